@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "core/formats.h"
+
+#include <event-parse.h>
+
+static void make_tep(struct sf_session *session)
+{
+	const struct sf_origin *origin = &session->origin;
+
+	session->tep = tep_alloc();
+	if (!session->tep)
+		return;
+	tep_set_file_bigendian(session->tep,
+			       origin->big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+	tep_set_long_size(session->tep, origin->long_size ? origin->long_size : (int)sizeof(long));
+}
+
+int sf_session_add_format(struct sf_session *session, const char *system, const char *text,
+			  size_t len, struct tep_event **parsed, struct sf_error *err)
+{
+	const struct sf_name *copy = sf_session_name(session, text, len);
+	const char *id = strstr(copy->text, "\nID: ");
+
+	if (!session->tep)
+		make_tep(session);
+	*parsed = NULL;
+	if (id && session->tep) {
+		int number = (int)strtol(id + strlen("\nID: "), NULL, 10);
+
+		if (!sf_map_get(&session->formats, number))
+			tep_parse_event(session->tep, copy->text, copy->len, system);
+		*parsed = tep_find_event(session->tep, number);
+	}
+	if (!*parsed)
+		return sf_fail(err, -EBADMSG, "the format of a tracepoint of '%s' cannot be parsed",
+			       system);
+	if (!sf_session_format_text(session, *parsed))
+		sf_map_add(&session->formats, (*parsed)->id, (void *)copy);
+	return 0;
+}
+
+const struct sf_name *sf_session_format_text(const struct sf_session *session,
+					     const struct tep_event *tracepoint)
+{
+	return sf_map_get(&session->formats, tracepoint->id);
+}

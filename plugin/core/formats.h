@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* Tracepoint formats, kept both parsed and as the text that a trace.dat must carry. */
+#ifndef SF_FORMATS_H
+#define SF_FORMATS_H
+
+#include "core/error.h"
+#include "core/session.h"
+
+/*
+ * Parses the text of a tracefs "format" file into the session's tep, which is made on first use
+ * from the origin's byte order and long size. Adding one id twice gives the first again.
+ */
+int sf_session_add_format(struct sf_session *session, const char *system, const char *text,
+			  size_t len, struct tep_event **parsed, struct sf_error *err);
+
+/* The text that @tracepoint was parsed from, or NULL if it was not added here. */
+const struct sf_name *sf_session_format_text(const struct sf_session *session,
+					     const struct tep_event *tracepoint);
+
+#endif

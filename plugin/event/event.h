@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* From perf's event syntax to attributes. Needs no privilege, but for tracepoints. */
+#ifndef SF_EVENT_H
+#define SF_EVENT_H
+
+#include <linux/perf_event.h>
+
+#include "core/cpus.h"
+#include "core/error.h"
+
+enum sf_event_class {
+	SF_CLASS_OCCURRENCE, /* software events other than the clocks */
+	SF_CLASS_CLOCK,	     /* cpu-clock and task-clock */
+	SF_CLASS_TRACEPOINT,
+	SF_CLASS_BREAKPOINT,
+	SF_CLASS_HARDWARE, /* generic, cache, raw and sysfs PMU events not named below */
+	SF_CLASS_IBS_OP,   /* also precise cycles on AMD, which the kernel hands to IBS */
+	SF_CLASS_IBS_FETCH,
+	SF_CLASS_INTEL_PT,
+	SF_CLASS_OFFCPU,
+};
+
+enum sf_call_graph {
+	SF_CALL_GRAPH_UNSET,
+	SF_CALL_GRAPH_NONE,
+	SF_CALL_GRAPH_FP,
+	SF_CALL_GRAPH_DWARF,
+};
+
+/* One event to open. One name may give several: a tracepoint glob, or a hybrid CPU's two PMUs. */
+struct sf_event_spec {
+	char *name; /* as typed, or as perf names what it expands to */
+	enum sf_event_class class;
+	/*
+	 * type, config*, bp_*, precise_ip, pinned, exclusive and exclude_*; sample_period and freq
+	 * if a term set them; and in sample_type what the event implies, as mem-loads does.
+	 */
+	struct perf_event_attr attr;
+	bool precise_max;   /* :P, so lower precise_ip until the kernel accepts it */
+	bool explicit_mode; /* the user chose among :u, :k and :h */
+	bool counts_only;   /* a group leader that is not sampled, such as mem-loads-aux */
+	bool group_member;  /* in the group of the nearest event before it that is not one */
+	bool cpu_wide_only; /* its PMU cannot follow a task */
+	bool has_cpus;	    /* its PMU covers only @cpus */
+	struct sf_cpus cpus;
+	enum sf_call_graph call_graph; /* from a call-graph= term */
+	u32 stack_size;		       /* from a stack-size= term, or 0 */
+
+	/* Filter text that must be ANDed on, or NULL: for mem-loads on IBS, "mem_op == load". */
+	char *implied_filter;
+	u64 fields;	    /* SF_HAS_*: what its samples can have, if asked */
+	u64 sparse;	    /* those of @fields that are mostly empty */
+	const char *advice; /* what to use instead of a sparse field */
+	const char *unit;   /* of its period */
+	enum sf_raw_kind raw;
+	char *system; /* of a tracepoint */
+	char *format; /* the text of a tracepoint's format file */
+};
+
+struct sf_event_specs {
+	struct sf_event_spec *at;
+	size_t count;
+	size_t room;
+};
+
+/* Appends the events of one -e argument. */
+int sf_event_parse(struct sf_event_specs *specs, const char *text, struct sf_error *err);
+void sf_event_specs_release(struct sf_event_specs *specs);
+
+/* What to record without -e: "cycles:P" with a hardware PMU, else "cpu-clock". */
+const char *sf_event_default(void);
+
+/* Refuses a fixed @period that the hardware would reject or round. */
+int sf_event_check_period(const struct sf_event_spec *spec, u64 period, struct sf_error *err);
+
+/* Fills @err for perf_event_open()'s @error, where the event itself is the cause. */
+int sf_event_open_error(const struct sf_event_spec *spec, int error, struct sf_error *err);
+
+/* Describes @spec in @session, a tracepoint's format included, so that a filter can bind to it. */
+int sf_event_describe(const struct sf_event_spec *spec, struct sf_session *session,
+		      struct sf_event **event, struct sf_error *err);
+
+/* The CPU's vendor, family, model and stepping, as struct sf_origin has them; the caller frees it.
+ */
+char *sf_event_cpuid(void);
+
+#endif

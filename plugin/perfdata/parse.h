@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* The kernel's perf records, as a perf.data and a live ring both hold them. */
+#ifndef SF_PERF_PARSE_H
+#define SF_PERF_PARSE_H
+
+#include <linux/perf_event.h>
+
+#include "core/cursor.h"
+#include "core/session.h"
+
+struct sf_machine;
+
+/* One record: its header's fields, and a cursor over what follows the header. */
+struct sf_perf_record {
+	u32 type;
+	u16 misc;
+	struct sf_cursor body;
+};
+
+/* Room for what a sample's view cannot borrow. One serves any number of samples in turn. */
+struct sf_perf_scratch;
+
+struct sf_perf_scratch *sf_perf_scratch_new(void);
+void sf_perf_scratch_free(struct sf_perf_scratch *scratch);
+
+/* SF_HAS_*: what samples of @attr can have, the names that a machine looks up included. */
+u64 sf_perf_fields(const struct perf_event_attr *attr);
+
+/* The time of any record that @attr's event wrote, or 0 if it has none. */
+u64 sf_perf_time(const struct perf_event_attr *attr, const struct sf_perf_record *raw);
+
+/*
+ * Makes *@record, whatever it held, from a PERF_RECORD_SAMPLE of @event. data_src is decoded, and
+ * an address that the hardware did not give is absent.
+ */
+int sf_perf_parse_sample(const struct perf_event_attr *attr, struct sf_event *event,
+			 struct sf_perf_record *raw, struct sf_perf_scratch *scratch,
+			 struct sf_record *record, struct sf_error *err);
+
+/* Tells @machine of an MMAP, MMAP2, COMM, FORK, EXIT, CGROUP or KSYMBOL; ignores other types. */
+int sf_perf_side_band(struct sf_perf_record *raw, struct sf_machine *machine, struct sf_error *err);
+
+#endif

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* The reports. Each is a sink that prints when it finishes. */
+#ifndef SF_REPORT_H
+#define SF_REPORT_H
+
+#include "core/out.h"
+#include "core/stream.h"
+
+struct sf_report_options {
+	struct sf_out *out; /* the verb flushes it */
+	const char *sort;   /* keys with commas between, or NULL for the report's own */
+	bool json;
+	bool color;
+};
+
+/* @session and @options must outlive the sink. */
+typedef int sf_report_fn(struct sf_session *session, const struct sf_report_options *options,
+			 struct sf_sink **sink, struct sf_error *err);
+
+sf_report_fn sf_report_stat;
+sf_report_fn sf_report_mem;
+sf_report_fn sf_report_irq;
+
+/* What record and import print at their end: a line of counts for each event, then any doubts. */
+void sf_report_summary(const struct sf_session *session, struct sf_out *out);
+
+#endif

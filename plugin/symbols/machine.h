@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* The recorded machine's tasks and mappings, replayed in time order, and the names they give. */
+#ifndef SF_MACHINE_H
+#define SF_MACHINE_H
+
+#include "core/session.h"
+
+#define SF_BUILD_ID_MAX 20
+#define SF_KERNEL_PID	((u32)-1)
+
+struct sf_build_id {
+	u8 size; /* 0 if unknown */
+	u8 bytes[SF_BUILD_ID_MAX];
+};
+
+struct sf_mmap {
+	u32 pid; /* SF_KERNEL_PID for the kernel and its modules */
+	u64 start;
+	u64 len;
+	u64 pgoff;
+	bool exec;
+	const char *path; /* as perf has it: "//anon", "[heap]", "[kernel.kallsyms]_text" */
+	struct sf_build_id build_id;
+	u32 major; /* with minor and inode, tells the file when there is no build id */
+	u32 minor;
+	u64 inode;
+};
+
+struct sf_machine_options {
+	const char *symfs; /* or NULL */
+	/* Recorded here since the last boot, so this kernel's symbols and vdso apply. */
+	bool this_boot;
+};
+
+struct sf_machine;
+
+/* Names and frames go into @session, whose origin is read when first needed. */
+struct sf_machine *sf_machine_new(struct sf_session *session,
+				  const struct sf_machine_options *options);
+void sf_machine_free(struct sf_machine *machine);
+
+/* Side-band events. Strings are copied. */
+void sf_machine_comm(struct sf_machine *machine, u32 pid, u32 tid, const char *comm, bool exec);
+void sf_machine_fork(struct sf_machine *machine, u32 pid, u32 tid, u32 ppid, u32 ptid);
+void sf_machine_exit(struct sf_machine *machine, u32 pid, u32 tid);
+void sf_machine_mmap(struct sf_machine *machine, const struct sf_mmap *map);
+void sf_machine_cgroup(struct sf_machine *machine, u64 id, const char *path);
+void sf_machine_ksymbol(struct sf_machine *machine, u64 addr, u32 len, const char *name);
+/* What the file at @path was when it was recorded, from a table in the recording's header. */
+void sf_machine_build_id(struct sf_machine *machine, const char *path,
+			 const struct sf_build_id *id);
+/* The paths of @pid and of its later children lie under @root, as in a container. */
+void sf_machine_root(struct sf_machine *machine, u32 pid, const char *root);
+
+/* The process of thread @tid, or @tid if it is unknown. */
+u32 sf_machine_pid_of(struct sf_machine *machine, u32 tid);
+
+/*
+ * Adds to @record what it lacks of @wants (see struct sf_sink), and sets the bits in v.has. With
+ * SF_HAS_FRAME comes a branch's target, and with SF_HAS_STACK a waker's stack; cgroup_path comes
+ * always. Stacks hold until the next record. An unknown address still gets a frame, without names.
+ */
+void sf_machine_resolve(struct sf_machine *machine, struct sf_record *record, u64 wants);
+
+/*
+ * The code that @pid has at @addr, and in *@len how many bytes follow; or NULL. It holds as long as
+ * the machine. sf_machine_generation() changes whenever any answer may have.
+ */
+const u8 *sf_machine_code(struct sf_machine *machine, u32 pid, u64 addr, size_t *len);
+u64 sf_machine_generation(const struct sf_machine *machine);
+
+#endif
