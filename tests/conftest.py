@@ -1,0 +1,48 @@
+"""Gives each test a directory of its own, collects the C unit tests, and prints the totals."""
+
+import re
+
+import pytest
+from support import BUILD, ROOT, run
+
+
+@pytest.fixture(autouse=True)
+def own_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+class UnitTest(pytest.Item):
+    def runtest(self):
+        program = BUILD / self.path.relative_to(ROOT).with_suffix("")
+        done = run(program, self.name, status=None, cwd=ROOT, errors="replace")
+        output = done.stdout + done.stderr
+        reason = re.search(r"skip reason: (.*)", output)
+        if reason and not done.returncode:
+            pytest.skip(reason[1])
+        if done.returncode or f"[       OK ] {self.name}" not in output:
+            pytest.fail(output, pytrace=False)
+
+    def reportinfo(self):
+        return self.path, 0, self.name
+
+
+class UnitFile(pytest.File):
+    def collect(self):
+        for name in re.findall(r"cmocka_unit_test\w*\(\s*(\w+)", self.path.read_text()):
+            yield UnitTest.from_parent(self, name=name)
+
+
+def pytest_collect_file(file_path, parent):
+    if file_path.match("test-*.c"):
+        return UnitFile.from_parent(parent, path=file_path)
+    return None
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter:
+        passed, failed, broken, skipped = (
+            len(reporter.stats.get(outcome, ()))
+            for outcome in ("passed", "failed", "error", "skipped")
+        )
+        print(f"{passed} passed, {failed + broken} failed, {skipped} skipped")
