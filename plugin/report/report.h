@@ -6,17 +6,28 @@
 #include "core/out.h"
 #include "core/stream.h"
 
+enum sf_call_graph {
+	SF_GRAPH_NONE,
+	SF_GRAPH_CALLERS, /* under each row, who called it */
+	SF_GRAPH_CALLEES, /* or what it called */
+};
+
 struct sf_report_options {
 	struct sf_out *out; /* the verb flushes it */
 	const char *sort;   /* keys with commas between, or NULL for the report's own */
 	bool json;
 	bool color;
+	bool children; /* a function also gets the share of what it called */
+	enum sf_call_graph graph;
+	double percent_limit; /* rows with a smaller share are left out */
 };
 
 /* @session and @options must outlive the sink. */
 typedef int sf_report_fn(struct sf_session *session, const struct sf_report_options *options,
 			 struct sf_sink **sink, struct sf_error *err);
 
+sf_report_fn sf_report_profile;
+sf_report_fn sf_report_offcpu;
 sf_report_fn sf_report_stat;
 sf_report_fn sf_report_mem;
 sf_report_fn sf_report_irq;
