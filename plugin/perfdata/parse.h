@@ -26,8 +26,25 @@ void sf_perf_scratch_free(struct sf_perf_scratch *scratch);
 /* SF_HAS_*: what samples of @attr can have, the names that a machine looks up included. */
 u64 sf_perf_fields(const struct perf_event_attr *attr);
 
+/* Whether 0 is an address in @attr's samples. For most events it stands for "none". */
+bool sf_perf_zero_is_address(const struct perf_event_attr *attr);
+
 /* The time of any record that @attr's event wrote, or 0 if it has none. */
 u64 sf_perf_time(const struct perf_event_attr *attr, const struct sf_perf_record *raw);
+
+#define SF_PERF_NOBODY ((u32)-1)
+
+/* What sample_id_all appends to a record other than a sample. */
+struct sf_perf_trailer {
+	u64 time; /* or 0 */
+	u64 id;	  /* or 0 */
+	u32 pid;  /* or SF_PERF_NOBODY, as the next two */
+	u32 tid;
+	u32 cpu;
+};
+
+struct sf_perf_trailer sf_perf_trailer(const struct perf_event_attr *attr,
+				       const struct sf_perf_record *raw);
 
 /*
  * Makes *@record, whatever it held, from a PERF_RECORD_SAMPLE of @event. data_src is decoded, and
@@ -36,6 +53,16 @@ u64 sf_perf_time(const struct perf_event_attr *attr, const struct sf_perf_record
 int sf_perf_parse_sample(const struct perf_event_attr *attr, struct sf_event *event,
 			 struct sf_perf_record *raw, struct sf_perf_scratch *scratch,
 			 struct sf_record *record, struct sf_error *err);
+
+/* One event's count so far, as PERF_SAMPLE_READ gives it. */
+struct sf_perf_counter {
+	u64 value;
+	u64 id; /* 0 without PERF_FORMAT_ID */
+};
+
+/* The counters of the last sample with PERF_SAMPLE_READ that was parsed with @scratch. */
+size_t sf_perf_counters(const struct sf_perf_scratch *scratch,
+			const struct sf_perf_counter **counters);
 
 /* Tells @machine of an MMAP, MMAP2, COMM, FORK, EXIT, CGROUP or KSYMBOL; ignores other types. */
 int sf_perf_side_band(struct sf_perf_record *raw, struct sf_machine *machine, struct sf_error *err);
