@@ -25,15 +25,12 @@ int sf_write_all(int fd, const void *bytes, size_t len)
 	return 0;
 }
 
-int sf_read_file(const char *path, size_t limit, char **data, size_t *len)
+int sf_read_fd(int fd, size_t limit, char **data, size_t *len)
 {
-	sf_cleanup(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
 	size_t used = 0, room = 0;
 	char *bytes = NULL;
 	ssize_t got;
 
-	if (fd < 0)
-		return -errno;
 	do {
 		bytes = sf_vec_grow(bytes, &room, used + 4096, 1);
 		got = TEMP_FAILURE_RETRY(read(fd, bytes + used, room - used - 1));
@@ -50,6 +47,13 @@ int sf_read_file(const char *path, size_t limit, char **data, size_t *len)
 	if (len)
 		*len = used;
 	return 0;
+}
+
+int sf_read_file(const char *path, size_t limit, char **data, size_t *len)
+{
+	sf_cleanup(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? -errno : sf_read_fd(fd, limit, data, len);
 }
 
 char *sf_read_line(const char *path_fmt, ...)

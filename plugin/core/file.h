@@ -8,6 +8,7 @@
 /* These return 0 or a negative errno. */
 int sf_write_all(int fd, const void *bytes, size_t len);
 /* *data ends in an extra zero byte, and the caller frees it. -EFBIG past @limit bytes. */
+int sf_read_fd(int fd, size_t limit, char **data, size_t *len);
 int sf_read_file(const char *path, size_t limit, char **data, size_t *len);
 /* A one-line file of /proc or /sys without its newline, for the caller to free; or NULL. */
 char *sf_read_line(const char *path_fmt, ...) sf_printf_like(1, 2);
