@@ -6,21 +6,31 @@ CLANG ?= clang
 PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
+ASCIIDOCTOR ?= asciidoctor
+
+prefix ?= /usr/local
+bindir ?= $(prefix)/bin
+libdir ?= $(prefix)/lib
+datadir ?= $(prefix)/share
+mandir ?= $(datadir)/man
+moduledir = $(libdir)/trace-cmd-sample-filter
+# libtraceevent does not look under /usr/local. Under a private prefix, the launcher shows it the way.
+SYSTEM_PLUGINS = $(shell $(PKG_CONFIG) --variable=libdir libtraceevent 2>/dev/null)/traceevent/plugins
+plugindir ?= $(if $(filter /usr /usr/local,$(prefix:/=)),$(SYSTEM_PLUGINS),$(libdir)/traceevent/plugins)
 
 PACKAGES := libtraceevent libtracefs libtracecmd libbpf libelf libdw libzstd
 EXPORT_PACKAGES := sqlite3 libpq zlib
 # The libraries' headers are not ours to warn about.
-includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1)))
+includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1) 2>/dev/null))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wundef \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 SF_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Iplugin -DSF_VERSION='"$(VERSION)"' \
-	-DSF_MODULE_DIR='"../lib/trace-cmd-sample-filter"' -DSF_BUILD_DIR='"$(O)"' \
-	$(call includes,$(PACKAGES) $(EXPORT_PACKAGES))
+	-DSF_BUILD_DIR='"$(O)"' $(call includes,$(PACKAGES) $(EXPORT_PACKAGES))
 SF_CFLAGS := -std=gnu11 -fPIC -fvisibility=hidden -pthread $(WARNINGS)
 SF_LDFLAGS := -pthread -Wl,--as-needed -Wl,-z,defs
-LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -lZydis -liberty -lm
-EXPORT_LIBS := $(shell $(PKG_CONFIG) --libs $(EXPORT_PACKAGES))
+LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -lZydis -liberty -lm
+EXPORT_LIBS = $(shell $(PKG_CONFIG) --libs $(EXPORT_PACKAGES))
 
 MACHINE := $(shell $(CC) -dumpmachine)
 BPF_TARGET := $(if $(shell $(CC) -dM -E - </dev/null | grep '__BYTE_ORDER__ .*BIG'),bpfeb,bpfel)
@@ -41,21 +51,35 @@ MODULE_DIR := $(O)/lib/trace-cmd-sample-filter
 PROGRAMS := $(O)/bin/trace-cmd $(O)/bin/trace-cmd-sample-filter
 MODULES := $(MODULE_DIR)/sample-filter.so $(MODULE_DIR)/export.so
 FORMATTER := $(O)/lib/traceevent/plugins/plugin_sample_filter.so
+MAN_PAGES := $(patsubst %.txt,$(O)/%,$(wildcard Documentation/*.[1-8].txt))
+
+# The two programs find the rest by relative paths, so each layout has a pair of its own.
+layout = -DSF_MODULE_DIR='"$(1)"' -DSF_PLUGIN_DIR='"$(2)"'
+from_bindir = $(shell realpath -m --relative-to='$(bindir)' '$(1)')
+BUILD_LAYOUT := $(call layout,../lib/trace-cmd-sample-filter,../lib/traceevent/plugins)
+PRIVATE_PLUGINS := $(if $(filter-out $(SYSTEM_PLUGINS),$(plugindir)),$(call from_bindir,$(plugindir)))
+INSTALL_LAYOUT := $(call layout,$(call from_bindir,$(moduledir)),$(PRIVATE_PLUGINS))
+LAYOUT_DIR := $(O)/layout-$(firstword $(shell echo $(INSTALL_LAYOUT) | cksum))
+INSTALL_PROGRAMS := $(PROGRAMS:$(O)/bin/%=$(LAYOUT_DIR)/%)
 
 quiet = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;) mkdir -p $(@D);
 link = $(call quiet,LD) $(CC) $(CFLAGS) $(SF_LDFLAGS) $(LDFLAGS) -o $@ $^
 link_shared = $(link) -shared -Wl,--exclude-libs,ALL
 
-.PHONY: all check bench test-programs clean
+.PHONY: all doc install uninstall check bench test-programs lint clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(PROGRAMS) $(MODULES) $(if $(FORMATTER_SOURCES),$(FORMATTER))
+all: $(PROGRAMS) $(INSTALL_PROGRAMS) $(MODULES) $(if $(FORMATTER_SOURCES),$(FORMATTER))
 
-$(O)/%.bpf.o: %.bpf.c
+$(O)/dependencies-found: plugin/check-dependencies
+	@CC='$(CC) $(CPPFLAGS)' CLANG='$(CLANG)' PKG_CONFIG='$(PKG_CONFIG)' $< $(PACKAGES) $(EXPORT_PACKAGES)
+	@mkdir -p $(@D); touch $@
+
+$(O)/%.bpf.o: %.bpf.c | $(O)/dependencies-found
 	$(call quiet,BPF) $(CLANG) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(O)/%.o: %.c
+$(O)/%.o: %.c | $(O)/dependencies-found
 	$(call quiet,CC) $(CC) $(SF_CPPFLAGS) $(CPPFLAGS) $(SF_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # What SF_EMBED() pulls in.
@@ -64,8 +88,15 @@ $(O)/plugin/record/objects.o: $(BPF_OBJECTS)
 $(ARCHIVE): $(call objects,$(SOURCES))
 	$(call quiet,AR) rm -f $@; $(AR) rcsD $@ $^
 
-$(O)/bin/%: $(O)/plugin/launcher/%.o
-	$(link) -ldl
+program = $(call quiet,CC) $(CC) $(SF_CPPFLAGS) $(1) $(CPPFLAGS) $(SF_CFLAGS) $(CFLAGS) \
+	$(SF_LDFLAGS) $(LDFLAGS) -o $@ $< -ldl
+PROGRAM_HEADERS := plugin/launcher/self.h include/entry.h
+
+$(O)/bin/%: plugin/launcher/%.c $(PROGRAM_HEADERS) | $(O)/dependencies-found
+	$(call program,$(BUILD_LAYOUT))
+
+$(LAYOUT_DIR)/%: plugin/launcher/%.c $(PROGRAM_HEADERS) | $(O)/dependencies-found
+	$(call program,$(INSTALL_LAYOUT))
 
 $(MODULE_DIR)/sample-filter.so: $(O)/plugin/cmd/main.o $(ARCHIVE)
 	$(link_shared) $(LIBS) $(LDLIBS)
@@ -75,6 +106,38 @@ $(MODULE_DIR)/export.so: $(O)/plugin/cmd/main-export.o $(ARCHIVE)
 
 $(FORMATTER): $(call objects,$(FORMATTER_SOURCES))
 	$(link_shared) $(shell $(PKG_CONFIG) --libs libtraceevent)
+
+# Documentation and installation
+
+need = @command -v $(1) >/dev/null || { echo "error: $(1) is missing; install $(2)" >&2; exit 1; }
+
+doc: $(MAN_PAGES)
+
+$(MAN_PAGES): $(O)/%: %.txt
+	$(call need,$(ASCIIDOCTOR),asciidoctor)
+	$(call quiet,MAN) $(ASCIIDOCTOR) -b manpage --failure-level WARN -a reproducible \
+		-a mansource='trace-cmd sample-filter $(VERSION)' -a manmanual='trace-cmd manual' -o $@ $<
+
+HAVE_ASCIIDOCTOR = $(shell command -v $(ASCIIDOCTOR))
+man_path = $(mandir)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
+
+install: all $(if $(HAVE_ASCIIDOCTOR),doc)
+	install -D -t '$(DESTDIR)$(bindir)' $(INSTALL_PROGRAMS)
+	install -D -m 644 -t '$(DESTDIR)$(moduledir)' $(MODULES)
+	install -D -m 644 -t '$(DESTDIR)$(plugindir)' $(FORMATTER)
+ifneq ($(HAVE_ASCIIDOCTOR),)
+	$(foreach page,$(MAN_PAGES),install -D -m 644 $(page) '$(DESTDIR)$(call man_path,$(page))' &&) :
+else
+	@echo 'note: the man pages were left out; install asciidoctor to get them' >&2
+endif
+
+uninstall:
+	rm -f $(foreach name,$(notdir $(PROGRAMS)),'$(DESTDIR)$(bindir)/$(name)')
+	rm -f '$(DESTDIR)$(plugindir)/$(notdir $(FORMATTER))'
+	rm -f $(foreach page,$(MAN_PAGES),'$(DESTDIR)$(call man_path,$(page))')
+	rm -rf '$(DESTDIR)$(moduledir)'
+
+# Tests
 
 $(O)/tests/%.o: SF_CPPFLAGS += -Itests
 
@@ -92,6 +155,8 @@ check: test-programs
 
 bench: all $(WORKLOADS)
 	SF_BUILD=$(abspath $(O)) $(PYTHON) $(CURDIR)/tests/bench/bench.py $(BENCH)
+
+include tests/lint.mk
 
 clean:
 	rm -rf $(O)
