@@ -55,6 +55,7 @@ struct sf_event_spec {
 	enum sf_raw_kind raw;
 	char *system; /* of a tracepoint */
 	char *format; /* the text of a tracepoint's format file */
+	char *pmu;    /* its directory in sysfs, where it came from one; else NULL */
 };
 
 struct sf_event_specs {
@@ -63,7 +64,7 @@ struct sf_event_specs {
 	size_t room;
 };
 
-/* Appends the events of one -e argument. */
+/* Appends the events of one -e argument; after a failure, none. */
 int sf_event_parse(struct sf_event_specs *specs, const char *text, struct sf_error *err);
 void sf_event_specs_release(struct sf_event_specs *specs);
 
@@ -80,8 +81,7 @@ int sf_event_open_error(const struct sf_event_spec *spec, int error, struct sf_e
 int sf_event_describe(const struct sf_event_spec *spec, struct sf_session *session,
 		      struct sf_event **event, struct sf_error *err);
 
-/* The CPU's vendor, family, model and stepping, as struct sf_origin has them; the caller frees it.
- */
+/* The CPU as struct sf_origin names it, or $PERF_CPUID. The caller frees it. NULL if unknown. */
 char *sf_event_cpuid(void);
 
 #endif

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* list: the events, the filter's fields, and what this kernel and user can do. */
+#include <fnmatch.h>
+
+#include "cmd/verbs.h"
+#include "core/out.h"
+#include "event/catalog.h"
+
+#define NAME_WIDTH 34
+
+struct request {
+	const char *pattern; /* for events; or NULL */
+	bool json;
+};
+
+static bool is_wanted(const struct sf_catalog_entry *entry, const char *pattern)
+{
+	return !pattern || !strcmp(entry->kind, pattern) || strcasestr(entry->name, pattern) ||
+	       !fnmatch(pattern, entry->name, FNM_CASEFOLD);
+}
+
+static void print_event_json(struct sf_out *out, const struct sf_catalog_entry *entry,
+			     const struct sf_catalog_entry *previous)
+{
+	sf_out_str(out, previous ? ",\n{\"name\": " : "\n{\"name\": ");
+	sf_out_json_str(out, entry->name);
+	sf_out_printf(out, ", \"kind\": \"%s\"", entry->kind);
+	if (entry->description) {
+		sf_out_str(out, ", \"description\": ");
+		sf_out_json_str(out, entry->description);
+	}
+	sf_out_char(out, '}');
+}
+
+static void print_event(struct sf_out *out, const struct sf_catalog_entry *entry,
+			const struct sf_catalog_entry *previous)
+{
+	int len = (int)strlen(entry->name);
+
+	if (!previous || strcmp(previous->kind, entry->kind) != 0)
+		sf_out_printf(out, "%s%s events:\n", previous ? "\n" : "", entry->kind);
+	sf_out_str(out, "  ");
+	sf_out_text(out, entry->name, len);
+	if (entry->description) {
+		sf_out_printf(out, "%*s", sf_max(NAME_WIDTH - len, 2), "");
+		sf_out_text(out, entry->description, strlen(entry->description));
+	}
+	sf_out_char(out, '\n');
+}
+
+static void list_events(struct sf_out *out, const struct request *request)
+{
+	sf_cleanup(sf_catalog_release) struct sf_catalog catalog = { 0 };
+	const struct sf_catalog_entry *previous = NULL;
+	struct sf_error err = { 0 };
+
+	sf_catalog_fill(&catalog);
+	if (sf_catalog_add_tracepoints(&catalog, &err))
+		sf_note("%s", err.text);
+	sf_out_str(out, request->json ? "[" : "");
+	sf_vec_for_each(entry, &catalog) {
+		if (!is_wanted(entry, request->pattern))
+			continue;
+		(request->json ? print_event_json : print_event)(out, entry, previous);
+		previous = entry;
+	}
+	sf_out_str(out, request->json ? "]" : "");
+	if (!previous)
+		sf_note("no event matches '%s'", request->pattern);
+}
+
+static const struct topic {
+	const char *name;
+	void (*list)(struct sf_out *out, const struct request *request);
+} topics[] = {
+	{ "events", list_events },
+};
+
+static int print_topics(const struct topic *first, size_t count, const struct request *request,
+			struct sf_error *err)
+{
+	struct sf_out out;
+
+	sf_out_init(&out, STDOUT_FILENO);
+	for (const struct topic *topic = first; topic < first + count; topic++) {
+		if (request->json)
+			sf_out_printf(&out, "%s\"%s\": ", topic == first ? "{" : ",\n",
+				      topic->name);
+		else if (topic != first)
+			sf_out_char(&out, '\n');
+		topic->list(&out, request);
+	}
+	sf_out_str(&out, request->json ? "}\n" : "");
+	return sf_out_finish(&out, "standard output", err);
+}
+
+static int run(int argc, char **argv, struct sf_error *err)
+{
+	static const struct option options[] = { { "json", no_argument, NULL, 'j' }, { 0 } };
+	const struct topic *topic = topics;
+	struct request request = { 0 };
+	int opt;
+
+	while ((opt = getopt_long(argc, argv, ":", options, NULL)) != -1) {
+		if (opt != 'j')
+			return sf_verb_bad_option(opt, argv, options, err);
+		request.json = true;
+	}
+	if (optind == argc)
+		return print_topics(topics, ARRAY_SIZE(topics), &request, err);
+	while (strcmp(topic->name, argv[optind]) != 0)
+		if (++topic == topics + ARRAY_SIZE(topics))
+			return sf_fail_usage(err,
+					     "cannot list '%s'; choose events, fields or features",
+					     argv[optind]);
+	if (++optind < argc && topic->list == list_events)
+		request.pattern = argv[optind++];
+	if (optind < argc)
+		return sf_fail_usage(err, "unexpected argument '%s'; see --help", argv[optind]);
+	return print_topics(topic, 1, &request, err);
+}
+
+const struct sf_verb sf_verb_list = {
+	.name = "list",
+	.summary = "show the events, the filter's fields, and what works here",
+	.usage =
+		"usage: trace-cmd sample-filter list [events [PATTERN] | fields | features] [--json]\n"
+		"\n"
+		"  events    what -e takes here; PATTERN is a kind, a glob or part of a name\n"
+		"  fields    what a filter can test\n"
+		"  features  what this kernel and user can do, and what would unlock the rest\n"
+		"  --json    print one JSON object\n",
+	.run = run,
+};

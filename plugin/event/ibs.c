@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* The rules of AMD's Instruction-Based Sampling. */
+#include <sys/syscall.h>
+
+#include "event/internal.h"
+
+#define PERIOD_STEP   16
+#define MIN_OP_PERIOD 144
+#define PROBE_PERIOD  0x100000
+#define COUNT_BITS    0xffff
+#define LDLAT_STEP    128
+#define MAX_LDLAT     2048
+#define MAX_PRECISE   2
+#define RAW_CYCLES    0x76
+#define RAW_OPS	      0xc1
+
+static const char *pmu_of(const struct sf_event_spec *spec)
+{
+	return spec->class == SF_CLASS_IBS_FETCH ? SF_IBS_FETCH : SF_IBS_OP;
+}
+
+/*
+ * Whether the PMU can follow this task: 0, -EINVAL on kernels where it is per-CPU only, or -EACCES
+ * without the privilege to sample the kernel, which says nothing either way.
+ */
+static int probe_task(const char *pmu)
+{
+	struct perf_event_attr attr = {
+		.type = sf_pmu_type(pmu),
+		.size = sizeof(attr),
+		.sample_period = PROBE_PERIOD,
+		.disabled = 1,
+	};
+	sf_cleanup(close) int fd = -1;
+
+	if (sf_pmu_is_copy())
+		return 0;
+	fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	return fd < 0 ? -errno : 0;
+}
+
+static bool is_amd(void)
+{
+	sf_cleanup(free) char *cpuid = sf_event_cpuid();
+
+	return cpuid && (strstr(cpuid, "AuthenticAMD") || strstr(cpuid, "HygonGenuine"));
+}
+
+static bool is_forwarded(const struct perf_event_attr *attr)
+{
+	if (attr->type == PERF_TYPE_HARDWARE)
+		return attr->config == PERF_COUNT_HW_CPU_CYCLES;
+	return attr->type == PERF_TYPE_RAW &&
+	       (attr->config == RAW_CYCLES || attr->config == RAW_OPS);
+}
+
+static bool excludes_more_than_modes(const struct perf_event_attr *attr)
+{
+	return attr->exclude_guest || attr->exclude_host || attr->exclude_idle;
+}
+
+int sf_ibs_claim(struct sf_event_spec *spec, struct sf_error *err)
+{
+	struct perf_event_attr *attr = &spec->attr;
+	bool possible;
+
+	if (!attr->precise_ip || (spec->pmu && !sf_pmu_is_core(spec->pmu)) || !is_amd())
+		return 0;
+	possible = is_forwarded(attr) && sf_pmu_type(SF_IBS_OP) >= 0;
+	if (spec->precise_max) {
+		/* Settled here, because what the samples hold depends on it. */
+		possible = possible && !excludes_more_than_modes(attr) && !probe_task(SF_IBS_OP);
+		attr->precise_ip = possible ? MAX_PRECISE : 0;
+		spec->precise_max = false;
+	} else if (possible && attr->precise_ip > MAX_PRECISE) {
+		return sf_fail_usage(err, "AMD CPUs take at most :pp");
+	}
+	if (possible)
+		spec->class = SF_CLASS_IBS_OP;
+	return 0;
+}
+
+/* The hardware samples in every mode. Newer kernels can discard samples; else the filter must. */
+static int choose_modes(struct sf_event_spec *spec, struct sf_error *err)
+{
+	struct perf_event_attr *attr = &spec->attr;
+
+	if (attr->exclude_user && attr->exclude_kernel)
+		return sf_fail_usage(err, "IBS cannot sample the hypervisor alone; use :u or :k");
+	attr->exclude_hv = 0;
+	if (!attr->exclude_user && !attr->exclude_kernel)
+		return 0;
+	if (sf_pmu_has(pmu_of(spec), "format", "swfilt"))
+		return sf_pmu_set(pmu_of(spec), "swfilt", 1, attr, err);
+	sf_event_imply(spec, attr->exclude_user ? "kernel" : "user");
+	attr->exclude_user = 0;
+	attr->exclude_kernel = 0;
+	return 0;
+}
+
+static int check_config(const struct sf_event_spec *spec, struct sf_error *err)
+{
+	u64 ldlat = sf_pmu_get(pmu_of(spec), "ldlat", &spec->attr);
+
+	if (spec->attr.config & COUNT_BITS)
+		return sf_fail_usage(
+			err,
+			"the low 16 bits of IBS's config are its count; give that with -c or period=");
+	if (ldlat % LDLAT_STEP || ldlat > MAX_LDLAT)
+		return sf_fail_usage(
+			err,
+			"IBS takes an ldlat from %d to %d in steps of %d; for another threshold use --filter 'weight > %llu'",
+			LDLAT_STEP, MAX_LDLAT, LDLAT_STEP, ldlat);
+	return 0;
+}
+
+int sf_ibs_finish(struct sf_event_spec *spec, struct sf_error *err)
+{
+	bool direct = spec->attr.type == sf_pmu_type(pmu_of(spec));
+	bool counts_ops = direct ? sf_pmu_get(SF_IBS_OP, "cnt_ctl", &spec->attr) :
+				   spec->attr.config == RAW_OPS;
+	int ret = direct ? check_config(spec, err) : 0;
+
+	if (ret)
+		return ret;
+	if (excludes_more_than_modes(&spec->attr))
+		return sf_fail_usage(
+			err, "IBS cannot tell guests, hosts and idle apart; drop G, H and I");
+	if (spec->class == SF_CLASS_IBS_FETCH) {
+		spec->raw = SF_RAW_IBS_FETCH;
+		spec->unit = "fetches";
+	} else {
+		spec->raw = SF_RAW_IBS_OP;
+		spec->unit = counts_ops ? "ops" : "cycles";
+		/* Only loads have a latency. mem-stores has said what it has. */
+		if (!(spec->fields & SF_HAS_DATA_SRC))
+			spec->fields |= SF_FIELDS_MEMORY;
+	}
+	spec->fields |= SF_HAS_RAW;
+	spec->precise_max = false;
+	spec->cpu_wide_only = probe_task(pmu_of(spec)) == -EINVAL;
+	return choose_modes(spec, err);
+}
+
+int sf_ibs_check_period(const struct sf_event_spec *spec, u64 period, struct sf_error *err)
+{
+	int least = spec->class == SF_CLASS_IBS_OP ? MIN_OP_PERIOD : PERIOD_STEP;
+
+	if (period < (u64)least)
+		return sf_fail_usage(err, "%s needs a period of at least %d; try -c 100000",
+				     spec->name, least);
+	if (period % PERIOD_STEP)
+		return sf_fail_usage(
+			err,
+			"%s needs a period divisible by %d, since IBS counts in such steps; try -c %llu",
+			spec->name, PERIOD_STEP, sf_round_up(period, PERIOD_STEP));
+	return 0;
+}
