@@ -66,7 +66,7 @@ quiet = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;) mkdir -p $(@D);
 link = $(call quiet,LD) $(CC) $(CFLAGS) $(SF_LDFLAGS) $(LDFLAGS) -o $@ $^
 link_shared = $(link) -shared -Wl,--exclude-libs,ALL
 
-.PHONY: all doc install uninstall check bench test-programs lint clean
+.PHONY: all doc install uninstall check check-kernels bench test-programs lint clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -150,8 +150,16 @@ $(O)/tests/workloads/%: tests/workloads/%.c
 
 test-programs: all $(UNIT_TESTS) $(WORKLOADS)
 
+pytest = SF_BUILD=$(abspath $(O)) SF_KERNELS='$(KERNELS)' $(PYTHON) -m pytest -c tests/pytest.ini \
+	$(or $(TESTS),tests) $(1) $(PYTEST_FLAGS)
+
+check: KERNELS ?= 6.1 6.12
 check: test-programs
-	SF_BUILD=$(abspath $(O)) $(PYTHON) -m pytest -c tests/pytest.ini $(or $(TESTS),tests) $(PYTEST_FLAGS)
+	$(call pytest,-m 'not slow')
+
+check-kernels: KERNELS ?= 5.10 6.1 6.12 newest
+check-kernels: test-programs
+	$(call pytest,-m guest)
 
 bench: all $(WORKLOADS)
 	SF_BUILD=$(abspath $(O)) $(PYTHON) $(CURDIR)/tests/bench/bench.py $(BENCH)

@@ -5,6 +5,8 @@ import re
 import pytest
 from support import BUILD, ROOT, run
 
+pytest_plugins = ["guest.fixtures"]
+
 
 @pytest.fixture(autouse=True)
 def own_directory(tmp_path, monkeypatch):
