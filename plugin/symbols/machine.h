@@ -24,12 +24,15 @@ struct sf_mmap {
 	u32 major; /* with minor and inode, tells the file when there is no build id */
 	u32 minor;
 	u64 inode;
+	u64 generation; /* of the inode; 0 if unknown */
 };
 
 struct sf_machine_options {
 	const char *symfs; /* or NULL */
 	/* Recorded here since the last boot, so this kernel's symbols and vdso apply. */
 	bool this_boot;
+	/* Do without source lines from the system's large debug files, which are slow to unpack. */
+	bool hurry;
 };
 
 struct sf_machine;
@@ -51,6 +54,11 @@ void sf_machine_build_id(struct sf_machine *machine, const char *path,
 			 const struct sf_build_id *id);
 /* The paths of @pid and of its later children lie under @root, as in a container. */
 void sf_machine_root(struct sf_machine *machine, u32 pid, const char *root);
+/*
+ * The mappings that follow were made by this CLOCK_REALTIME nanosecond. A file that has no build id
+ * and was written later has changed.
+ */
+void sf_machine_wall_time(struct sf_machine *machine, u64 time);
 
 /* The process of thread @tid, or @tid if it is unknown. */
 u32 sf_machine_pid_of(struct sf_machine *machine, u32 tid);

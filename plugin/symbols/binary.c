@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "symbols/binary.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <linux/fs.h>
+#include <stdarg.h>
+#include <sys/auxv.h>
+#include <sys/ioctl.h>
+
+#include "core/cursor.h"
+
+static bool is_regular(const struct stat *st)
+{
+	/* The files of /proc that block, such as kmsg, have no size. */
+	return S_ISREG(st->st_mode) && st->st_size > 0;
+}
+
+int sf_open_regular(const char *path, struct stat *st)
+{
+	int fd;
+
+	/* Merely opening a device can set it off. */
+	if (stat(path, st) || !is_regular(st))
+		return -1;
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (fd >= 0 && (fstat(fd, st) || !is_regular(st))) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+static void set_build_id(struct sf_build_id *id, const void *bytes, size_t size)
+{
+	id->size = sf_min(size, SF_BUILD_ID_MAX);
+	memcpy(id->bytes, bytes, id->size);
+}
+
+static struct sf_binary *from_elf(Elf *elf)
+{
+	struct sf_binary *binary = sf_new(struct sf_binary);
+	const void *id;
+	GElf_Phdr segment;
+	ssize_t id_size;
+
+	binary->elf = elf;
+	if (!gelf_getehdr(elf, &binary->header)) {
+		sf_binary_free(binary);
+		return NULL;
+	}
+	binary->bytes = (const u8 *)elf_rawfile(elf, &binary->size);
+	id_size = dwelf_elf_gnu_build_id(elf, &id);
+	if (id_size > 0)
+		set_build_id(&binary->build_id, id, id_size);
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD)
+			*sf_vec_add(&binary->segments) = segment;
+	return binary;
+}
+
+struct sf_binary *sf_binary_open(const char *path_fmt, ...)
+{
+	sf_cleanup(close) int fd = -1;
+	struct sf_binary *binary;
+	char path[PATH_MAX];
+	union {
+		long as_declared;
+		u32 as_written;
+	} generation = { 0 };
+	struct stat st;
+	va_list args;
+	int len;
+
+	va_start(args, path_fmt);
+	len = vsnprintf(path, sizeof(path), path_fmt, args);
+	va_end(args);
+	if (len < PATH_MAX)
+		fd = sf_open_regular(path, &st);
+	if (fd < 0)
+		return NULL;
+	elf_version(EV_CURRENT);
+	binary = from_elf(elf_begin(fd, ELF_C_READ_MMAP, NULL));
+	if (!binary)
+		return NULL;
+	/* A recording can name more files than a process may hold open. */
+	elf_cntl(binary->elf, ELF_C_FDDONE);
+	binary->path = sf_strdup(path);
+	binary->stat = st;
+	if (!ioctl(fd, FS_IOC_GETVERSION, &generation))
+		binary->generation = generation.as_written;
+	return binary;
+}
+
+struct sf_binary *sf_binary_own_vdso(void)
+{
+	const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
+	struct sf_binary *binary;
+	size_t size;
+	void *copy;
+
+	if (!image)
+		return NULL;
+	/* The section headers come last. libelf wants memory that it may write to. */
+	size = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
+	copy = memcpy(sf_alloc(1, size), image, size);
+	elf_version(EV_CURRENT);
+	binary = from_elf(elf_memory(copy, size));
+	if (binary)
+		binary->copy = copy;
+	else
+		free(copy);
+	return binary;
+}
+
+void sf_binary_free(struct sf_binary *binary)
+{
+	if (!binary)
+		return;
+	elf_end(binary->elf);
+	free(binary->segments.at);
+	free(binary->path);
+	free(binary->copy);
+	free(binary);
+}
+
+const char *sf_binary_section_name(const struct sf_binary *binary, const GElf_Shdr *header)
+{
+	const char *name = NULL;
+	size_t names;
+
+	if (!elf_getshdrstrndx(binary->elf, &names))
+		name = elf_strptr(binary->elf, names, header->sh_name);
+	return name ? name : "";
+}
+
+Elf_Scn *sf_binary_section(const struct sf_binary *binary, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+
+	while ((section = elf_nextscn(binary->elf, section)))
+		if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+		    !strcmp(sf_binary_section_name(binary, header), name))
+			break;
+	return section;
+}
+
+bool sf_binary_address(const struct sf_binary *binary, u64 offset, u64 *address)
+{
+	bool found = false;
+
+	sf_vec_for_each(segment, &binary->segments) {
+		u64 into = offset - segment->p_offset;
+
+		if (into >= segment->p_memsz)
+			continue;
+		*address = segment->p_vaddr + into;
+		found = true;
+		if (into < segment->p_filesz)
+			break;
+	}
+	return found;
+}
+
+void sf_build_id_from_notes(struct sf_build_id *id, const void *notes, size_t size)
+{
+	struct sf_cursor cur = sf_cursor_over(notes, size, 0, false);
+
+	while (sf_cursor_left(&cur)) {
+		u64 name_size = sf_cursor_u32(&cur);
+		u64 id_size = sf_cursor_u32(&cur);
+		u32 type = sf_cursor_u32(&cur);
+		const void *name = sf_cursor_bytes(&cur, sf_round_up(name_size, 4));
+		const void *bytes = sf_cursor_bytes(&cur, sf_round_up(id_size, 4));
+
+		if (name && bytes && type == NT_GNU_BUILD_ID && name_size == sizeof(ELF_NOTE_GNU) &&
+		    !memcmp(name, ELF_NOTE_GNU, name_size))
+			set_build_id(id, bytes, id_size);
+	}
+}
+
+/* Older perf pads a short id with zeros, and does not say how long it was. */
+bool sf_build_id_equal(const struct sf_build_id *a, const struct sf_build_id *b)
+{
+	for (size_t i = 0; i < SF_BUILD_ID_MAX; i++)
+		if ((i < a->size ? a->bytes[i] : 0) != (i < b->size ? b->bytes[i] : 0))
+			return false;
+	return true;
+}
+
+struct sf_build_id_text sf_build_id_text(const struct sf_build_id *id)
+{
+	struct sf_build_id_text text = { "" };
+
+	for (size_t i = 0; i < id->size && i < SF_BUILD_ID_MAX; i++)
+		snprintf(&text.hex[2 * i], 3, "%02x", id->bytes[i]);
+	return text;
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* An ELF file, mapped into memory. Its path and its bytes are untrusted. */
+#ifndef SF_BINARY_H
+#define SF_BINARY_H
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include "symbols/machine.h"
+
+struct sf_binary {
+	Elf *elf;
+	char *path; /* NULL for one made from memory */
+	const u8 *bytes;
+	size_t size;
+	GElf_Ehdr header;
+	struct sf_build_id build_id;
+	struct stat stat;
+	u32 generation;		    /* of its inode; 0 if unknown */
+	SF_VEC(GElf_Phdr) segments; /* the loadable ones */
+	void *copy;
+};
+
+/* Opens @path to read if it is a regular file with something in it, and never blocks. Else -1. */
+int sf_open_regular(const char *path, struct stat *st);
+
+/* These give NULL for anything but an ELF file. */
+struct sf_binary *sf_binary_open(const char *path_fmt, ...) sf_printf_like(1, 2);
+struct sf_binary *sf_binary_own_vdso(void);
+void sf_binary_free(struct sf_binary *binary);
+
+/* The section called @name, unless the file holds none of its bytes; or NULL. */
+Elf_Scn *sf_binary_section(const struct sf_binary *binary, const char *name, GElf_Shdr *header);
+const char *sf_binary_section_name(const struct sf_binary *binary, const GElf_Shdr *header);
+
+/* The link-time address of a file offset, which may run on into the zero-filled data. */
+bool sf_binary_address(const struct sf_binary *binary, u64 offset, u64 *address);
+
+/* Looks through ELF notes in this machine's byte order. */
+void sf_build_id_from_notes(struct sf_build_id *id, const void *notes, size_t size);
+bool sf_build_id_equal(const struct sf_build_id *a, const struct sf_build_id *b);
+
+struct sf_build_id_text {
+	char hex[2 * SF_BUILD_ID_MAX + 1];
+};
+
+struct sf_build_id_text sf_build_id_text(const struct sf_build_id *id);
+
+#endif

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "symbols/dso.h"
+
+#include <time.h>
+
+#include "core/error.h"
+#include "symbols/debug-file.h"
+
+/* The kernel's names for memory that has no file, by how they begin. */
+static const struct special {
+	const char *prefix;
+	enum sf_dso_kind kind;
+	const char *label;
+} specials[] = {
+	{ "//anon", SF_DSO_ANON, "anon" },
+	{ "[anon", SF_DSO_ANON, "anon" },
+	{ "/dev/zero", SF_DSO_ANON, "anon" },
+	{ "/anon_hugepage", SF_DSO_ANON, "anon" },
+	{ "/SYSV", SF_DSO_ANON },
+	{ "[heap]", SF_DSO_ANON, "heap" },
+	{ "[stack", SF_DSO_STACK, "stack" },
+	{ "[vdso", SF_DSO_VDSO },
+	{ "[", SF_DSO_OTHER },
+};
+
+/* One search for the file of a mapping. */
+struct search {
+	struct sf_dsos *dsos;
+	struct sf_dso *dso;
+	const struct sf_build_id *id;
+	bool saw_another; /* a file is in its place, but not the recorded one */
+};
+
+static bool key_matches(const void *value, const void *wanted)
+{
+	const struct sf_dso_key *a = &((const struct sf_dso *)value)->key, *b = wanted;
+
+	return a->path == b->path && a->root == b->root && a->inode == b->inode &&
+	       a->generation == b->generation && sf_build_id_equal(&a->build_id, &b->build_id);
+}
+
+static const struct special *special_of(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(specials); i++)
+		if (!strncmp(path, specials[i].prefix, strlen(specials[i].prefix)))
+			return &specials[i];
+	return NULL;
+}
+
+struct sf_dso *sf_dsos_get(struct sf_dsos *dsos, const struct sf_mmap *map,
+			   const struct sf_name *root)
+{
+	const char *path = *map->path ? map->path : "//anon";
+	const struct special *special = special_of(path);
+	struct sf_dso_key key = { sf_session_str(dsos->session, path), .build_id = map->build_id };
+	struct sf_dso *dso;
+	u64 hash;
+
+	key.build_id.size = sf_min(key.build_id.size, SF_BUILD_ID_MAX);
+	if (!special) {
+		key.root = root;
+		key.inode = map->inode;
+		key.generation = map->generation;
+	}
+	hash = sf_hash_mix(sf_hash_mix(key.path->id, key.inode), (uintptr_t)key.root);
+	dso = sf_map_find(&dsos->all, hash, key_matches, &key);
+	if (dso)
+		return dso;
+	dso = sf_new(struct sf_dso);
+	dso->key = key;
+	dso->kind = special ? special->kind : SF_DSO_FILE;
+	dso->label = special && special->label ? sf_session_str(dsos->session, special->label) :
+						 key.path;
+	sf_map_add(&dsos->all, hash, dso);
+	return dso;
+}
+
+static void free_dso(void *value)
+{
+	struct sf_dso *dso = value;
+
+	sf_symtab_release(&dso->symtab);
+	sf_binary_free(dso->binary);
+	sf_binary_free(dso->debug);
+	free(dso);
+}
+
+void sf_dsos_release(struct sf_dsos *dsos)
+{
+	sf_map_release(&dsos->all, free_dso);
+	sf_map_release(&dsos->build_ids, free);
+}
+
+void sf_dsos_set_build_id(struct sf_dsos *dsos, const char *path, const struct sf_build_id *id)
+{
+	u32 key = sf_session_str(dsos->session, path)->id;
+	struct sf_build_id *copy = sf_new(struct sf_build_id);
+
+	*copy = *id;
+	copy->size = sf_min(id->size, SF_BUILD_ID_MAX);
+	free(sf_map_remove(&dsos->build_ids, key));
+	sf_map_add(&dsos->build_ids, key, copy);
+}
+
+const struct sf_build_id *sf_dso_build_id(const struct sf_dsos *dsos, const struct sf_dso *dso)
+{
+	const struct sf_build_id *listed = sf_map_get(&dsos->build_ids, dso->key.path->id);
+
+	return listed && !dso->key.build_id.size ? listed : &dso->key.build_id;
+}
+
+/* Device numbers are no help: overlayfs and btrfs show stat() other ones than they show perf. */
+static bool has_recorded_inode(const struct sf_dso_key *key, const struct sf_binary *binary)
+{
+	if (key->inode && key->inode != binary->stat.st_ino)
+		return false;
+	return !key->generation || !binary->generation ||
+	       (u32)key->generation == binary->generation;
+}
+
+/* Keeps @binary if it is the recorded file, as far as the recording tells. */
+static bool consider(struct search *search, struct sf_binary *binary)
+{
+	struct sf_dso *dso = search->dso;
+	bool by_inode = !search->id->size && !search->dsos->options.symfs;
+
+	if (!binary)
+		return false;
+	if (by_inode ? !has_recorded_inode(&dso->key, binary) :
+		       search->id->size && !sf_build_id_equal(search->id, &binary->build_id)) {
+		search->saw_another = true;
+		sf_binary_free(binary);
+		return false;
+	}
+	dso->binary = binary;
+	dso->by_inode = by_inode;
+	return true;
+}
+
+/* A process that still runs leads to its files, even deleted ones and those of a container. */
+static bool search_process(struct search *search, const struct sf_mapping *mapping, u32 pid)
+{
+	const struct sf_dso_key *key = &search->dso->key;
+	bool saw_another = search->saw_another, found;
+
+	/* Another process may have the id by now, so what is found must be open to a check. */
+	if (!search->dsos->options.this_boot || (!search->id->size && !key->inode))
+		return false;
+	found = consider(search, sf_binary_open("/proc/%u/root%s", pid, key->path->text)) ||
+		consider(search, sf_binary_open("/proc/%u/map_files/%llx-%llx", pid, mapping->start,
+						mapping->end)) ||
+		consider(search, sf_binary_open("/proc/%u/exe", pid));
+	search->saw_another = saw_another;
+	return found;
+}
+
+static bool search_file(struct search *search, const struct sf_mapping *mapping, u32 pid)
+{
+	const struct sf_dso_key *key = &search->dso->key;
+	const char *symfs = search->dsos->options.symfs, *path = key->path->text;
+
+	if (symfs)
+		return consider(search, sf_binary_open("%s/%s", symfs, path)) ||
+		       consider(search, sf_binary_open("%s/%s", symfs, basename(path)));
+	return (key->root && consider(search, sf_binary_open("%s%s", key->root->text, path))) ||
+	       consider(search, sf_binary_open("%s", path)) || search_process(search, mapping, pid);
+}
+
+static bool search_caches(struct search *search, const char *entry)
+{
+	const char *symfs = search->dsos->options.symfs;
+
+	return (symfs && consider(search, sf_perf_cache_open(symfs, search->id, entry))) ||
+	       consider(search, sf_perf_cache_open(NULL, search->id, entry));
+}
+
+static void search_vdso(struct search *search, const struct sf_mapping *mapping)
+{
+	/* A kernel has one vdso for each word size, and only a 32-bit process has it below 4 GiB.
+	 */
+	bool our_size = (mapping->start > UINT32_MAX) == (sizeof(long) == 8);
+
+	if (our_size && (search->id->size || search->dsos->options.this_boot) &&
+	    consider(search, sf_binary_own_vdso()))
+		return;
+	if (our_size || search->dso->key.build_id.size || !search->dsos->options.this_boot)
+		search_caches(search, "vdso");
+}
+
+static void report_change(struct sf_dso *dso)
+{
+	if (!dso->reported)
+		sf_warn("%s has changed since it was recorded, so its symbols are not used; give --symfs a directory that holds the recorded file",
+			dso->key.path->text);
+	dso->reported = true;
+}
+
+static void search_for(struct sf_dsos *dsos, const struct sf_mapping *mapping, u32 pid)
+{
+	struct sf_dso *dso = mapping->dso;
+	struct search search = { dsos, dso, sf_dso_build_id(dsos, dso) };
+
+	dso->searched = true;
+	if (dso->kind == SF_DSO_VDSO)
+		search_vdso(&search, mapping);
+	else if (dso->kind == SF_DSO_FILE && !search_file(&search, mapping, pid) &&
+		 !search_caches(&search, "elf") && search.saw_another)
+		report_change(dso);
+}
+
+/* Copying over a file keeps its inode. A time in the future comes from another machine's clock. */
+static bool written_since(const struct sf_binary *binary, u64 wall_time)
+{
+	const struct timespec *written = &binary->stat.st_mtim;
+
+	return wall_time && written->tv_sec * NSEC_PER_SEC + written->tv_nsec > wall_time &&
+	       written->tv_sec > 0 && written->tv_sec <= time(NULL);
+}
+
+const struct sf_binary *sf_dso_open(struct sf_dsos *dsos, const struct sf_mapping *mapping, u32 pid)
+{
+	struct sf_dso *dso = mapping->dso;
+
+	if (!dso->searched)
+		search_for(dsos, mapping, pid);
+	if (dso->by_inode && dso->kind == SF_DSO_FILE &&
+	    written_since(dso->binary, mapping->wall_time)) {
+		report_change(dso);
+		return NULL;
+	}
+	return dso->binary;
+}
+
+const struct sf_binary *sf_dso_debug(struct sf_dsos *dsos, struct sf_dso *dso)
+{
+	const char *roots[] = { dsos->options.symfs, dso->key.root ? dso->key.root->text : NULL,
+				"" };
+	const struct sf_build_id *id = &dso->binary->build_id;
+
+	if (dso->searched_debug)
+		return dso->debug;
+	dso->searched_debug = true;
+	for (size_t i = 0; !dso->debug && i < ARRAY_SIZE(roots); i++)
+		if (roots[i])
+			dso->debug = sf_debug_file_find(roots[i], dso->key.path->text, dso->binary);
+	if (!dso->debug && dso->binary->path)
+		dso->debug = sf_debug_file_find("", dso->binary->path, dso->binary);
+	if (!dso->debug && dsos->options.symfs)
+		dso->debug = sf_perf_cache_open(dsos->options.symfs, id, "debug");
+	if (!dso->debug)
+		dso->debug = sf_perf_cache_open(NULL, id, "debug");
+	return dso->debug;
+}
+
+struct sf_hit sf_dso_symbol(struct sf_dsos *dsos, struct sf_dso *dso, u64 address)
+{
+	if (!dso->has_symbols)
+		sf_symtab_load(&dso->symtab, dso->binary, sf_dso_debug(dsos, dso));
+	dso->has_symbols = true;
+	return sf_symtab_find(&dso->symtab, dsos->session, address);
+}

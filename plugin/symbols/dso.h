@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* The things that get mapped, and the search for their files. Each is read when first needed. */
+#ifndef SF_DSO_H
+#define SF_DSO_H
+
+#include "symbols/space.h"
+#include "symbols/symtab.h"
+
+enum sf_dso_kind {
+	SF_DSO_FILE,
+	SF_DSO_VDSO,
+	SF_DSO_ANON, /* memory that may hold generated code */
+	SF_DSO_STACK,
+	SF_DSO_OTHER,
+};
+
+/* What tells one file from another. */
+struct sf_dso_key {
+	const struct sf_name *path;
+	const struct sf_name *root; /* or NULL */
+	struct sf_build_id build_id;
+	u64 inode;
+	u64 generation;
+};
+
+struct sf_dso {
+	struct sf_dso_key key;
+	enum sf_dso_kind kind;
+	const struct sf_name *label; /* what the field "mapping" calls it */
+	bool searched;
+	bool searched_debug;
+	bool has_symbols;
+	bool reported;
+	bool by_inode;		  /* nothing better says that @binary is the recorded file */
+	struct sf_binary *binary; /* NULL if it was not found */
+	struct sf_binary *debug;  /* likewise */
+	struct sf_symtab symtab;
+};
+
+/* All of one recording's. Its first two members must be set, and the rest zeroed. */
+struct sf_dsos {
+	struct sf_session *session;
+	struct sf_machine_options options;
+	struct sf_map all;
+	struct sf_map build_ids; /* from the recording's header, by the id of the path */
+};
+
+void sf_dsos_release(struct sf_dsos *dsos);
+struct sf_dso *sf_dsos_get(struct sf_dsos *dsos, const struct sf_mmap *map,
+			   const struct sf_name *root);
+void sf_dsos_set_build_id(struct sf_dsos *dsos, const char *path, const struct sf_build_id *id);
+/* The build id that the recording gives for @dso, whose size is 0 if there is none. */
+const struct sf_build_id *sf_dso_build_id(const struct sf_dsos *dsos, const struct sf_dso *dso);
+
+/* The file that process @pid had at @mapping. NULL if it is gone, or has changed, which is
+ * reported. */
+const struct sf_binary *sf_dso_open(struct sf_dsos *dsos, const struct sf_mapping *mapping,
+				    u32 pid);
+
+/* These are for a @dso that was opened. Its separate debug file, or NULL. */
+const struct sf_binary *sf_dso_debug(struct sf_dsos *dsos, struct sf_dso *dso);
+struct sf_hit sf_dso_symbol(struct sf_dsos *dsos, struct sf_dso *dso, u64 address);
+
+#endif

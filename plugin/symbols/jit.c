@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "symbols/jit.h"
+
+#include "core/file.h"
+#include "symbols/ranges.h"
+
+#define MAX_MAP_SIZE (1024 * 1024 * 1024UL)
+
+struct sf_jit {
+	char *text;
+	struct sf_ranges functions;
+};
+
+/* Each line is "START SIZE name", the numbers in hexadecimal. */
+static void parse(struct sf_jit *jit)
+{
+	char *rest = jit->text, *line;
+
+	while ((line = strsep(&rest, "\n"))) {
+		char *after_start, *after_size;
+		u64 start = strtoull(line, &after_start, 16);
+		u64 size = strtoull(after_start, &after_size, 16);
+
+		if (after_size != after_start && *after_size == ' ' && after_size[1])
+			sf_ranges_add(&jit->functions, start, start + size, after_size + 1);
+	}
+}
+
+static bool read_map(struct sf_jit *jit, const char *root, u32 pid)
+{
+	sf_cleanup(free) char *path = sf_format("%s/tmp/perf-%u.map", root, pid);
+	struct stat st;
+	sf_cleanup(close) int fd = sf_open_regular(path, &st);
+
+	if (fd < 0)
+		return false;
+	if ((u64)st.st_size > MAX_MAP_SIZE) {
+		sf_warn("%s is over 1 GiB, so its names are not used", path);
+		return true;
+	}
+	jit->text = sf_alloc(1, st.st_size + 1);
+	if (read(fd, jit->text, st.st_size) > 0)
+		parse(jit);
+	return true;
+}
+
+/* A process in a container names the file after the id that it sees. */
+static u32 innermost_pid(u32 pid)
+{
+	sf_cleanup(free) char *status = sf_read_line("/proc/%u/status", pid);
+	char *line = status ? strstr(status, "\nNStgid:") : NULL;
+
+	if (!line)
+		return pid;
+	*strchrnul(++line, '\n') = '\0';
+	line = strrchr(line, '\t');
+	return line ? strtoul(line, NULL, 10) : pid;
+}
+
+struct sf_jit *sf_jit_load(const struct sf_machine_options *options, const char *root, u32 pid)
+{
+	struct sf_jit *jit = sf_new(struct sf_jit);
+
+	if (options->symfs && read_map(jit, options->symfs, pid))
+		return jit;
+	if (options->this_boot) {
+		sf_cleanup(free) char *live_root = sf_format("/proc/%u/root", pid);
+		u32 own_pid = innermost_pid(pid);
+
+		if (read_map(jit, live_root, own_pid) || (root && read_map(jit, root, own_pid)))
+			return jit;
+	}
+	read_map(jit, "", pid);
+	return jit;
+}
+
+void sf_jit_free(struct sf_jit *jit)
+{
+	if (!jit)
+		return;
+	sf_ranges_release(&jit->functions);
+	free(jit->text);
+	free(jit);
+}
+
+struct sf_hit sf_jit_find(struct sf_jit *jit, struct sf_session *session, u64 addr)
+{
+	const struct sf_range *function = sf_ranges_find(&jit->functions, addr);
+
+	if (!function)
+		return (struct sf_hit){ 0 };
+	return (struct sf_hit){ sf_session_str(session, function->value), function->start };
+}

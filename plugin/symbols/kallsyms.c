@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: LGPL-2.1
+/*
+ * The kernel lists its own symbols first and in order, so that part is searched as it is, without
+ * parsing. Printing the list takes the kernel longer than all the rest of a short recording, and
+ * that part cannot change before the next boot, so a copy is kept in the runtime directory.
+ */
+#include "symbols/kallsyms.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "core/file.h"
+#include "symbols/ranges.h"
+
+#define PROC_KALLSYMS "/proc/kallsyms"
+#define MAX_SIZE      (512 * 1024 * 1024UL)
+#define PAGE	      4096
+/* Enough lines to get past the absolute symbols, whose addresses are 0 for everyone. */
+#define HEAD_SIZE 2048
+
+struct line {
+	u64 addr;
+	char type;
+	const char *name;
+	size_t len;
+	const char *module; /* with its brackets; NULL for the kernel itself */
+	const char *end;    /* where the newline is */
+};
+
+struct sf_kallsyms {
+	const char *own; /* whole lines, in the copy or in @text */
+	size_t own_size;
+	bool from_copy;
+	char *text; /* the whole list, once it has been read */
+	bool parsed_loaded;
+	struct sf_ranges loaded; /* each value is where a line starts */
+};
+
+/* @start is within text that ends in a newline. */
+static struct line parse_line(const char *start)
+{
+	struct line line = { .end = rawmemchr(start, '\n'), .name = "" };
+	const char *space = memchr(start, ' ', line.end - start), *tab;
+
+	if (!space || space == start || line.end - space < 4)
+		return line;
+	line.addr = strtoull(start, NULL, 16);
+	line.type = space[1];
+	line.name = space + 3;
+	tab = memchr(line.name, '\t', line.end - line.name);
+	line.len = (tab ? tab : line.end) - line.name;
+	line.module = tab ? tab + 1 : NULL;
+	return line;
+}
+
+static const char *line_start(const char *text, const char *within)
+{
+	const char *newline = memrchr(text, '\n', within - text);
+
+	return newline ? newline + 1 : text;
+}
+
+static bool names_something(const struct line *line)
+{
+	return line->type && strchr("TtWwDdBbRr", line->type) && line->name[0] != '$';
+}
+
+/* Reads the list without any unfinished last line, and returns the size of the kernel's part. */
+static size_t read_list(struct sf_kallsyms *kallsyms, const char *path)
+{
+	size_t size;
+
+	if (sf_read_file(path, MAX_SIZE, &kallsyms->text, &size))
+		return 0;
+	size = line_start(kallsyms->text, strchr(kallsyms->text, '\0')) - kallsyms->text;
+	kallsyms->text[size] = '\0';
+	return line_start(kallsyms->text, strchrnul(kallsyms->text, '\t')) - kallsyms->text;
+}
+
+static bool shows_addresses(const struct sf_kallsyms *kallsyms)
+{
+	const char *own = kallsyms->own;
+
+	return kallsyms->own_size && parse_line(line_start(own, own + kallsyms->own_size - 1)).addr;
+}
+
+struct sf_kallsyms *sf_kallsyms_open(const char *path)
+{
+	struct sf_kallsyms *kallsyms = sf_new(struct sf_kallsyms);
+
+	kallsyms->own_size = read_list(kallsyms, path);
+	kallsyms->own = kallsyms->text;
+	if (shows_addresses(kallsyms))
+		return kallsyms;
+	sf_kallsyms_free(kallsyms);
+	return NULL;
+}
+
+static char *copy_path(void)
+{
+	sf_cleanup(free) char *boot = sf_read_line("/proc/sys/kernel/random/boot_id");
+	const char *directory = geteuid() ? getenv("XDG_RUNTIME_DIR") : "/run";
+
+	if (!boot || !directory)
+		return NULL;
+	return sf_format("%s/trace-cmd-sample-filter.kallsyms.%s", directory, boot);
+}
+
+/* The copy counts only while the kernel would show this user the same. */
+static bool starts_like_proc(const char *copy, size_t size)
+{
+	sf_cleanup(close) int fd = open(PROC_KALLSYMS, O_RDONLY | O_CLOEXEC);
+	char head[HEAD_SIZE];
+
+	return fd >= 0 && size > sizeof(head) && read(fd, head, sizeof(head)) == sizeof(head) &&
+	       !memcmp(head, copy, sizeof(head));
+}
+
+static struct sf_kallsyms *open_copy(const char *path)
+{
+	struct stat st;
+	sf_cleanup(close) int fd = sf_open_regular(path, &st);
+	struct sf_kallsyms *kallsyms;
+	const char *copy;
+
+	if (fd < 0 || st.st_uid != geteuid() || (u64)st.st_size > MAX_SIZE)
+		return NULL;
+	copy = mmap(NULL, st.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (copy == MAP_FAILED)
+		return NULL;
+	kallsyms = sf_new(struct sf_kallsyms);
+	kallsyms->own = copy;
+	kallsyms->own_size = st.st_size;
+	kallsyms->from_copy = true;
+	if (copy[st.st_size - 1] == '\n' && starts_like_proc(copy, st.st_size))
+		return kallsyms;
+	sf_kallsyms_free(kallsyms);
+	return NULL;
+}
+
+/* The file is its owner's alone, and has no name until it is whole. Failure only costs time. */
+static void save_copy(const struct sf_kallsyms *kallsyms, const char *path)
+{
+	sf_cleanup(free) char *directory = sf_strndup(path, basename(path) - path);
+	sf_cleanup(close) int fd = open(directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+	sf_cleanup(free) char *unnamed = sf_format("/proc/self/fd/%d", fd);
+
+	if (fd < 0 || sf_write_all(fd, kallsyms->own, kallsyms->own_size))
+		return;
+	unlink(path);
+	if (linkat(AT_FDCWD, unnamed, AT_FDCWD, path, AT_SYMLINK_FOLLOW))
+		return;
+}
+
+struct sf_kallsyms *sf_kallsyms_running(void)
+{
+	sf_cleanup(free) char *path = copy_path();
+	struct sf_kallsyms *kallsyms = path ? open_copy(path) : NULL;
+
+	if (kallsyms)
+		return kallsyms;
+	kallsyms = sf_kallsyms_open(PROC_KALLSYMS);
+	if (kallsyms && path)
+		save_copy(kallsyms, path);
+	return kallsyms;
+}
+
+void sf_kallsyms_free(struct sf_kallsyms *kallsyms)
+{
+	if (!kallsyms)
+		return;
+	if (kallsyms->from_copy)
+		munmap((void *)kallsyms->own, kallsyms->own_size);
+	sf_ranges_release(&kallsyms->loaded);
+	free(kallsyms->text);
+	free(kallsyms);
+}
+
+u64 sf_kallsyms_address_of(const struct sf_kallsyms *kallsyms, const char *name)
+{
+	sf_cleanup(free) char *ending = sf_format(" %s\n", name);
+	const char *found = memmem(kallsyms->own, kallsyms->own_size, ending, strlen(ending));
+
+	return found ? parse_line(line_start(kallsyms->own, found)).addr : 0;
+}
+
+static struct sf_hit hit_of(const struct line *line, struct sf_session *session)
+{
+	sf_cleanup(free) char *name = sf_strndup(line->name, line->len);
+
+	return (struct sf_hit){ sf_demangle(session, name), line->addr };
+}
+
+static bool ends_code(const struct line *line)
+{
+	return !strncmp(line->name, "_etext\n", 7) || !strncmp(line->name, "_einittext\n", 11);
+}
+
+/* Of several names for one address this gives the last, as perf does. */
+struct sf_hit sf_kallsyms_find(const struct sf_kallsyms *kallsyms, struct sf_session *session,
+			       u64 addr)
+{
+	const char *own = kallsyms->own, *low = own, *high = own + kallsyms->own_size;
+	struct line line;
+
+	while (low < high) {
+		const char *middle = line_start(low, low + (high - low) / 2);
+
+		line = parse_line(middle);
+		if (line.addr > addr)
+			high = middle;
+		else
+			low = line.end + 1;
+	}
+	/* The last symbol marks an end. */
+	if (low == own || low == own + kallsyms->own_size)
+		return (struct sf_hit){ 0 };
+	do {
+		low = line_start(own, low - 1);
+		line = parse_line(low);
+	} while (low > own && line.name[0] == '$');
+	if (!names_something(&line) || ends_code(&line))
+		return (struct sf_hit){ 0 };
+	return hit_of(&line, session);
+}
+
+static int by_address(const void *left, const void *right)
+{
+	const struct line *a = left, *b = right;
+
+	if (a->addr != b->addr)
+		return a->addr < b->addr ? -1 : 1;
+	return (a->name > b->name) - (a->name < b->name);
+}
+
+static bool same_module(const struct line *a, const struct line *b)
+{
+	return a->end - a->module == b->end - b->module &&
+	       !memcmp(a->module, b->module, a->end - a->module);
+}
+
+/* The list has no sizes. A symbol ends at the next, and a module's last one within two pages. */
+static void parse_loaded(struct sf_kallsyms *kallsyms)
+{
+	size_t own_size = kallsyms->text ? kallsyms->own_size : read_list(kallsyms, PROC_KALLSYMS);
+	SF_VEC(struct line) lines = { 0 };
+
+	kallsyms->parsed_loaded = true;
+	if (!own_size)
+		return;
+	for (const char *at = kallsyms->text + own_size; *at;) {
+		struct line line = parse_line(at);
+
+		if (line.module && names_something(&line))
+			*sf_vec_add(&lines) = line;
+		at = line.end + 1;
+	}
+	if (lines.at)
+		qsort(lines.at, lines.count, sizeof(*lines.at), by_address);
+	sf_vec_for_each(line, &lines) {
+		const struct line *next = line + 1 < lines.at + lines.count ? line + 1 : NULL;
+		u64 end = sf_round_up(line->addr + PAGE, PAGE);
+
+		if (next && (next->addr < end || same_module(line, next)))
+			end = next->addr;
+		sf_ranges_add(&kallsyms->loaded, line->addr, end,
+			      line_start(kallsyms->text, line->name));
+	}
+	free(lines.at);
+}
+
+struct sf_hit sf_kallsyms_find_loaded(struct sf_kallsyms *kallsyms, struct sf_session *session,
+				      u64 addr, const struct sf_name **module)
+{
+	const struct sf_range *range;
+	struct line line;
+
+	if (!kallsyms->parsed_loaded)
+		parse_loaded(kallsyms);
+	range = sf_ranges_find(&kallsyms->loaded, addr);
+	if (!range)
+		return (struct sf_hit){ 0 };
+	line = parse_line(range->value);
+	*module = sf_session_name(session, line.module, line.end - line.module);
+	return hit_of(&line, session);
+}

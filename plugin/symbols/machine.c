@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "symbols/state.h"
+
+struct sf_machine *sf_machine_new(struct sf_session *session,
+				  const struct sf_machine_options *options)
+{
+	struct sf_machine *machine = sf_new(struct sf_machine);
+
+	machine->session = session;
+	machine->symfs = options->symfs ? sf_strdup(options->symfs) : NULL;
+	machine->dsos.session = session;
+	machine->dsos.options = *options;
+	machine->dsos.options.symfs = machine->symfs;
+	machine->kernel.dsos = &machine->dsos;
+	machine->kernel_stamp = ++machine->tasks.stamps;
+	sf_tasks_restamp(&machine->tasks, &machine->nobody);
+	sf_sites_init(&machine->sites);
+	/* No record ever names the idle task. */
+	sf_tasks_comm(&machine->tasks, 0, 0, "swapper", false);
+	return machine;
+}
+
+void sf_machine_free(struct sf_machine *machine)
+{
+	if (!machine)
+		return;
+	sf_tasks_release(&machine->tasks);
+	sf_kernel_release(&machine->kernel);
+	sf_dsos_release(&machine->dsos);
+	sf_map_release(&machine->cgroups, NULL);
+	free(machine->sites.at);
+	free(machine->stack.at);
+	free(machine->waker_stack.at);
+	free(machine->symfs);
+	free(machine);
+}
+
+/* Tasks outside the recorder's PID namespace all have the id 0, which stays the idle task's. */
+void sf_machine_comm(struct sf_machine *machine, u32 pid, u32 tid, const char *comm, bool exec)
+{
+	if (tid)
+		sf_tasks_comm(&machine->tasks, pid, tid, comm, exec);
+}
+
+void sf_machine_fork(struct sf_machine *machine, u32 pid, u32 tid, u32 ppid, u32 ptid)
+{
+	if (tid)
+		sf_tasks_fork(&machine->tasks, pid, tid, ppid, ptid);
+}
+
+void sf_machine_exit(struct sf_machine *machine, u32 pid, u32 tid)
+{
+	if (tid)
+		sf_tasks_exit(&machine->tasks, tid);
+}
+
+void sf_machine_mmap(struct sf_machine *machine, const struct sf_mmap *map)
+{
+	struct sf_mapping mapping = {
+		.start = map->start,
+		.end = map->start + sf_min(map->len, ~map->start),
+		.pgoff = map->pgoff,
+		.wall_time = machine->wall_time,
+		.exec = map->exec,
+	};
+	struct sf_process *process;
+
+	if (map->pid == SF_KERNEL_PID) {
+		sf_kernel_mmap(&machine->kernel, map);
+		machine->kernel_stamp = ++machine->tasks.stamps;
+		return;
+	}
+	if (!map->pid || mapping.start == mapping.end)
+		return;
+	process = sf_tasks_process(&machine->tasks, map->pid);
+	mapping.dso = sf_dsos_get(&machine->dsos, map, process->root);
+	/* The kernel gives these an offset that counts from address 0. */
+	if (mapping.dso->kind != SF_DSO_FILE)
+		mapping.pgoff = 0;
+	if (sf_space_map(&process->space, &mapping))
+		sf_tasks_restamp(&machine->tasks, process);
+}
+
+void sf_machine_cgroup(struct sf_machine *machine, u64 id, const char *path)
+{
+	sf_map_remove(&machine->cgroups, id);
+	sf_map_add(&machine->cgroups, id, (void *)sf_session_str(machine->session, path));
+}
+
+void sf_machine_ksymbol(struct sf_machine *machine, u64 addr, u32 len, const char *name)
+{
+	sf_kernel_ksymbol(&machine->kernel, addr, len, name);
+	machine->kernel_stamp = ++machine->tasks.stamps;
+}
+
+void sf_machine_build_id(struct sf_machine *machine, const char *path, const struct sf_build_id *id)
+{
+	sf_dsos_set_build_id(&machine->dsos, path, id);
+}
+
+void sf_machine_root(struct sf_machine *machine, u32 pid, const char *root)
+{
+	sf_tasks_process(&machine->tasks, pid)->root = sf_session_str(machine->session, root);
+}
+
+void sf_machine_wall_time(struct sf_machine *machine, u64 time)
+{
+	machine->wall_time = time;
+}
+
+u32 sf_machine_pid_of(struct sf_machine *machine, u32 tid)
+{
+	const struct sf_task *task = sf_map_get(&machine->tasks.by_tid, tid);
+
+	return task ? task->process->pid : tid;
+}
+
+/* The kernel patches its own code as it runs, so no file holds what was executed there. */
+const u8 *sf_machine_code(struct sf_machine *machine, u32 pid, u64 addr, size_t *len)
+{
+	const struct sf_process *process = sf_map_get(&machine->tasks.processes, pid);
+	const struct sf_mapping *mapping = process ? sf_space_find(process->space, addr) : NULL;
+	const struct sf_binary *binary = mapping ? sf_dso_open(&machine->dsos, mapping, pid) : NULL;
+	u64 offset;
+
+	if (!binary || !binary->bytes)
+		return NULL;
+	offset = sf_mapping_offset(mapping, addr);
+	if (offset >= binary->size)
+		return NULL;
+	*len = sf_min(binary->size - offset, mapping->end - addr);
+	return binary->bytes + offset;
+}
+
+u64 sf_machine_generation(const struct sf_machine *machine)
+{
+	return machine->tasks.stamps;
+}

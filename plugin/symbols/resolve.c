@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* Fills in the names of a record. */
+#include "symbols/state.h"
+
+/* A stack grows after the fault below it has been sampled. The kernel maps nothing else so near. */
+#define STACK_REACH (8 * 1024 * 1024ULL)
+
+/* A wait is recorded by a program that a tracepoint calls, and those frames lie on top. */
+static const char *const tracing_prefixes[] = {
+	"bpf_",	 "__bpf_", "___bpf_", "__traceiter_", "__probestub_",
+	"perf_", "trace_", "ftrace_", "kprobe_",      "get_perf_callchain",
+};
+
+static const char *const scheduler_prefixes[] = {
+	"__schedule",	  "schedule",		"io_schedule",	"preempt_schedule",
+	"__cond_resched", "finish_task_switch", "__trace_set_", "context_switch",
+};
+
+static bool starts_with_any(const struct sf_frame *frame, const char *const *prefixes, size_t count)
+{
+	for (size_t i = 0; frame->sym && i < count; i++)
+		if (!strncmp(frame->sym->text, prefixes[i], strlen(prefixes[i])))
+			return true;
+	return false;
+}
+
+static void drop_tracing_frames(struct sf_stack *stack)
+{
+	u32 drop = 0;
+
+	for (u32 i = 0; i < stack->depth && stack->frames[i]->kernel; i++) {
+		const struct sf_frame *frame = stack->frames[i];
+
+		/* A program that has been unloaded has no name, but what called it does. */
+		if (starts_with_any(frame, tracing_prefixes, ARRAY_SIZE(tracing_prefixes)))
+			drop = i + 1;
+		else if (frame->sym)
+			break;
+	}
+	stack->frames += drop;
+	stack->depth -= drop;
+}
+
+/* Where a thread waits: in its own code, or for a kernel thread in what called the scheduler. */
+static const struct sf_frame *waiting_frame(const struct sf_stack *stack)
+{
+	for (u32 i = 0; i < stack->depth; i++)
+		if (!stack->frames[i]->kernel)
+			return stack->frames[i];
+	for (u32 i = 0; i < stack->depth; i++)
+		if (!starts_with_any(stack->frames[i], scheduler_prefixes,
+				     ARRAY_SIZE(scheduler_prefixes)))
+			return stack->frames[i];
+	return stack->depth ? stack->frames[0] : NULL;
+}
+
+static bool has_raw_stack(const struct sf_raw_stack *raw)
+{
+	return raw->nr_ips || raw->regs_mask;
+}
+
+static struct sf_process *process_of(struct sf_machine *machine, u32 pid)
+{
+	struct sf_process *process = sf_map_get(&machine->tasks.processes, pid);
+
+	return process ? process : &machine->nobody;
+}
+
+static void add_waker(struct sf_machine *machine, struct sf_wait *wait, u64 wants, unsigned int how)
+{
+	const struct sf_task *task = sf_map_get(&machine->tasks.by_tid, wait->waker.tid);
+
+	if (task && !wait->waker.comm[0])
+		memcpy(wait->waker.comm, task->comm, SF_COMM_LEN);
+	if (!(wants & SF_HAS_STACK) || wait->waker.stack.depth)
+		return;
+	wait->waker.stack = sf_stack_resolve(machine, process_of(machine, wait->waker.pid),
+					     &wait->waker.raw_stack, how, &machine->waker_stack);
+	drop_tracing_frames(&wait->waker.stack);
+}
+
+static void add_wait_stack(struct sf_machine *machine, struct sf_process *process,
+			   struct sf_record *record, unsigned int how)
+{
+	record->stack =
+		sf_stack_resolve(machine, process, &record->raw_stack, how, &machine->stack);
+	drop_tracing_frames(&record->stack);
+	if (!record->stack.depth)
+		return;
+	record->v.has |= SF_HAS_STACK;
+	if (sf_record_has(record, SF_HAS_IP))
+		return;
+	record->frame = waiting_frame(&record->stack);
+	record->v.ip = record->frame->ip;
+	record->v.has |= SF_HAS_IP | SF_HAS_FRAME;
+}
+
+static const struct sf_frame *frame_at(struct sf_machine *machine, struct sf_process *process,
+				       u64 ip, bool kernel, unsigned int how)
+{
+	return sf_site_of(machine, process, ip, kernel ? SF_LOOKUP_KERNEL : how)->frame;
+}
+
+static void add_frame(struct sf_machine *machine, struct sf_process *process,
+		      struct sf_record *record, unsigned int how)
+{
+	const struct sf_values *v = &record->v;
+	bool kernel = v->has & SF_HAS_MODE && record->kind == SF_KIND_SAMPLE ?
+			      v->mode == SF_MODE_KERNEL :
+			      sf_kernel_owns(&machine->kernel, v->ip);
+
+	record->frame = frame_at(machine, process, v->ip, kernel, how);
+	record->v.has |= SF_HAS_FRAME;
+}
+
+static void add_stack(struct sf_machine *machine, struct sf_process *process,
+		      struct sf_record *record, unsigned int how)
+{
+	struct sf_stack *stack = &record->stack;
+	const struct sf_frame *own = sf_record_has(record, SF_HAS_FRAME) ? record->frame : NULL;
+
+	*stack = sf_stack_resolve(machine, process, &record->raw_stack, how, &machine->stack);
+	/* A precise sample has the address of the event, and the stack of the later interrupt. */
+	if (own && (!stack->depth || (stack->frames[0]->ip != own->ip &&
+				      (!own->sym || stack->frames[0]->sym != own->sym)))) {
+		machine->stack.at[0] = own;
+		stack->frames--;
+		stack->depth++;
+	}
+	if (stack->depth)
+		record->v.has |= SF_HAS_STACK;
+}
+
+static void add_code(struct sf_machine *machine, struct sf_process *process,
+		     struct sf_record *record, u64 wants)
+{
+	unsigned int how = wants & SF_HAS_SRCLINE ? SF_LOOKUP_LINES : 0;
+	bool stack = !sf_record_has(record, SF_HAS_STACK) && has_raw_stack(&record->raw_stack);
+	const struct sf_values *v = &record->v;
+
+	if (record->kind == SF_KIND_OFFCPU) {
+		if (stack)
+			add_wait_stack(machine, process, record, how);
+		if (v->has & SF_HAS_WAKER)
+			add_waker(machine, &record->wait, wants, how);
+		stack = false;
+	}
+	if ((v->has & (SF_HAS_IP | SF_HAS_FRAME)) == SF_HAS_IP)
+		add_frame(machine, process, record, how);
+	if (stack && wants & SF_HAS_STACK)
+		add_stack(machine, process, record, how);
+	if (record->kind == SF_KIND_BRANCH && v->has & SF_HAS_ADDR && !record->target)
+		record->target = frame_at(machine, process, v->addr,
+					  sf_kernel_owns(&machine->kernel, v->addr), how);
+}
+
+static const struct sf_name *variable_at(struct sf_machine *machine, struct sf_process *process,
+					 const struct sf_mapping *mapping, u64 addr)
+{
+	const struct sf_binary *binary;
+	u64 address;
+
+	/* Zero-filled data runs on from the end of its file's mapping into anonymous memory. */
+	if (mapping->dso->kind == SF_DSO_ANON && mapping != process->space->mappings.at &&
+	    mapping[-1].end == mapping->start)
+		mapping--;
+	if (mapping->dso->kind != SF_DSO_FILE)
+		return NULL;
+	binary = sf_dso_open(&machine->dsos, mapping, process->pid);
+	if (!binary || !sf_binary_address(binary, sf_mapping_offset(mapping, addr), &address))
+		return NULL;
+	return sf_dso_symbol(&machine->dsos, mapping->dso, address).name;
+}
+
+static void add_mapping(struct sf_machine *machine, struct sf_process *process,
+			struct sf_record *record)
+{
+	u64 addr = record->v.addr;
+	const struct sf_mapping *mapping = sf_space_find_from(process->space, addr);
+
+	if (mapping && mapping->start <= addr) {
+		record->mapping = mapping->dso->label;
+		record->data_sym = variable_at(machine, process, mapping, addr);
+	} else if (mapping && mapping->dso->kind == SF_DSO_STACK &&
+		   mapping->start - addr <= STACK_REACH) {
+		record->mapping = mapping->dso->label;
+	} else if (sf_kernel_owns(&machine->kernel, addr)) {
+		const struct sf_name *dso;
+
+		record->mapping = sf_session_str(machine->session, "kernel");
+		record->data_sym = sf_kernel_symbol(&machine->kernel, addr, &dso).name;
+	} else {
+		return;
+	}
+	record->v.has |= SF_HAS_MAPPING;
+}
+
+static void add_comm(struct sf_values *v, u64 bit, char *to, const char *comm)
+{
+	if (v->has & bit || !*comm)
+		return;
+	memcpy(to, comm, SF_COMM_LEN);
+	v->has |= bit;
+}
+
+/* Fills in the task's names, and returns the process in which to look up addresses. */
+static struct sf_process *add_task(struct sf_machine *machine, struct sf_values *v)
+{
+	const struct sf_task *task = sf_map_get(&machine->tasks.by_tid, v->tid);
+	struct sf_process *process;
+
+	if (task && task->process->pid == v->pid) {
+		process = task->process;
+		add_comm(v, SF_HAS_COMM, v->comm, task->comm);
+	} else {
+		process = process_of(machine, v->pid);
+	}
+	add_comm(v, SF_HAS_PROCESS, v->process, process->comm);
+	if (!(v->has & SF_HAS_MODE))
+		return process;
+	if (sf_unlikely(process->before_exec) && v->mode == SF_MODE_USER) {
+		sf_space_drop(sf_take(process->before_exec));
+		sf_tasks_restamp(&machine->tasks, process);
+	}
+	return v->mode == SF_MODE_OTHER ? &machine->nobody : process;
+}
+
+void sf_machine_resolve(struct sf_machine *machine, struct sf_record *record, u64 wants)
+{
+	struct sf_values *v = &record->v;
+	struct sf_process *process = v->has & SF_HAS_TID ? add_task(machine, v) : &machine->nobody;
+
+	if (v->has & SF_HAS_CGROUP && !record->cgroup_path)
+		record->cgroup_path = sf_map_get(&machine->cgroups, v->cgroup);
+	if (wants & (SF_HAS_FRAME | SF_HAS_STACK) ||
+	    (record->kind == SF_KIND_OFFCPU && wants & SF_HAS_IP))
+		add_code(machine, process, record, wants);
+	if (wants & SF_HAS_MAPPING && (v->has & (SF_HAS_ADDR | SF_HAS_MAPPING)) == SF_HAS_ADDR &&
+	    record->kind != SF_KIND_BRANCH)
+		add_mapping(machine, process, record);
+}

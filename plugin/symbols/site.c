@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* From an address in code to its frame. */
+#include "symbols/jit.h"
+#include "symbols/state.h"
+
+#define MIN_SITES 1024
+#define MAX_SITES (256 * 1024UL)
+#define GROWTH	  4
+
+static void resize(struct sf_sites *sites, size_t count)
+{
+	free(sites->at);
+	*sites = (struct sf_sites){ .at = sf_alloc(count, sizeof(*sites->at)), .mask = count - 1 };
+}
+
+void sf_sites_init(struct sf_sites *sites)
+{
+	resize(sites, MIN_SITES);
+}
+
+static void set_symbol(struct sf_frame *frame, struct sf_hit hit, u64 at)
+{
+	frame->sym = hit.name;
+	frame->offset = hit.name ? at - hit.start : 0;
+}
+
+static bool describe_file(struct sf_machine *machine, const struct sf_process *process,
+			  const struct sf_mapping *mapping, unsigned int how,
+			  struct sf_frame *frame)
+{
+	const struct sf_binary *binary = sf_dso_open(&machine->dsos, mapping, process->pid);
+	u64 back = !!(how & SF_LOOKUP_RETURN), address;
+	struct sf_hit hit;
+
+	if (!binary ||
+	    !sf_binary_address(binary, sf_mapping_offset(mapping, frame->ip - back), &address))
+		return binary;
+	hit = sf_dso_symbol(&machine->dsos, mapping->dso, address);
+	/* A signal handler returns to the first byte of a function that never called it. */
+	if (!hit.name && back) {
+		back = 0;
+		hit = sf_dso_symbol(&machine->dsos, mapping->dso, ++address);
+	}
+	set_symbol(frame, hit, address + back);
+	return true;
+}
+
+static void describe_generated(struct sf_machine *machine, struct sf_process *process,
+			       unsigned int how, struct sf_frame *frame)
+{
+	struct sf_hit hit;
+	char path[32];
+
+	if (!process->jit)
+		process->jit =
+			sf_jit_load(&machine->dsos.options,
+				    process->root ? process->root->text : NULL, process->pid);
+	hit = sf_jit_find(process->jit, machine->session, frame->ip - !!(how & SF_LOOKUP_RETURN));
+	if (!hit.name)
+		return;
+	set_symbol(frame, hit, frame->ip);
+	snprintf(path, sizeof(path), "/tmp/perf-%u.map", process->pid);
+	frame->dso = sf_session_str(machine->session, path);
+}
+
+static void describe_user(struct sf_machine *machine, struct sf_process *process, unsigned int how,
+			  struct sf_frame *frame)
+{
+	const struct sf_mapping *mapping = sf_process_code_at(process, frame->ip);
+
+	if (!mapping)
+		return;
+	frame->dso = mapping->dso->key.path;
+	/* Some compilers write their code to a memfd or to a file that they delete. */
+	if (!describe_file(machine, process, mapping, how, frame))
+		describe_generated(machine, process, how, frame);
+}
+
+struct sf_site *sf_site_fill(struct sf_machine *machine, struct sf_process *process, u64 ip,
+			     unsigned int how, u64 tag)
+{
+	struct sf_frame frame = { .ip = ip, .kernel = how & SF_LOOKUP_KERNEL };
+	struct sf_sites *sites = &machine->sites;
+	struct sf_site *site;
+
+	/* The caller of an interrupt handler has an exact address, so the kernel's all count as
+	 * such. */
+	if (frame.kernel)
+		set_symbol(&frame, sf_kernel_symbol(&machine->kernel, ip, &frame.dso), ip);
+	else
+		describe_user(machine, process, how, &frame);
+	if (++sites->misses > sites->mask && sites->mask + 1 < MAX_SITES)
+		resize(sites, (sites->mask + 1) * GROWTH);
+	site = sf_sites_entry(sites, ip, tag);
+	*site = (struct sf_site){ ip, tag, sf_session_frame(machine->session, &frame) };
+	return site;
+}

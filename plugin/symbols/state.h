@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* What a machine is made of, for the files that implement it. */
+#ifndef SF_STATE_H
+#define SF_STATE_H
+
+#include "symbols/kernel.h"
+#include "symbols/tasks.h"
+
+/* An address that was looked up lately. */
+struct sf_site {
+	u64 ip;
+	u64 tag; /* whose address, and how it was asked for; 0 in a free entry */
+	const struct sf_frame *frame;
+};
+
+/* Each address has one entry that it can be in. */
+struct sf_sites {
+	struct sf_site *at;
+	size_t mask;
+	size_t misses; /* since it last grew */
+};
+
+struct sf_frames {
+	const struct sf_frame **at;
+	size_t count;
+	size_t room;
+};
+
+struct sf_machine {
+	struct sf_session *session;
+	char *symfs;
+	struct sf_dsos dsos;
+	struct sf_kernel kernel;
+	u64 kernel_stamp; /* as a process has one, and from the same series */
+	u64 wall_time;
+	struct sf_map cgroups;
+	struct sf_sites sites;
+	struct sf_frames stack;
+	struct sf_frames waker_stack;
+	struct sf_process nobody; /* stands in for the process of a record that names none */
+	struct sf_tasks tasks;
+};
+
+/* How an address is looked up. */
+enum sf_lookup {
+	SF_LOOKUP_KERNEL = 1,
+	SF_LOOKUP_RETURN = 2, /* it follows a call, and the call is what is meant */
+	SF_LOOKUP_LINES = 4,
+	SF_LOOKUP_BITS = 3,
+};
+
+void sf_sites_init(struct sf_sites *sites);
+struct sf_site *sf_site_fill(struct sf_machine *machine, struct sf_process *process, u64 ip,
+			     unsigned int how, u64 tag);
+
+static inline struct sf_site *sf_sites_entry(const struct sf_sites *sites, u64 ip, u64 tag)
+{
+	return &sites->at[((ip + (tag << 20)) * 0x9e3779b97f4a7c15ULL >> 40) & sites->mask];
+}
+
+/* The site holds until the next lookup. */
+static inline struct sf_site *sf_site_of(struct sf_machine *machine, struct sf_process *process,
+					 u64 ip, unsigned int how)
+{
+	u64 stamp = how & SF_LOOKUP_KERNEL ? machine->kernel_stamp : process->stamp;
+	u64 tag = stamp << SF_LOOKUP_BITS | how;
+	struct sf_site *site = sf_sites_entry(&machine->sites, ip, tag);
+
+	if (sf_unlikely(site->ip != ip || site->tag != tag))
+		return sf_site_fill(machine, process, ip, how, tag);
+	return site;
+}
+
+/* Makes frames of @raw in @frames. @how is 0 or SF_LOOKUP_LINES. */
+struct sf_stack sf_stack_resolve(struct sf_machine *machine, struct sf_process *process,
+				 const struct sf_raw_stack *raw, unsigned int how,
+				 struct sf_frames *frames);
+
+#endif

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* The functions and variables of one ELF file, by link-time address. A zeroed table is empty. */
+#ifndef SF_SYMTAB_H
+#define SF_SYMTAB_H
+
+#include "symbols/binary.h"
+
+/* What an address turned out to be. */
+struct sf_hit {
+	const struct sf_name *name; /* NULL for nothing */
+	u64 start;
+};
+
+struct sf_symbol {
+	u64 start;
+	u64 end;
+	const char *text;	    /* as the file has it */
+	const struct sf_name *name; /* demangled, once it has been asked for */
+	u64 resolver; /* for the stub of an indirect function, the function that picks it */
+	u32 order;    /* in the file */
+	u8 binding;
+	bool sized; /* else it ends at the next symbol, or with its section */
+	bool plt;
+};
+
+struct sf_symtab {
+	SF_VEC(struct sf_symbol) symbols;
+};
+
+/*
+ * Reads the full table of @debug, else that of @binary, else the dynamic one. Either file may be
+ * NULL, and both must outlive the table.
+ */
+void sf_symtab_load(struct sf_symtab *table, const struct sf_binary *binary,
+		    const struct sf_binary *debug);
+void sf_symtab_release(struct sf_symtab *table);
+
+struct sf_hit sf_symtab_find(struct sf_symtab *table, struct sf_session *session, u64 address);
+/* The address of the symbol called @text, or 0. */
+u64 sf_symtab_address_of(const struct sf_symtab *table, const char *text);
+
+/* @text as its C++ or Rust source has it. Any other name stays as it is. */
+const struct sf_name *sf_demangle(struct sf_session *session, const char *text);
+
+#endif

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* The threads and processes of a recording. A zeroed table is empty. */
+#ifndef SF_TASKS_H
+#define SF_TASKS_H
+
+#include "core/session.h"
+#include "symbols/space.h"
+
+/* A task is sampled for a moment after its exit record, so this many dead ones are kept. */
+#define SF_DEAD_TASKS 4096
+
+struct sf_process {
+	u32 pid;
+	u32 refs;
+	char comm[SF_COMM_LEN]; /* empty if unknown */
+	/* Processes with one stamp have the same code at every address. Never 0. */
+	u64 stamp;
+	struct sf_space *space;
+	/* Until an exec returns, the task's user registers still point into the old program. */
+	struct sf_space *before_exec;
+	const struct sf_name *root; /* or NULL */
+	struct sf_jit *jit;	    /* once it has been looked for */
+};
+
+struct sf_task {
+	u32 tid;
+	bool dead;
+	char comm[SF_COMM_LEN]; /* empty if unknown */
+	struct sf_process *process;
+};
+
+struct sf_tasks {
+	struct sf_map by_tid;
+	struct sf_map processes;
+	u64 stamps;
+	u64 deaths;
+	struct sf_task *dead[SF_DEAD_TASKS]; /* a ring, which owns them */
+};
+
+void sf_tasks_release(struct sf_tasks *tasks);
+
+/* The process, which is added if it is unknown. It holds until the next change to the table. */
+struct sf_process *sf_tasks_process(struct sf_tasks *tasks, u32 pid);
+
+void sf_tasks_comm(struct sf_tasks *tasks, u32 pid, u32 tid, const char *comm, bool exec);
+void sf_tasks_fork(struct sf_tasks *tasks, u32 pid, u32 tid, u32 ppid, u32 ptid);
+void sf_tasks_exit(struct sf_tasks *tasks, u32 tid);
+
+/* To be called when the code of @process has changed. */
+static inline void sf_tasks_restamp(struct sf_tasks *tasks, struct sf_process *process)
+{
+	process->stamp = ++tasks->stamps;
+}
+
+static inline const struct sf_mapping *sf_process_code_at(const struct sf_process *process, u64 ip)
+{
+	const struct sf_mapping *mapping = sf_space_find(process->space, ip);
+
+	return mapping ? mapping : sf_space_find(process->before_exec, ip);
+}
+
+#endif
