@@ -18,7 +18,7 @@ static void read_file_identity(struct sf_perf_record *raw, struct sf_mmap *map)
 		map->major = sf_cursor_u32(cur);
 		map->minor = sf_cursor_u32(cur);
 		map->inode = sf_cursor_u64(cur);
-		sf_cursor_u64(cur); /* the inode's generation */
+		map->generation = sf_cursor_u64(cur);
 	}
 	sf_cursor_bytes(cur, 2 * sizeof(u32)); /* protection and flags */
 }
