@@ -44,6 +44,7 @@ SOURCES := $(filter-out plugin/launcher/% $(ENTRIES),$(sort $(wildcard plugin/*/
 FORMATTER_SOURCES := $(sort $(wildcard plugin/format/*.c))
 BPF_OBJECTS := $(call objects,$(wildcard bpf/*.bpf.c))
 UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard tests/*/test-*.c))
+TEST_TOOLS := $(patsubst %.c,$(O)/%,$(wildcard tests/*/tool-*.c))
 WORKLOADS := $(patsubst %.c,$(O)/%,$(wildcard tests/workloads/*.c))
 
 ARCHIVE := $(O)/libsample-filter.a
@@ -141,14 +142,14 @@ uninstall:
 
 $(O)/tests/%.o: SF_CPPFLAGS += -Itests
 
-$(UNIT_TESTS): %: %.o $(ARCHIVE)
+$(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(ARCHIVE)
 	$(link) $(LIBS) $(EXPORT_LIBS) -lcmocka $(LDLIBS)
 
 # Their stacks and symbols are known answers, so the user's flags stay out.
 $(O)/tests/workloads/%: tests/workloads/%.c
 	$(call quiet,CC) $(CC) -O2 -g $(if $(filter lock,$*),,-fno-omit-frame-pointer) -pthread -o $@ $<
 
-test-programs: all $(UNIT_TESTS) $(WORKLOADS)
+test-programs: all $(UNIT_TESTS) $(TEST_TOOLS) $(WORKLOADS)
 
 pytest = SF_BUILD=$(abspath $(O)) SF_KERNELS='$(KERNELS)' $(PYTHON) -m pytest -c tests/pytest.ini \
 	$(or $(TESTS),tests) $(1) $(PYTEST_FLAGS)
