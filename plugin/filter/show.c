@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* Fields and their values, as text. */
+#include "filter/words.h"
+#include "utf8.h"
+
+static const char *const type_names[] = {
+	[SF_TYPE_NUMBER] = "number",	 [SF_TYPE_CPU] = "number",    [SF_TYPE_ADDRESS] = "number",
+	[SF_TYPE_SIZE] = "size",	 [SF_TYPE_TIME] = "time",     [SF_TYPE_USER] = "user",
+	[SF_TYPE_DURATION] = "duration", [SF_TYPE_GROUP] = "group",   [SF_TYPE_VECTOR] = "number",
+	[SF_TYPE_BOOL] = "boolean",	 [SF_TYPE_MEM] = "word",      [SF_TYPE_STATE] = "word",
+	[SF_TYPE_EVT] = "word",		 [SF_TYPE_COMM] = "text",     [SF_TYPE_EVENT] = "text",
+	[SF_TYPE_SYM] = "text",		 [SF_TYPE_DSO] = "path",      [SF_TYPE_STACK] = "text",
+	[SF_TYPE_MAPPING] = "path",	 [SF_TYPE_CGROUP] = "cgroup",
+};
+
+void sf_filter_quote(struct sf_out *out, const char *text)
+{
+	const char *end = text + strlen(text);
+
+	sf_out_char(out, '"');
+	while (text < end) {
+		size_t len = sf_printable_length(text, end - text);
+
+		if (*text == '"' || *text == '\\')
+			sf_out_char(out, '\\');
+		if (len)
+			sf_out_bytes(out, text, len);
+		else
+			sf_out_printf(out, "\\x%02x", (unsigned char)*text);
+		text += len ?: 1;
+	}
+	sf_out_char(out, '"');
+}
+
+static const char *word_of(const struct sf_field *field, u64 key)
+{
+	struct sf_words words;
+
+	sf_field_words(field, &words);
+	for (size_t i = 0; i < words.count; i++)
+		if (words.at[i].value == key)
+			return words.at[i].name;
+	return "na";
+}
+
+void sf_field_print(struct sf_out *out, const struct sf_field *field,
+		    const struct sf_session *session, u64 key)
+{
+	if (sf_field_is_text(field))
+		sf_filter_quote(out, session->names.at[key]->text);
+	else if (sf_field_has_words(field))
+		sf_out_str(out, word_of(field, key));
+	else if (sf_field_is_signed(field))
+		sf_out_s64(out, (s64)key);
+	else
+		sf_number_print(out, field->type, key);
+}
+
+static void list_as_json(struct sf_out *out, const struct sf_field *field)
+{
+	struct sf_words words;
+
+	sf_out_printf(out, "{\"name\":\"%s\",\"type\":\"%s\",\"description\":", field->name,
+		      type_names[field->type]);
+	sf_out_json_str(out, field->help);
+	sf_out_str(out, ",\"aliases\":[");
+	for (size_t i = 0; field->aliases[i]; i++)
+		sf_out_printf(out, "%s\"%s\"", i ? "," : "", field->aliases[i]);
+	sf_out_char(out, ']');
+	if (sf_field_has_words(field)) {
+		sf_field_words(field, &words);
+		sf_out_str(out, ",\"values\":[");
+		for (size_t i = 0; i < words.count; i++)
+			if (!words.at[i].alias)
+				sf_out_printf(out, "\"%s\",", words.at[i].name);
+		sf_out_str(out, "\"na\"]");
+	}
+	sf_out_char(out, '}');
+}
+
+static void list_as_text(struct sf_out *out, const struct sf_field *field)
+{
+	sf_out_printf(out, "%-11s %-9s %s", field->name, type_names[field->type], field->help);
+	for (size_t i = 0; field->aliases[i]; i++)
+		sf_out_printf(out, "%s%s", i ? ", " : "; also called ", field->aliases[i]);
+	if (sf_field_has_words(field) && field->type != SF_TYPE_BOOL) {
+		sf_out_printf(out, "\n%24s", "");
+		sf_field_print_takes(out, field);
+	}
+	sf_out_char(out, '\n');
+}
+
+void sf_filter_list_fields(struct sf_out *out, bool json)
+{
+	for (size_t i = 0; i < sf_nr_fields; i++) {
+		if (json) {
+			sf_out_char(out, i ? ',' : '[');
+			list_as_json(out, &sf_fields[i]);
+		} else {
+			list_as_text(out, &sf_fields[i]);
+		}
+	}
+	sf_out_str(
+		out,
+		json ? "]" :
+		       "A tracepoint's own fields go by their names, or by args.NAME where one of these has the name.\n");
+}
