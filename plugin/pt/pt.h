@@ -22,10 +22,10 @@ struct sf_pt;
 
 /*
  * @attr is the intel_pt event's, and @info the body of PERF_RECORD_AUXTRACE_INFO. Adds the events
- * that @itrace asks for to @source's session, and reads code and tasks from its machine.
+ * that @letters ask for to @source's session, and reads code and tasks from its machine.
  */
 int sf_pt_new(struct sf_source *source, const struct perf_event_attr *attr, struct sf_cursor *info,
-	      const char *itrace, struct sf_pt **pt, struct sf_error *err);
+	      const char *letters, struct sf_pt **result, struct sf_error *err);
 void sf_pt_free(struct sf_pt *pt);
 
 /* Buffers of one stream come in order, and before any sf_pt_run() that reaches into them. */
