@@ -164,3 +164,13 @@ void sf_field_print_takes(struct sf_out *out, const struct sf_field *field)
 			sf_out_printf(out, "%s, ", words.at[i].name);
 	sf_out_str(out, "na");
 }
+
+char *sf_field_takes(const struct sf_field *field)
+{
+	struct sf_out out;
+
+	sf_out_init(&out, SF_OUT_MEMORY);
+	sf_out_printf(&out, "%s takes: ", field->name);
+	sf_field_print_takes(&out, field);
+	return sf_out_take(&out);
+}

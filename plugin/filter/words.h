@@ -29,6 +29,8 @@ const struct sf_word *sf_words_find(const struct sf_words *words, const char *na
 
 /* Prints what @field can be compared with: "load, store, pfetch, exec, na". */
 void sf_field_print_takes(struct sf_out *out, const struct sf_field *field);
+/* The same as the last line of an error, "mem_op takes: ...", for the caller to free. */
+char *sf_field_takes(const struct sf_field *field);
 
 static inline enum sf_mem_part sf_field_mem_part(const struct sf_field *field)
 {

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* Type checking of names, paths and patterns. */
+#include <ctype.h>
+#include <event-parse.h>
+
+#include "filter/bound.h"
+#include "filter/cgroup.h"
+#include "filter/words.h"
+
+#define GLOB_CHARS "*?[\\"
+
+static const char *const mapping_words[] = { "heap", "stack", "anon" };
+
+/* The kernel keeps 15 bytes of a task's name, in its own fields and in tracepoints'. */
+static bool holds_comm(const struct sf_field *field)
+{
+	return field->type == SF_TYPE_COMM ||
+	       (field->arg && field->size == SF_COMM_LEN && strstr(field->name, "comm"));
+}
+
+static void set_pattern(struct sf_pattern *pattern, const struct sf_field *field, const char *text,
+			bool glob)
+{
+	size_t plain = glob ? strcspn(text, GLOB_CHARS) : strlen(text);
+
+	pattern->len = plain;
+	if (holds_comm(field) && plain >= SF_COMM_LEN - 1) {
+		pattern->len = SF_COMM_LEN - 1;
+	} else if (!strcmp(text + plain, "*")) {
+		pattern->kind = SF_PATTERN_PREFIX;
+	} else if (text[plain]) {
+		pattern->kind = SF_PATTERN_GLOB;
+		pattern->len = strlen(text);
+	}
+	pattern->text = sf_strndup(text, pattern->len);
+}
+
+static int check_cgroup(struct sf_checker *checker, const struct sf_token *token,
+			struct sf_pattern *pattern)
+{
+	u64 id;
+	int ret = sf_number_parse(SF_TYPE_NUMBER, token->text, &id);
+
+	if (ret) {
+		pattern->text = sf_cgroup_normalize(token->text);
+		pattern->len = strlen(pattern->text);
+		sf_filter_quote(&checker->text, pattern->text);
+		ret = sf_cgroup_id(pattern->text, &id);
+	} else {
+		sf_out_u64(&checker->text, id);
+	}
+	pattern->has_id = !ret;
+	pattern->id = ret ? 0 : id;
+	if (!ret)
+		sf_set_add(&checker->test->ranges, id, id);
+	else if (checker->bound->mode == SF_BIND_LIVE)
+		return sf_span_fail(
+			&token->span, checker->err, "give its path as /proc/PID/cgroup shows it",
+			"there is no cgroup '%s' on this machine%s", token->text,
+			ret == -ENODEV ? ", where no cgroup file system is mounted" : "");
+	return 0;
+}
+
+/* Takes the words that stand for a mapping without a file in any case, and in /proc's brackets. */
+static const char *spell_mapping(const char *text)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(mapping_words); i++) {
+		const char *word = mapping_words[i];
+
+		if (!strcasecmp(text, word) ||
+		    (*text == '[' && !strncmp(text + 1, word, strlen(word)) &&
+		     !strcmp(text + 1 + strlen(word), "]")))
+			return word;
+	}
+	return text;
+}
+
+int sf_check_text_item(struct sf_checker *checker, enum sf_op op, const struct sf_item *item)
+{
+	const struct sf_event *event = checker->bound->event;
+	struct sf_test *test = checker->test;
+	struct sf_pattern *pattern = sf_vec_add(&test->patterns);
+	bool glob = op == SF_OP_MATCH || op == SF_OP_NO_MATCH;
+	const char *text = item->low.text;
+
+	if (item->high.text)
+		return sf_span_fail(&item->high.span, checker->err, "put the whole value in quotes",
+				    "%s is text, which has no ranges", test->field.name);
+	if (!glob && !item->low.quoted && strchr(text, '*'))
+		return sf_span_fail(&item->low.span, checker->err,
+				    "write ~ to match a pattern, or quotes to mean the star itself",
+				    "'%s' looks like a pattern", text);
+	if (test->field.type == SF_TYPE_CGROUP && !glob)
+		return check_cgroup(checker, &item->low, pattern);
+	if (test->field.type == SF_TYPE_MAPPING && !glob)
+		text = spell_mapping(text);
+	set_pattern(pattern, &test->field, text, glob);
+	sf_filter_quote(&checker->text, glob ? text : pattern->text);
+	if (test->field.type == SF_TYPE_EVENT && event)
+		test->event_matches |=
+			sf_pattern_matches(&test->field, pattern, event->name, strlen(event->name));
+	return 0;
+}

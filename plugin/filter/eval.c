@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* The C evaluator. */
+#include <fnmatch.h>
+
+#include "filter/bound.h"
+
+enum answer {
+	ABSENT, /* in a test's memory: not asked yet */
+	NO,
+	YES,
+};
+
+static bool glob_matches(const char *glob, const char *text, size_t len, int flags)
+{
+	sf_cleanup(free) char *large = NULL;
+	char small[256];
+
+	if (len >= sizeof(small)) {
+		text = large = sf_strndup(text, len);
+	} else {
+		small[len] = '\0';
+		text = memcpy(small, text, len);
+	}
+	/* So that the brackets of [vdso] need no escapes. */
+	return !strcmp(glob, text) || !fnmatch(glob, text, flags);
+}
+
+static bool matches_whole(const struct sf_pattern *pattern, const char *text, size_t len,
+			  bool any_case)
+{
+	if (pattern->kind == SF_PATTERN_GLOB)
+		return glob_matches(pattern->text, text, len, any_case ? FNM_CASEFOLD : 0);
+	if (pattern->kind == SF_PATTERN_EXACT ? len != pattern->len : len < pattern->len)
+		return false;
+	return any_case ? !strncasecmp(text, pattern->text, pattern->len) :
+			  !memcmp(text, pattern->text, pattern->len);
+}
+
+bool sf_pattern_matches(const struct sf_field *field, const struct sf_pattern *pattern,
+			const char *text, size_t len)
+{
+	bool path = field->type == SF_TYPE_DSO || field->type == SF_TYPE_MAPPING;
+	const char *slash = path ? memrchr(text, '/', len) : NULL;
+
+	if (!pattern->text)
+		return false;
+	return matches_whole(pattern, text, len, field->type == SF_TYPE_EVENT) ||
+	       (slash && matches_whole(pattern, slash + 1, text + len - slash - 1, false));
+}
+
+static enum answer ask_text(const struct sf_test *test, const char *text, size_t len)
+{
+	sf_vec_for_each(pattern, &test->patterns)
+		if (sf_pattern_matches(&test->field, pattern, text, len))
+			return YES;
+	return NO;
+}
+
+static u8 *memory_of(struct sf_test *test, u32 id)
+{
+	while (sf_unlikely(test->memory.count <= id))
+		sf_vec_add(&test->memory);
+	return &test->memory.at[id];
+}
+
+static enum answer ask_name(struct sf_test *test, const struct sf_name *name)
+{
+	u8 *answer = memory_of(test, name->id);
+
+	if (sf_unlikely(!*answer))
+		*answer = ask_text(test, name->text, name->len);
+	return *answer;
+}
+
+static enum answer ask_frame(const struct sf_test *test, const struct sf_frame *frame)
+{
+	for (u32 i = 0; i <= frame->nr_inlines; i++) {
+		const struct sf_name *sym = i ? frame->inlines[i - 1].sym : frame->sym;
+
+		if (sym && ask_text(test, sym->text, sym->len) == YES)
+			return YES;
+	}
+	return NO;
+}
+
+static enum answer ask_stack(struct sf_test *test, const struct sf_stack *stack)
+{
+	for (u32 i = 0; i < stack->depth; i++) {
+		u8 *answer = memory_of(test, stack->frames[i]->id);
+
+		if (sf_unlikely(!*answer))
+			*answer = ask_frame(test, stack->frames[i]);
+		if (*answer == YES)
+			return YES;
+	}
+	return NO;
+}
+
+/* A file's paths count for more than this machine's ids, since it may be another's. */
+static enum answer ask_cgroup(const struct sf_bound_filter *bound, struct sf_test *test,
+			      const struct sf_record *record)
+{
+	const struct sf_name *path = record->cgroup_path;
+	bool by_id = sf_set_has(&test->ranges, record->v.cgroup);
+	bool all_ids = true, any_path = false;
+
+	sf_vec_for_each(pattern, &test->patterns) {
+		all_ids &= pattern->has_id;
+		any_path |= pattern->text != NULL;
+	}
+	if (all_ids && (!path || !any_path || bound->mode == SF_BIND_LIVE))
+		return by_id ? YES : NO;
+	if (!path)
+		return by_id ? YES : ABSENT;
+	sf_vec_for_each(pattern, &test->patterns)
+		if (!pattern->text && pattern->id == record->v.cgroup)
+			return YES;
+	return ask_name(test, path);
+}
+
+/* Whether the record's value is one that the test names. */
+static enum answer ask(const struct sf_bound_filter *bound, struct sf_test *test,
+		       const struct sf_record *record)
+{
+	const struct sf_field *field = &test->field;
+	const struct sf_name *name;
+	const char *chars;
+	size_t len;
+	u64 value;
+
+	if (!sf_field_is_text(field)) {
+		if (!sf_field_number(field, record, &value))
+			return ABSENT;
+		return sf_set_has(&test->ranges, (value & test->mask) ^ test->bias) ? YES : NO;
+	}
+	if (test->missing || !sf_record_has(record, field->needs))
+		return ABSENT;
+	switch (field->type) {
+	case SF_TYPE_EVENT:
+		return test->event_matches ? YES : NO;
+	case SF_TYPE_STACK:
+		return record->stack.depth ? ask_stack(test, &record->stack) : ABSENT;
+	case SF_TYPE_CGROUP:
+		return ask_cgroup(bound, test, record);
+	case SF_TYPE_COMM:
+	case SF_TYPE_STRING:
+		chars = sf_field_chars(field, record, &len);
+		return chars ? ask_text(test, chars, len) : ABSENT;
+	default:
+		name = sf_field_name(field, record);
+		return name ? ask_name(test, name) : ABSENT;
+	}
+}
+
+/* Whether @node is known to be @want. What is unknown is neither true nor false. */
+static bool comes_out(const struct sf_bound_filter *bound, const struct sf_node *node, bool want,
+		      const struct sf_record *record)
+{
+	bool all = sf_node_needs_all(node, want);
+
+	if (node->kind == SF_NODE_LEAF) {
+		struct sf_test *test = sf_leaf_test(bound, node);
+		enum answer answer = ask(bound, test, record);
+
+		if (answer == ABSENT && test->na)
+			answer = YES;
+		return answer == (want != test->negated ? YES : NO);
+	}
+	sf_vec_for_each(child, &node->children)
+		if (comes_out(bound, *child, sf_node_passes_down(node, want), record) != all)
+			return !all;
+	return all;
+}
+
+static bool lacks_a_value(const struct sf_bound_filter *bound, const struct sf_node *node,
+			  const struct sf_record *record)
+{
+	sf_node_for_each_test(test, bound,
+			      node) if (ask(bound, test, record) == ABSENT) return true;
+	return false;
+}
+
+unsigned int sf_bound_filter_test(struct sf_bound_filter *bound, const struct sf_record *record)
+{
+	for (unsigned int i = 0; i < bound->terms.count; i++) {
+		const struct sf_node *node = &bound->terms.at[i].node;
+
+		if (!comes_out(bound, node, true, record))
+			return SF_REJECT(i, lacks_a_value(bound, node, record));
+	}
+	return SF_KEEP;
+}

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* Translation into ftrace's filter syntax, of those terms that mean the very same there. */
+#include <ctype.h>
+#include <event-parse.h>
+
+#include "filter/bound.h"
+
+/* The kernel takes a filter shorter than a page, and strings shorter than 256 bytes. */
+#define MAX_FILTER 4000
+#define MAX_STRING 255
+
+static const char *ftrace_name(const struct sf_bound_filter *bound, const struct sf_test *test)
+{
+	if (test->field.arg)
+		return test->field.name;
+	/*
+	 * Of the rest only the CPU is the same: ftrace's pids are those of the first namespace, and
+	 * its comm is not what /proc and perf's records call idle tasks and kernel workers.
+	 */
+	if (test->field.type == SF_TYPE_CPU && !test->masked &&
+	    !tep_find_any_field(bound->event->tracepoint, "CPU"))
+		return "CPU";
+	return NULL;
+}
+
+static void print_compare(struct sf_out *out, const struct sf_test *test, const char *name,
+			  const char *op, u64 value)
+{
+	sf_out_printf(out, "%s %s ", name, op);
+	if (test->bias)
+		sf_out_s64(out, (s64)(value ^ test->bias));
+	else
+		sf_out_u64(out, value);
+}
+
+static void print_range(struct sf_out *out, const struct sf_test *test, const char *name,
+			const struct sf_interval *range)
+{
+	if (range->low == range->high) {
+		print_compare(out, test, name, "==", range->low);
+	} else if (range->high == test->domain.high) {
+		print_compare(out, test, name, ">=", range->low);
+	} else if (range->low == test->domain.low) {
+		print_compare(out, test, name, "<=", range->high);
+	} else {
+		sf_out_char(out, '(');
+		print_compare(out, test, name, ">=", range->low);
+		sf_out_str(out, " && ");
+		print_compare(out, test, name, "<=", range->high);
+		sf_out_char(out, ')');
+	}
+}
+
+static bool print_ranges(struct sf_out *out, const struct sf_test *test, const char *name)
+{
+	sf_vec_for_each(range, &test->ranges) {
+		/* ftrace compares CPUs as signed ints. */
+		if (!test->field.arg &&
+		    (range->low > INT32_MAX ||
+		     (range->high > INT32_MAX && range->high != test->domain.high)))
+			return false;
+		sf_out_str(out, range == test->ranges.at ? "" : " || ");
+		print_range(out, test, name, range);
+	}
+	return test->ranges.count;
+}
+
+/* ftrace's & asks whether any bit is set, so it can only tell zero from the rest. */
+static bool print_mask(struct sf_out *out, const struct sf_test *test, const char *name)
+{
+	if (test->ranges.count != 1 || test->ranges.at[0].high ||
+	    (sf_field_is_signed(&test->field) && test->mask > INT64_MAX))
+		return false;
+	sf_out_printf(out, "!(%s & %llu)", name, test->mask);
+	return true;
+}
+
+/*
+ * ftrace has no escapes, reads a leading ! or digit in a pattern as something else, and matches
+ * other globs against the padding of an array. It compares no further than the array's end.
+ */
+static bool is_plain(const struct sf_test *test, const struct sf_pattern *pattern)
+{
+	bool fixed = !(test->field.arg->flags & TEP_FIELD_IS_DYNAMIC);
+
+	if (pattern->kind == SF_PATTERN_GLOB || !pattern->len || pattern->len >= MAX_STRING ||
+	    (fixed && pattern->len >= test->field.size) || strpbrk(pattern->text, "\"\\"))
+		return false;
+	return pattern->kind == SF_PATTERN_EXACT ||
+	       (*pattern->text != '!' && !isdigit((u8)*pattern->text));
+}
+
+static bool print_patterns(struct sf_out *out, const struct sf_test *test, const char *name)
+{
+	sf_vec_for_each(pattern, &test->patterns) {
+		bool exact = pattern->kind == SF_PATTERN_EXACT;
+
+		if (!is_plain(test, pattern))
+			return false;
+		sf_out_printf(out, "%s%s %s \"%s%s\"", pattern == test->patterns.at ? "" : " || ",
+			      name, exact ? "==" : "~", pattern->text, exact ? "" : "*");
+	}
+	return true;
+}
+
+static bool print_test(struct sf_out *out, const struct sf_bound_filter *bound,
+		       const struct sf_test *test, bool want)
+{
+	const char *name = ftrace_name(bound, test);
+	bool done;
+
+	if (!name || test->na)
+		return false;
+	sf_out_str(out, want != test->negated ? "(" : "!(");
+	if (test->field.type == SF_TYPE_STRING)
+		done = print_patterns(out, test, name);
+	else
+		done = test->masked ? print_mask(out, test, name) : print_ranges(out, test, name);
+	sf_out_char(out, ')');
+	return done;
+}
+
+/* A tracepoint's fields are never absent, so two values of logic are enough. */
+static bool print_node(struct sf_out *out, const struct sf_bound_filter *bound,
+		       const struct sf_node *node, bool want)
+{
+	if (node->kind == SF_NODE_LEAF)
+		return print_test(out, bound, sf_leaf_test(bound, node), want);
+	sf_out_char(out, '(');
+	sf_vec_for_each(child, &node->children) {
+		if (child != node->children.at)
+			sf_out_str(out, sf_node_needs_all(node, want) ? " && " : " || ");
+		if (!print_node(out, bound, *child, sf_node_passes_down(node, want)))
+			return false;
+	}
+	sf_out_char(out, ')');
+	return true;
+}
+
+char *sf_bound_filter_to_ftrace(const struct sf_bound_filter *bound, u64 *terms)
+{
+	struct sf_out out;
+
+	*terms = 0;
+	if (!bound->event || !bound->event->tracepoint)
+		return NULL;
+	sf_out_init(&out, SF_OUT_MEMORY);
+	for (size_t i = 0; i < bound->terms.count; i++) {
+		size_t before = out.len;
+
+		sf_out_str(&out, before ? " && " : "");
+		if (print_node(&out, bound, &bound->terms.at[i].node, true) && out.len < MAX_FILTER)
+			*terms |= 1ULL << i;
+		else
+			out.len = before;
+	}
+	if (*terms)
+		return sf_out_take(&out);
+	sf_out_release(&out);
+	return NULL;
+}
