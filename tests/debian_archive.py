@@ -54,13 +54,13 @@ def cached(name, fill):
 class Apt:
     """An apt with its own state in `directory`. It only downloads, so it needs no root."""
 
-    def __init__(self, directory, suites, arch):
+    def __init__(self, directory, suite, arch, installed=os.devnull):
         self.directory = Path(directory)
         for name in ("lists/partial", "archives/partial", "empty"):
             (self.directory / name).mkdir(parents=True)
-        (self.directory / "status").touch()
+        shutil.copyfile(installed, self.directory / "status")
         (self.directory / "sources.list").write_text(
-            "".join(f"deb [signed-by={KEYRING}] {mirror(s)} {s} main\n" for s in suites)
+            f"deb [signed-by={KEYRING}] {mirror(suite)} {suite} main\n"
         )
         settings = {
             "APT::Architecture": arch,
@@ -93,7 +93,7 @@ class Apt:
         self.get("download", *packages, cwd=self.directory)
         return [next(self.directory.glob(f"{package}_*.deb")) for package in packages]
 
-    def unpack_with_dependencies(self, packages, root):
+    def download_with_dependencies(self, packages):
+        """The files that installing these packages would take."""
         self.get("install", "--download-only", "-y", *packages)
-        for deb in sorted(self.directory.glob("archives/*.deb")):
-            tool("dpkg-deb", "-x", deb, root)
+        return sorted(self.directory.glob("archives/*.deb"))

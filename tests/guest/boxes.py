@@ -111,11 +111,13 @@ class Guest(Box):
         self.start()
         job = Path(tempfile.mkdtemp(dir=self.directory))
         env = env or {"PATH": PATH, "HOME": "/root", "LANG": "C.UTF-8"}
-        words = ["/usr/bin/env", "-i", *(f"{key}={value}" for key, value in env.items()), *argv]
+        # Given a bare name, the agent's busybox would run its own version of the program.
+        words = [shutil.which(argv[0], path=env.get("PATH", PATH)) or argv[0], *argv[1:]]
         stdin = job / "stdin" if input else Path("/dev/null")
         (job / "stdin").write_text(input)
         (job / "command").write_text(
             f"cd {shlex.quote(os.path.abspath(cwd))} &&\n"
+            f"export {shlex.join(f'{key}={value}' for key, value in env.items())} &&\n"
             f"exec {shlex.join(map(str, words))} <{shlex.quote(str(stdin))}\n",
             errors="surrogateescape",
         )

@@ -65,7 +65,7 @@ class Kernel:
 
     def fetch(self, directory):
         with tempfile.TemporaryDirectory() as work:
-            apt, unpacked = Apt(work, [self.suite], "amd64"), Path(work, "unpacked")
+            apt, unpacked = Apt(work, self.suite, "amd64"), Path(work, "unpacked")
             image = parts(apt, f"linux-image-{self.flavour}", r"linux-(image|binary|modules)-\d")
             for deb in apt.download(image):
                 tool("dpkg-deb", "-x", deb, unpacked)
