@@ -33,7 +33,7 @@ int sf_open_regular(const char *path, struct stat *st)
 	return fd;
 }
 
-static void set_build_id(struct sf_build_id *id, const void *bytes, size_t size)
+void sf_build_id_set(struct sf_build_id *id, const void *bytes, size_t size)
 {
 	id->size = sf_min(size, SF_BUILD_ID_MAX);
 	memcpy(id->bytes, bytes, id->size);
@@ -54,7 +54,7 @@ static struct sf_binary *from_elf(Elf *elf)
 	binary->bytes = (const u8 *)elf_rawfile(elf, &binary->size);
 	id_size = dwelf_elf_gnu_build_id(elf, &id);
 	if (id_size > 0)
-		set_build_id(&binary->build_id, id, id_size);
+		sf_build_id_set(&binary->build_id, id, id_size);
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD)
 			*sf_vec_add(&binary->segments) = segment;
@@ -177,7 +177,7 @@ void sf_build_id_from_notes(struct sf_build_id *id, const void *notes, size_t si
 
 		if (name && bytes && type == NT_GNU_BUILD_ID && name_size == sizeof(ELF_NOTE_GNU) &&
 		    !memcmp(name, ELF_NOTE_GNU, name_size))
-			set_build_id(id, bytes, id_size);
+			sf_build_id_set(id, bytes, id_size);
 	}
 }
 

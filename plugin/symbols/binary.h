@@ -36,6 +36,7 @@ const char *sf_binary_section_name(const struct sf_binary *binary, const GElf_Sh
 /* The link-time address of a file offset, which may run on into the zero-filled data. */
 bool sf_binary_address(const struct sf_binary *binary, u64 offset, u64 *address);
 
+void sf_build_id_set(struct sf_build_id *id, const void *bytes, size_t size);
 /* Looks through ELF notes in this machine's byte order. */
 void sf_build_id_from_notes(struct sf_build_id *id, const void *notes, size_t size);
 bool sf_build_id_equal(const struct sf_build_id *a, const struct sf_build_id *b);

@@ -47,7 +47,7 @@ const struct sf_name *sf_demangle(struct sf_session *session, const char *text)
 	const struct sf_name *name;
 	size_t len;
 
-	if (strncmp(text, "_Z", 2) != 0 && strncmp(text, "_R", 2) != 0)
+	if (!sf_is_mangled(text))
 		return sf_session_str(session, text);
 	len = strcspn(text, "@");
 	mangled = sf_strndup(text, len);

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "symbols/debug-file.h"
+#include "symbols/debug-info.h"
 
 /* The kernel's names for memory that has no file, by how they begin. */
 static const struct special {
@@ -79,6 +80,7 @@ static void free_dso(void *value)
 {
 	struct sf_dso *dso = value;
 
+	sf_debug_info_free(dso->info);
 	sf_symtab_release(&dso->symtab);
 	sf_binary_free(dso->binary);
 	sf_binary_free(dso->debug);
@@ -231,18 +233,30 @@ const struct sf_binary *sf_dso_open(struct sf_dsos *dsos, const struct sf_mappin
 	return dso->binary;
 }
 
+size_t sf_dso_roots(const struct sf_dsos *dsos, const struct sf_dso *dso,
+		    const char *roots[SF_DSO_ROOTS])
+{
+	size_t count = 0;
+
+	if (dsos->options.symfs)
+		roots[count++] = dsos->options.symfs;
+	if (dso->key.root)
+		roots[count++] = dso->key.root->text;
+	roots[count++] = "";
+	return count;
+}
+
 const struct sf_binary *sf_dso_debug(struct sf_dsos *dsos, struct sf_dso *dso)
 {
-	const char *roots[] = { dsos->options.symfs, dso->key.root ? dso->key.root->text : NULL,
-				"" };
+	const char *roots[SF_DSO_ROOTS];
+	size_t nr_roots = sf_dso_roots(dsos, dso, roots);
 	const struct sf_build_id *id = &dso->binary->build_id;
 
 	if (dso->searched_debug)
 		return dso->debug;
 	dso->searched_debug = true;
-	for (size_t i = 0; !dso->debug && i < ARRAY_SIZE(roots); i++)
-		if (roots[i])
-			dso->debug = sf_debug_file_find(roots[i], dso->key.path->text, dso->binary);
+	for (size_t i = 0; !dso->debug && i < nr_roots; i++)
+		dso->debug = sf_debug_file_find(roots[i], dso->key.path->text, dso->binary);
 	if (!dso->debug && dso->binary->path)
 		dso->debug = sf_debug_file_find("", dso->binary->path, dso->binary);
 	if (!dso->debug && dsos->options.symfs)

@@ -35,6 +35,7 @@ struct sf_dso {
 	struct sf_binary *binary; /* NULL if it was not found */
 	struct sf_binary *debug;  /* likewise */
 	struct sf_symtab symtab;
+	struct sf_debug_info *info; /* or NULL */
 };
 
 /* All of one recording's. Its first two members must be set, and the rest zeroed. */
@@ -56,6 +57,11 @@ const struct sf_build_id *sf_dso_build_id(const struct sf_dsos *dsos, const stru
  * reported. */
 const struct sf_binary *sf_dso_open(struct sf_dsos *dsos, const struct sf_mapping *mapping,
 				    u32 pid);
+
+#define SF_DSO_ROOTS 3
+/* Lists the directories that may stand for "/" in the paths of its debug files, and counts them. */
+size_t sf_dso_roots(const struct sf_dsos *dsos, const struct sf_dso *dso,
+		    const char *roots[SF_DSO_ROOTS]);
 
 /* These are for a @dso that was opened. Its separate debug file, or NULL. */
 const struct sf_binary *sf_dso_debug(struct sf_dsos *dsos, struct sf_dso *dso);

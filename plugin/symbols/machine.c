@@ -119,7 +119,7 @@ u32 sf_machine_pid_of(struct sf_machine *machine, u32 tid)
 const u8 *sf_machine_code(struct sf_machine *machine, u32 pid, u64 addr, size_t *len)
 {
 	const struct sf_process *process = sf_map_get(&machine->tasks.processes, pid);
-	const struct sf_mapping *mapping = process ? sf_space_find(process->space, addr) : NULL;
+	const struct sf_mapping *mapping = process ? sf_process_code_at(process, addr) : NULL;
 	const struct sf_binary *binary = mapping ? sf_dso_open(&machine->dsos, mapping, pid) : NULL;
 	u64 offset;
 

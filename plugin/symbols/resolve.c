@@ -56,7 +56,7 @@ static const struct sf_frame *waiting_frame(const struct sf_stack *stack)
 
 static bool has_raw_stack(const struct sf_raw_stack *raw)
 {
-	return raw->nr_ips || raw->regs_mask;
+	return raw->nr_ips || raw->user;
 }
 
 static struct sf_process *process_of(struct sf_machine *machine, u32 pid)

@@ -2,48 +2,153 @@
 /* From a stack as the kernel gave it to frames. */
 #include <linux/perf_event.h>
 
+#include "core/error.h"
+#include "symbols/debug-info.h"
 #include "symbols/state.h"
 
-/* Turns perf's chain of addresses and context markers into frames. */
-static void add_chain(struct sf_machine *machine, struct sf_process *process,
-		      const struct sf_raw_stack *raw, unsigned int lines, struct sf_frames *frames)
+/* As many of the smallest frames as fit in the largest copy of a stack. */
+#define MAX_UNWOUND 4096
+/* PERF_CONTEXT_USER_DEFERRED: the user part comes in a later record, and a cookie follows. */
+#define CONTEXT_DEFERRED ((u64)-640)
+
+/* One stack in the making. */
+struct builder {
+	struct sf_machine *machine;
+	struct sf_process *process;
+	unsigned int lines; /* 0 or SF_LOOKUP_LINES */
+	const struct sf_frame **next;
+	bool truncated;
+};
+
+/* Adds addresses up to the next context marker, and returns where that is. */
+static const u64 *add_context(struct builder *stack, const u64 *ip, const u64 *end, u64 context)
 {
-	const struct sf_frame **out = frames->at + frames->count;
-	unsigned int how = lines, next = lines | SF_LOOKUP_RETURN;
+	struct sf_machine *machine = stack->machine;
+	bool kernel = context == (u64)PERF_CONTEXT_KERNEL;
+	/* A guest's addresses mean nothing in the host's mappings. */
+	struct sf_process *process =
+		context == (u64)PERF_CONTEXT_USER ? stack->process : &machine->nobody;
+	unsigned int how = kernel ? SF_LOOKUP_KERNEL : stack->lines;
+	unsigned int callers = kernel ? how : how | SF_LOOKUP_RETURN;
+	const struct sf_frame **next = stack->next;
 
-	if (raw->nr_ips && sf_kernel_owns(&machine->kernel, raw->ips[0]))
-		how = next = SF_LOOKUP_KERNEL;
-	for (const u64 *ip = raw->ips; ip < raw->ips + raw->nr_ips; ip++) {
-		if (sf_unlikely(*ip >= (u64)PERF_CONTEXT_MAX)) {
-			bool kernel = *ip == (u64)PERF_CONTEXT_KERNEL;
+	for (; ip < end && *ip < (u64)PERF_CONTEXT_MAX; ip++, how = callers)
+		*next++ = sf_site_of(machine, process, *ip, how)->frame;
+	stack->next = next;
+	return ip;
+}
 
-			/* A guest's addresses mean nothing in the host's mappings. */
-			if (!kernel && *ip != (u64)PERF_CONTEXT_USER)
-				process = &machine->nobody;
-			how = kernel ? SF_LOOKUP_KERNEL : lines;
-			next = kernel ? how : how | SF_LOOKUP_RETURN;
-			continue;
-		}
-		*out++ = sf_site_of(machine, process, *ip, how)->frame;
-		how = next;
+/* Returns whether the chain has a user part, which is left out unless @with_user. */
+static bool add_chain(struct builder *stack, const struct sf_raw_stack *raw, bool with_user)
+{
+	const u64 *ip = raw->ips, *end = ip + raw->nr_ips;
+	const struct sf_frame **first = stack->next;
+	bool has_user = false;
+
+	while (ip < end) {
+		const u64 *start;
+		u64 context = PERF_CONTEXT_USER;
+
+		if (*ip >= (u64)PERF_CONTEXT_MAX)
+			context = *ip++;
+		else if (sf_kernel_owns(&stack->machine->kernel, *ip))
+			context = PERF_CONTEXT_KERNEL;
+		stack->truncated |= context == CONTEXT_DEFERRED;
+		if (context == CONTEXT_DEFERRED ||
+		    (context == (u64)PERF_CONTEXT_USER && !with_user))
+			break;
+		start = ip;
+		ip = add_context(stack, ip, end, context);
+		has_user |= context == (u64)PERF_CONTEXT_USER && ip > start;
 	}
-	frames->count = out - frames->at;
+	stack->truncated |= raw->max_ips && (size_t)(stack->next - first) >= raw->max_ips;
+	return has_user;
+}
+
+/* NULL if the walk has left the code, and so has gone astray. */
+static const struct sf_rule *find_rule(struct builder *stack, const struct sf_walk *walk)
+{
+	const struct sf_mapping *mapping = sf_process_code_at(stack->process, walk->ip);
+	struct sf_dsos *dsos = &stack->machine->dsos;
+	const struct sf_binary *binary;
+	u64 address;
+
+	if (!mapping)
+		return NULL;
+	binary = sf_dso_open(dsos, mapping, stack->process->pid);
+	if (!binary && mapping->dso->kind == SF_DSO_VDSO && walk->arch->syscall_stub)
+		return walk->arch->syscall_stub;
+	if (!binary ||
+	    !sf_binary_address(binary, sf_mapping_offset(mapping, walk->ip - walk->after_call),
+			       &address))
+		return &sf_no_rule;
+	return sf_dso_rule(dsos, mapping->dso, address, walk->arch->nr_registers);
+}
+
+/* The dynamic loader's entry point has no rule to say that nothing called it. */
+static bool is_entry_point(const struct sf_frame *frame)
+{
+	return frame->sym &&
+	       (!strcmp(frame->sym->text, "_start") || !strcmp(frame->sym->text, "_dl_start_user"));
+}
+
+/* Returns whether it reached the outermost frame. */
+static bool unwind(struct builder *stack, struct sf_walk *walk)
+{
+	enum sf_step step = SF_STEP_DONE;
+
+	for (size_t depth = 0; step == SF_STEP_DONE && depth < MAX_UNWOUND; depth++) {
+		unsigned int how = stack->lines | (walk->after_call ? SF_LOOKUP_RETURN : 0);
+		struct sf_site *site = sf_site_of(stack->machine, stack->process, walk->ip, how);
+
+		if (sf_unlikely(!site->rule))
+			site->rule = find_rule(stack, walk);
+		if (site->rule || !depth)
+			*stack->next++ = site->frame;
+		if (!site->rule)
+			return false;
+		if (sf_unlikely(!site->rule->known) && is_entry_point(site->frame))
+			return true;
+		step = sf_walk_step(walk, site->rule);
+	}
+	return step == SF_STEP_OUTERMOST;
+}
+
+static bool start_walk(struct sf_machine *machine, const struct sf_raw_stack *raw,
+		       struct sf_walk *walk)
+{
+	const struct sf_origin *origin = &machine->session->origin;
+
+	if (sf_unlikely(raw->regs_abi != machine->abi)) {
+		machine->abi = raw->regs_abi;
+		machine->arch = sf_arch_find(origin->arch, raw->regs_abi);
+	}
+	if (!machine->arch && raw->user_size && !machine->told_of_arch) {
+		sf_warn("user stacks are left out, because only those of x86 and arm64 can be unwound; record with --call-graph fp");
+		machine->told_of_arch = true;
+	}
+	return machine->arch && sf_walk_start(walk, machine->arch, raw, origin->big_endian);
 }
 
 struct sf_stack sf_stack_resolve(struct sf_machine *machine, struct sf_process *process,
 				 const struct sf_raw_stack *raw, unsigned int how,
 				 struct sf_frames *frames)
 {
-	struct sf_stack stack = { 0 };
+	/* A kernel thread has no user registers. */
+	bool has_regs = raw->regs && raw->regs_abi != PERF_SAMPLE_REGS_ABI_NONE;
+	size_t room = 1 + (size_t)raw->nr_ips + (has_regs ? MAX_UNWOUND : 0);
+	struct builder stack = { machine, process, how };
+	struct sf_walk walk;
+	bool can_walk = has_regs && start_walk(machine, raw, &walk);
 
-	/* The first place is left for the record's own frame, in case the stack lacks it. */
-	if (sf_unlikely(frames->room <= raw->nr_ips))
-		frames->at = sf_vec_grow(frames->at, &frames->room, (size_t)raw->nr_ips + 1,
-					 sizeof(const struct sf_frame *));
-	frames->count = 1;
-	add_chain(machine, process, raw, how, frames);
-	stack.truncated = raw->max_ips && frames->count - 1 >= raw->max_ips;
-	stack.frames = frames->at + 1;
-	stack.depth = frames->count - 1;
-	return stack;
+	if (sf_unlikely(frames->room < room))
+		frames->at = sf_vec_grow(frames->at, &frames->room, room, sizeof(*stack.next));
+	stack.next = frames->at + 1;
+	if (!add_chain(&stack, raw, !can_walk || !raw->user_size)) {
+		if (can_walk)
+			stack.truncated |= !unwind(&stack, &walk);
+		else
+			stack.truncated |= has_regs && raw->user_size;
+	}
+	return (struct sf_stack){ frames->at + 1, stack.next - frames->at - 1, stack.truncated };
 }

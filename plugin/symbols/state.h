@@ -5,12 +5,14 @@
 
 #include "symbols/kernel.h"
 #include "symbols/tasks.h"
+#include "symbols/walk.h"
 
 /* An address that was looked up lately. */
 struct sf_site {
 	u64 ip;
 	u64 tag; /* whose address, and how it was asked for; 0 in a free entry */
 	const struct sf_frame *frame;
+	const struct sf_rule *rule; /* once a stack has been unwound through it */
 };
 
 /* Each address has one entry that it can be in. */
@@ -22,7 +24,6 @@ struct sf_sites {
 
 struct sf_frames {
 	const struct sf_frame **at;
-	size_t count;
 	size_t room;
 };
 
@@ -37,6 +38,9 @@ struct sf_machine {
 	struct sf_sites sites;
 	struct sf_frames stack;
 	struct sf_frames waker_stack;
+	u64 abi;		    /* of the last registers seen */
+	const struct sf_arch *arch; /* for that, or NULL */
+	bool told_of_arch;
 	struct sf_process nobody; /* stands in for the process of a record that names none */
 	struct sf_tasks tasks;
 };
@@ -71,7 +75,7 @@ static inline struct sf_site *sf_site_of(struct sf_machine *machine, struct sf_p
 	return site;
 }
 
-/* Makes frames of @raw in @frames. @how is 0 or SF_LOOKUP_LINES. */
+/* Makes frames of @raw in @frames, whose first place stays free. @how is 0 or SF_LOOKUP_LINES. */
 struct sf_stack sf_stack_resolve(struct sf_machine *machine, struct sf_process *process,
 				 const struct sf_raw_stack *raw, unsigned int how,
 				 struct sf_frames *frames);

@@ -39,6 +39,11 @@ struct sf_hit sf_symtab_find(struct sf_symtab *table, struct sf_session *session
 /* The address of the symbol called @text, or 0. */
 u64 sf_symtab_address_of(const struct sf_symtab *table, const char *text);
 
+static inline bool sf_is_mangled(const char *text)
+{
+	return text[0] == '_' && (text[1] == 'Z' || text[1] == 'R');
+}
+
 /* @text as its C++ or Rust source has it. Any other name stays as it is. */
 const struct sf_name *sf_demangle(struct sf_session *session, const char *text);
 

@@ -56,7 +56,9 @@ static inline const struct sf_mapping *sf_process_code_at(const struct sf_proces
 {
 	const struct sf_mapping *mapping = sf_space_find(process->space, ip);
 
-	return mapping ? mapping : sf_space_find(process->before_exec, ip);
+	if (!mapping)
+		mapping = sf_space_find(process->before_exec, ip);
+	return mapping && mapping->exec ? mapping : NULL;
 }
 
 #endif

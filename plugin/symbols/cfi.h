@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* Call frame information, boiled down to one rule for each address that is asked about. */
+#ifndef SF_CFI_H
+#define SF_CFI_H
+
+#include <elfutils/libdw.h>
+
+#include "core/map.h"
+
+/* DWARF's numbers for the general registers stay below this on every supported machine. */
+#define SF_REGISTERS 32
+
+/* A value. With no @ops, it is @offset from a base that depends on its use. */
+struct sf_formula {
+	Dwarf_Op *ops;
+	u32 nr_ops;
+	s32 offset;
+};
+
+/* Where the caller's value of a register is. The base is the canonical frame address. */
+struct sf_saved {
+	struct sf_formula address;
+	u8 reg;
+	bool is_value; /* the formula gives the value itself, not its address */
+};
+
+/* How to get from a frame to its caller's. A register that is not listed keeps its value. */
+struct sf_rule {
+	struct sf_formula cfa; /* the base is @cfa_reg */
+	u8 cfa_reg;
+	u8 return_reg;
+	u8 nr_saved;
+	bool known;	/* else nothing here means anything */
+	bool outermost; /* there is no caller */
+	bool signal;	/* the caller was interrupted, and made no call */
+	bool simple;	/* every register is saved at an offset from the frame address */
+	struct sf_saved saved[];
+};
+
+extern const struct sf_rule sf_no_rule;
+
+/* The rule at a link-time address, to be freed; or NULL. */
+struct sf_rule *sf_rule_read(Dwarf_CFI *cfi, u64 address, unsigned int nr_registers);
+void sf_rule_free(void *rule);
+
+#endif

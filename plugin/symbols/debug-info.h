@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* What DWARF says of a file that sf_dso_open() has found. Each part is read when first needed. */
+#ifndef SF_DEBUG_INFO_H
+#define SF_DEBUG_INFO_H
+
+#include "symbols/cfi.h"
+#include "symbols/dso.h"
+
+void sf_debug_info_free(struct sf_debug_info *info);
+
+/* As sf_lines_describe(), if the file has source lines. */
+void sf_dso_lines(struct sf_dsos *dsos, struct sf_dso *dso, u64 address, struct sf_frame *frame);
+
+/* The rule at a link-time address, or sf_no_rule. It holds as long as @dso. */
+const struct sf_rule *sf_dso_rule(struct sf_dsos *dsos, struct sf_dso *dso, u64 address,
+				  unsigned int nr_registers);
+
+#endif

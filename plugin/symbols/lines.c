@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "symbols/lines.h"
+
+#include <dwarf.h>
+
+#include "symbols/ranges.h"
+#include "symbols/symtab.h"
+
+/* Of DWARF entries within each other. Heavily inlined Rust reaches about 200. */
+#define MAX_NESTING 1024
+
+/* One place where a function was inlined. */
+struct call {
+	Dwarf_Die die;
+	const struct call *outer; /* the inlined call that it lies in, or NULL */
+	struct call *previous;	  /* in its unit's list, which owns them */
+};
+
+/* One source file's code. Its calls are indexed when an address first falls in it. */
+struct unit {
+	Dwarf_Die die;
+	bool indexed;
+	struct call *last_call;
+	struct sf_ranges calls; /* inner ones are added later, and so win */
+};
+
+/* The answer for one address. */
+struct place {
+	const struct sf_name *file;
+	u32 line;
+	u32 nr_inlines;
+	struct sf_inline inlines[];
+};
+
+struct sf_lines {
+	struct sf_session *session;
+	SF_VEC(struct unit *) units;
+	struct sf_ranges unit_ranges;
+	struct sf_map places;
+};
+
+static void add_ranges(struct sf_ranges *ranges, Dwarf_Die *die, const void *value)
+{
+	Dwarf_Addr base, start, end;
+	ptrdiff_t at = 0;
+
+	/* The linker moves code that it discards to address 0 or 1. */
+	while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0)
+		if (start > 1)
+			sf_ranges_add(ranges, start, end, value);
+}
+
+/* Each unit is asked for its ranges, because clang writes no .debug_aranges. */
+struct sf_lines *sf_lines_new(Dwarf *dwarf, struct sf_session *session)
+{
+	struct sf_lines *lines = sf_new(struct sf_lines);
+	Dwarf_CU *cu = NULL;
+	Dwarf_Die die;
+
+	lines->session = session;
+	while (!dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL)) {
+		struct unit *unit;
+
+		if (!die.addr)
+			continue;
+		unit = *sf_vec_add(&lines->units) = sf_new(struct unit);
+		unit->die = die;
+		add_ranges(&lines->unit_ranges, &die, unit);
+	}
+	return lines;
+}
+
+static void free_unit(struct unit *unit)
+{
+	while (unit->last_call) {
+		struct call *call = unit->last_call;
+
+		unit->last_call = call->previous;
+		free(call);
+	}
+	sf_ranges_release(&unit->calls);
+	free(unit);
+}
+
+void sf_lines_free(struct sf_lines *lines)
+{
+	if (!lines)
+		return;
+	sf_vec_for_each(unit, &lines->units)
+		free_unit(*unit);
+	free(lines->units.at);
+	sf_ranges_release(&lines->unit_ranges);
+	sf_map_release(&lines->places, free);
+	free(lines);
+}
+
+static const struct call *add_call(struct unit *unit, Dwarf_Die *die, const struct call *outer)
+{
+	struct call *call = sf_new(struct call);
+
+	*call = (struct call){ *die, outer, unit->last_call };
+	unit->last_call = call;
+	add_ranges(&unit->calls, die, call);
+	return call;
+}
+
+static void index_calls(struct unit *unit, Dwarf_Die *parent, const struct call *outer, int depth)
+{
+	Dwarf_Die die;
+
+	if (depth == MAX_NESTING || dwarf_child(parent, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_inlined_subroutine)
+			index_calls(unit, &die, add_call(unit, &die, outer), depth + 1);
+		else
+			index_calls(unit, &die, tag == DW_TAG_subprogram ? NULL : outer, depth + 1);
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static bool number_of(Dwarf_Die *die, unsigned int name, Dwarf_Word *number)
+{
+	Dwarf_Attribute attribute;
+
+	return !dwarf_formudata(dwarf_attr(die, name, &attribute), number);
+}
+
+static const struct sf_name *file_name(struct sf_lines *lines, struct unit *unit, const char *path)
+{
+	const char *directory = text_of(&unit->die, DW_AT_comp_dir);
+	sf_cleanup(free) char *whole = NULL;
+
+	if (!path)
+		return NULL;
+	if (*path != '/' && directory && *directory == '/')
+		path = whole = sf_format("%s/%s", directory, path);
+	return sf_session_str(lines->session, path);
+}
+
+static const struct sf_name *function_name(struct sf_lines *lines, Dwarf_Die *die)
+{
+	const char *mangled = text_of(die, DW_AT_linkage_name), *plain = text_of(die, DW_AT_name);
+
+	if (!mangled)
+		mangled = text_of(die, DW_AT_MIPS_linkage_name);
+	if (mangled && sf_is_mangled(mangled))
+		return sf_demangle(lines->session, mangled);
+	return sf_session_str(lines->session, plain ? plain : "[unknown]");
+}
+
+/* Notes that the place so far is in the inlined function, and moves it out to the call. */
+static void step_out(struct sf_lines *lines, struct unit *unit, Dwarf_Die die, struct place *place)
+{
+	Dwarf_Files *files;
+	Dwarf_Word number;
+
+	place->inlines[place->nr_inlines++] =
+		(struct sf_inline){ function_name(lines, &die), place->file, place->line };
+	place->line = number_of(&die, DW_AT_call_line, &number) ? number : 0;
+	place->file = NULL;
+	if (number_of(&die, DW_AT_call_file, &number) &&
+	    !dwarf_getsrcfiles(&unit->die, &files, NULL))
+		place->file = file_name(lines, unit, dwarf_filesrc(files, number, NULL, NULL));
+}
+
+static struct place *look_up(struct sf_lines *lines, struct unit *unit, u64 address)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+	const struct sf_range *range;
+	const struct call *innermost;
+	struct place *place;
+	size_t depth = 0;
+	int line;
+
+	if (!unit->indexed)
+		index_calls(unit, &unit->die, NULL, 0);
+	unit->indexed = true;
+	range = sf_ranges_find(&unit->calls, address);
+	innermost = range ? range->value : NULL;
+	for (const struct call *call = innermost; call; call = call->outer)
+		depth++;
+	place = sf_alloc(1, sizeof(*place) + depth * sizeof(*place->inlines));
+	/* Line 0 is code that the compiler made up. */
+	if (row && !dwarf_lineno(row, &line) && line > 0) {
+		place->file = file_name(lines, unit, dwarf_linesrc(row, NULL, NULL));
+		place->line = line;
+	}
+	for (const struct call *call = innermost; call; call = call->outer)
+		step_out(lines, unit, call->die, place);
+	return place;
+}
+
+void sf_lines_describe(struct sf_lines *lines, u64 address, struct sf_frame *frame)
+{
+	struct place *place = sf_map_get(&lines->places, address);
+
+	if (!place) {
+		const struct sf_range *unit = sf_ranges_find(&lines->unit_ranges, address);
+
+		if (!unit)
+			return;
+		place = look_up(lines, (struct unit *)unit->value, address);
+		sf_map_add(&lines->places, address, place);
+	}
+	frame->file = place->file;
+	frame->line = place->line;
+	frame->nr_inlines = place->nr_inlines;
+	frame->inlines = place->inlines;
+}

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* A walk up a copy of a user stack, one frame at a time. It knows nothing of files or symbols. */
+#ifndef SF_WALK_H
+#define SF_WALK_H
+
+#include "core/session.h"
+#include "symbols/cfi.h"
+
+/* Registers go by DWARF's numbers. */
+struct sf_arch {
+	const char *names; /* uname's, each followed by a space */
+	u8 abi;		   /* PERF_SAMPLE_REGS_ABI_* */
+	u8 word;
+	u8 nr_registers;
+	u8 sp;
+	u8 fp;
+	u8 perf_ip;
+	u8 perf_numbers[SF_REGISTERS];
+	bool fp_gives_sp; /* the frame record lies at the very top of its frame */
+	u64 address_mask; /* of a return address, which may be signed in its other bits */
+	const struct sf_rule *syscall_stub; /* for a vdso that is not at hand; or NULL */
+};
+
+struct sf_walk {
+	const struct sf_arch *arch;
+	u64 ip;
+	bool after_call; /* else ip is where the thread was interrupted */
+	u32 known;	 /* a bit for each register */
+	u64 regs[SF_REGISTERS];
+	const u8 *stack;
+	u64 stack_start;
+	u64 stack_size;
+	bool swap;
+};
+
+enum sf_step {
+	SF_STEP_DONE,
+	SF_STEP_OUTERMOST,
+	SF_STEP_FAILED,
+};
+
+/* NULL if its stacks cannot be walked. */
+const struct sf_arch *sf_arch_find(const char *name, u64 abi);
+
+/* False if @raw lacks the instruction pointer. */
+bool sf_walk_start(struct sf_walk *walk, const struct sf_arch *arch, const struct sf_raw_stack *raw,
+		   bool big_endian);
+/* Moves to the caller by @rule, or else by the frame pointer. */
+enum sf_step sf_walk_step(struct sf_walk *walk, const struct sf_rule *rule);
+
+/* These are false for a value that the sample does not hold. */
+bool sf_walk_read(const struct sf_walk *walk, u64 addr, u64 *value);
+bool sf_walk_evaluate(const struct sf_walk *walk, const struct sf_formula *formula, u64 cfa,
+		      u64 *value);
+
+static inline bool sf_walk_register(const struct sf_walk *walk, u64 reg, u64 *value)
+{
+	if (reg >= SF_REGISTERS || !(walk->known & 1U << reg))
+		return false;
+	*value = walk->regs[reg];
+	return true;
+}
+
+static inline u64 sf_walk_word(const struct sf_walk *walk, u64 value)
+{
+	return walk->arch->word == sizeof(u32) ? (u32)value : value;
+}
+
+#endif
