@@ -70,6 +70,34 @@ char *sf_read_line(const char *path_fmt, ...)
 	return line;
 }
 
+static const char *temporary_directory(void)
+{
+	const char *directory = secure_getenv("TMPDIR");
+
+	/* /tmp is often kept in memory. */
+	if (!directory || !*directory)
+		return access("/var/tmp", W_OK) ? "/tmp" : "/var/tmp";
+	return directory;
+}
+
+int sf_temporary_failed(int code, struct sf_error *err)
+{
+	return sf_fail(err, code,
+		       "cannot write a temporary file in %s: %s; set TMPDIR to another place",
+		       temporary_directory(), strerror(-code));
+}
+
+int sf_open_temporary(int *fd, struct sf_error *err)
+{
+	sf_cleanup(free) char *path = sf_format("%s/sample-filter.XXXXXX", temporary_directory());
+
+	*fd = mkostemp(path, O_CLOEXEC);
+	if (*fd < 0)
+		return sf_temporary_failed(-errno, err);
+	unlink(path);
+	return 0;
+}
+
 void sf_give_to_caller(int fd)
 {
 	const char *uid = getenv("SUDO_UID"), *gid = getenv("SUDO_GID");

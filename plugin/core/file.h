@@ -13,6 +13,11 @@ int sf_read_file(const char *path, size_t limit, char **data, size_t *len);
 /* A one-line file of /proc or /sys without its newline, for the caller to free; or NULL. */
 char *sf_read_line(const char *path_fmt, ...) sf_printf_like(1, 2);
 
+/* Opens a file that has no name, in TMPDIR or else on a disk. */
+int sf_open_temporary(int *fd, struct sf_error *err);
+/* Fills @err for a write to such a file that gave the negative errno @code. */
+int sf_temporary_failed(int code, struct sf_error *err);
+
 /* Under sudo, gives the file to the user who ran sudo. */
 void sf_give_to_caller(int fd);
 
