@@ -186,8 +186,8 @@ static void read_counters(struct sf_cursor *cur, u64 format, struct sf_perf_scra
 	}
 }
 
-static void read_callchain(struct sf_cursor *cur, struct sf_perf_scratch *scratch,
-			   struct sf_raw_stack *stack)
+void sf_perf_parse_callchain(struct sf_cursor *cur, struct sf_perf_scratch *scratch,
+			     struct sf_raw_stack *stack)
 {
 	u64 count = sf_cursor_u64(cur);
 
@@ -266,7 +266,7 @@ static struct sf_cursor read_variable(const struct perf_event_attr *attr, struct
 	if (type & PERF_SAMPLE_READ)
 		read_counters(&cur, attr->read_format, scratch);
 	if (type & PERF_SAMPLE_CALLCHAIN) {
-		read_callchain(&cur, scratch, &record->raw_stack);
+		sf_perf_parse_callchain(&cur, scratch, &record->raw_stack);
 		record->raw_stack.max_ips = attr->sample_max_stack;
 	}
 	if (type & PERF_SAMPLE_RAW) {

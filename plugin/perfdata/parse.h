@@ -9,6 +9,7 @@
 #include "core/session.h"
 
 struct sf_machine;
+struct sf_mmap;
 
 /* One record: its header's fields, and a cursor over what follows the header. */
 struct sf_perf_record {
@@ -54,6 +55,10 @@ int sf_perf_parse_sample(const struct perf_event_attr *attr, struct sf_event *ev
 			 struct sf_perf_record *raw, struct sf_perf_scratch *scratch,
 			 struct sf_record *record, struct sf_error *err);
 
+/* Reads a callchain that lies inside another field. It holds until @scratch is next used. */
+void sf_perf_parse_callchain(struct sf_cursor *cur, struct sf_perf_scratch *scratch,
+			     struct sf_raw_stack *stack);
+
 /* One event's count so far, as PERF_SAMPLE_READ gives it. */
 struct sf_perf_counter {
 	u64 value;
@@ -63,6 +68,9 @@ struct sf_perf_counter {
 /* The counters of the last sample with PERF_SAMPLE_READ that was parsed with @scratch. */
 size_t sf_perf_counters(const struct sf_perf_scratch *scratch,
 			const struct sf_perf_counter **counters);
+
+/* False unless @raw is a whole MMAP or MMAP2 of the host. @map's path is borrowed from it. */
+bool sf_perf_parse_mmap(struct sf_perf_record *raw, struct sf_mmap *map);
 
 /* Tells @machine of an MMAP, MMAP2, COMM, FORK, EXIT, CGROUP or KSYMBOL; ignores other types. */
 int sf_perf_side_band(struct sf_perf_record *raw, struct sf_machine *machine, struct sf_error *err);

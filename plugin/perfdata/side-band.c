@@ -23,24 +23,33 @@ static void read_file_identity(struct sf_perf_record *raw, struct sf_mmap *map)
 	sf_cursor_bytes(cur, 2 * sizeof(u32)); /* protection and flags */
 }
 
-static void take_mmap(struct sf_perf_record *raw, struct sf_machine *machine)
+bool sf_perf_parse_mmap(struct sf_perf_record *raw, struct sf_mmap *map)
 {
 	u16 mode = raw->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	struct sf_mmap map = { .exec = !(raw->misc & PERF_RECORD_MISC_MMAP_DATA) };
 	struct sf_cursor *cur = &raw->body;
 
-	map.pid = sf_cursor_u32(cur);
+	if (raw->type != PERF_RECORD_MMAP && raw->type != PERF_RECORD_MMAP2)
+		return false;
+	*map = (struct sf_mmap){ .exec = !(raw->misc & PERF_RECORD_MISC_MMAP_DATA) };
+	map->pid = sf_cursor_u32(cur);
 	sf_cursor_u32(cur); /* the thread */
-	map.start = sf_cursor_u64(cur);
-	map.len = sf_cursor_u64(cur);
-	map.pgoff = sf_cursor_u64(cur);
+	map->start = sf_cursor_u64(cur);
+	map->len = sf_cursor_u64(cur);
+	map->pgoff = sf_cursor_u64(cur);
 	if (raw->type == PERF_RECORD_MMAP2)
-		read_file_identity(raw, &map);
-	map.path = sf_cursor_string(cur);
+		read_file_identity(raw, map);
+	map->path = sf_cursor_string(cur);
 	if (mode == PERF_RECORD_MISC_KERNEL)
-		map.pid = SF_KERNEL_PID;
+		map->pid = SF_KERNEL_PID;
 	/* A guest's addresses mean nothing on the host. */
-	if (!cur->overrun && mode <= PERF_RECORD_MISC_USER)
+	return !cur->overrun && mode <= PERF_RECORD_MISC_USER;
+}
+
+static void take_mmap(struct sf_perf_record *raw, struct sf_machine *machine)
+{
+	struct sf_mmap map;
+
+	if (sf_perf_parse_mmap(raw, &map))
 		sf_machine_mmap(machine, &map);
 }
 
