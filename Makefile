@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1
+NAME := trace-cmd-sample-filter
 VERSION := 0.1.0
 
 O ?= build
@@ -13,6 +14,7 @@ bindir ?= $(prefix)/bin
 libdir ?= $(prefix)/lib
 datadir ?= $(prefix)/share
 mandir ?= $(datadir)/man
+completiondir ?= $(datadir)/bash-completion/completions
 moduledir = $(libdir)/trace-cmd-sample-filter
 # libtraceevent does not look under /usr/local. Under a private prefix, the launcher shows it the way.
 SYSTEM_PLUGINS = $(shell $(PKG_CONFIG) --variable=libdir libtraceevent 2>/dev/null)/traceevent/plugins
@@ -33,10 +35,14 @@ LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -lZydis -liberty -lm
 EXPORT_LIBS = $(shell $(PKG_CONFIG) --libs $(EXPORT_PACKAGES))
 
 MACHINE := $(shell $(CC) -dumpmachine)
+# clang prints neither of these.
+SYSROOT := $(shell $(CC) -print-sysroot 2>/dev/null)
+MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null || echo $(subst -unknown,,$(subst -pc-,-,$(MACHINE))))
 BPF_TARGET := $(if $(shell $(CC) -dM -E - </dev/null | grep '__BYTE_ORDER__ .*BIG'),bpfeb,bpfel)
 BPF_CFLAGS := -target $(BPF_TARGET) -O2 -g -std=gnu11 -Iinclude -Ibpf $(WARNINGS) \
 	-Wno-missing-prototypes -DSF_ARCH_$(firstword $(subst -, ,$(MACHINE))) \
-	-fdebug-prefix-map=$(CURDIR)=. -idirafter /usr/include/$(shell $(CC) -print-multiarch)
+	-fdebug-prefix-map=$(CURDIR)=. $(addprefix --sysroot=,$(SYSROOT)) \
+	-idirafter $(SYSROOT)/usr/include/$(MULTIARCH)
 
 objects = $(patsubst %.c,$(O)/%.o,$(1))
 ENTRIES := plugin/cmd/main.c plugin/cmd/main-export.c
@@ -67,7 +73,8 @@ quiet = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;) mkdir -p $(@D);
 link = $(call quiet,LD) $(CC) $(CFLAGS) $(SF_LDFLAGS) $(LDFLAGS) -o $@ $^
 link_shared = $(link) -shared -Wl,--exclude-libs,ALL
 
-.PHONY: all doc install uninstall check check-kernels bench test-programs lint clean
+.PHONY: all doc install uninstall test-programs check check-kernels check-packages check-matrix \
+	bench lint clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -122,10 +129,19 @@ $(MAN_PAGES): $(O)/%: %.txt
 HAVE_ASCIIDOCTOR = $(shell command -v $(ASCIIDOCTOR))
 man_path = $(mandir)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
 
+# With prefix=/usr, these paths may hold the real trace-cmd's files.
+SHARED_PATHS = '$(DESTDIR)$(bindir)/trace-cmd' '$(DESTDIR)$(completiondir)/trace-cmd.bash'
+is_ours = grep -qs 'trace-cmd sample-filter launcher'
+
 install: all $(if $(HAVE_ASCIIDOCTOR),doc)
+	@for file in $(SHARED_PATHS); do [ ! -e "$$file" ] || $(is_ours) "$$file" || { \
+		echo "error: $$file belongs to trace-cmd; choose another prefix, or use make deb" >&2; \
+		exit 1; }; done
 	install -D -t '$(DESTDIR)$(bindir)' $(INSTALL_PROGRAMS)
 	install -D -m 644 -t '$(DESTDIR)$(moduledir)' $(MODULES)
 	install -D -m 644 -t '$(DESTDIR)$(plugindir)' $(FORMATTER)
+	install -D -m 644 -t '$(DESTDIR)$(completiondir)' plugin/launcher/trace-cmd.bash
+	install -m 644 plugin/launcher/$(NAME).bash '$(DESTDIR)$(completiondir)/$(NAME)'
 ifneq ($(HAVE_ASCIIDOCTOR),)
 	$(foreach page,$(MAN_PAGES),install -D -m 644 $(page) '$(DESTDIR)$(call man_path,$(page))' &&) :
 else
@@ -133,7 +149,8 @@ else
 endif
 
 uninstall:
-	rm -f $(foreach name,$(notdir $(PROGRAMS)),'$(DESTDIR)$(bindir)/$(name)')
+	for file in $(SHARED_PATHS); do if $(is_ours) "$$file"; then rm "$$file"; fi; done
+	rm -f '$(DESTDIR)$(bindir)/$(NAME)' '$(DESTDIR)$(completiondir)/$(NAME)'
 	rm -f '$(DESTDIR)$(plugindir)/$(notdir $(FORMATTER))'
 	rm -f $(foreach page,$(MAN_PAGES),'$(DESTDIR)$(call man_path,$(page))')
 	rm -rf '$(DESTDIR)$(moduledir)'
@@ -162,10 +179,16 @@ check-kernels: KERNELS ?= 5.10 6.1 6.12 newest
 check-kernels: test-programs
 	$(call pytest,-m guest)
 
+check-packages check-matrix: KERNELS :=
+check-packages: TESTS ?= tests/packaging
+check-matrix: TESTS ?= tests/matrix
+check-packages check-matrix: test-programs
+	$(call pytest)
+
 bench: all $(WORKLOADS)
 	SF_BUILD=$(abspath $(O)) $(PYTHON) $(CURDIR)/tests/bench/bench.py $(BENCH)
 
-include tests/lint.mk
+include debian/packages.mk tests/lint.mk tests/fuzz/fuzz.mk
 
 clean:
 	rm -rf $(O)

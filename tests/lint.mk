@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1
 # make lint [FILES=...]. A C file that passed is not checked again until it or a header changes.
 
-FILES ?= $(sort $(shell find .ci bpf debian Documentation include plugin tests -type f \
-	-not -path '*/__pycache__/*' 2>/dev/null))
+FILES ?= $(shell $(list_files))
 
 lint_c = $(filter %.c %.h,$(FILES))
 lint_python = $(filter %.py,$(FILES))
@@ -19,7 +18,7 @@ TIDY := clang-tidy --quiet
 SPARSE = sparse -Wsparse-error -Wno-vla -Wno-declaration-after-statement -Wno-transparent-union \
 	-Wno-unknown-attribute -Wno-universal-initializer -D__STDC_NO_VLA__ \
 	-gcc-base-dir $(dir $(shell $(CC) -print-libgcc-file-name)) \
-	-multiarch-dir $(shell $(CC) -print-multiarch)
+	-multiarch-dir $(MULTIARCH)
 
 .PHONY: lint-tools lint-text
 
