@@ -74,8 +74,11 @@ static void add_to(struct sf_counts *counts, const struct sf_record *record)
 	} else if (record->kind == SF_KIND_GAP && record->gap.reason == SF_GAP_LOST) {
 		counts->lost += record->gap.count;
 		counts->lost_estimated += record->gap.estimate ? record->gap.count : 0;
+		counts->uncounted += !record->gap.count;
 	} else if (record->kind == SF_KIND_GAP && record->gap.reason == SF_GAP_THROTTLED) {
 		counts->throttled += sf_max(record->gap.count, 1);
+	} else if (record->kind == SF_KIND_GAP) {
+		counts->breaks++;
 	}
 }
 

@@ -129,3 +129,15 @@ const char *sf_kind_name(enum sf_kind kind)
 
 	return names[kind];
 }
+
+const char *sf_gap_reason_name(enum sf_gap_reason reason)
+{
+	static const char *const names[] = {
+		[SF_GAP_LOST] = "lost",
+		[SF_GAP_THROTTLED] = "throttled",
+		[SF_GAP_OVERFLOW] = "overflow",
+		[SF_GAP_DECODE_ERROR] = "decode-error",
+	};
+
+	return names[reason];
+}

@@ -18,6 +18,8 @@ struct sf_counts {
 	u64 throttled;	       /* how many times */
 	u64 filtered_duration; /* of dropped waits */
 	u64 lost_estimated;    /* the part of lost that is an estimate */
+	u64 uncounted;	       /* how many times an unknown number was lost */
+	u64 breaks;	       /* overflows and decode errors of a trace */
 };
 
 enum sf_raw_kind {
@@ -92,5 +94,6 @@ static inline const struct sf_name *sf_session_str(struct sf_session *session, c
 
 /* "sample", "offcpu" and so on, as JSON has them. */
 const char *sf_kind_name(enum sf_kind kind);
+const char *sf_gap_reason_name(enum sf_gap_reason reason);
 
 #endif
