@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "tracedat/schema.h"
+
+#include <ctype.h>
+
+#include "pt-names.h"
+#include "utf8.h"
+
+#define FIELD(name, member, has, max, style)                                \
+	{                                                                   \
+		name, has, offsetof(struct sf_record, member),              \
+			sizeof(((struct sf_record *)0)->member), max, style \
+	}
+#define VALUE(name, has, style) FIELD(#name, v.name, SF_HAS_##has, 0, style)
+#define MEM(name)		FIELD("mem_" #name, v.mem.name, SF_HAS_DATA_SRC, 0, NULL)
+#define OWN(kind, name)		FIELD(#name, kind.name, 0, 0, "u")
+#define LAYOUT(fields)                     \
+	{                                  \
+		fields, ARRAY_SIZE(fields) \
+	}
+
+/* libtraceevent ends a name at a space, so a space is written as one that does not break. */
+#define NO_BREAK_SPACE "\302\240"
+
+static const struct sf_dat_field sample_fields[] = {
+	VALUE(addr, ADDR, "x"),
+	VALUE(period, PERIOD, "u"),
+	VALUE(weight, WEIGHT, "u"),
+	VALUE(phys_addr, PHYS_ADDR, "x"),
+	VALUE(data_src, DATA_SRC, "x"),
+	MEM(op),
+	MEM(lvl),
+	MEM(remote),
+	MEM(snoop),
+	MEM(dtlb),
+	MEM(lock),
+	MEM(blk),
+	MEM(hops),
+	VALUE(weight2, WEIGHTS, NULL),
+	VALUE(weight3, WEIGHTS, NULL),
+};
+
+static const struct sf_dat_field offcpu_fields[] = {
+	VALUE(duration, DURATION, "u"),
+	VALUE(runnable, RUNNABLE, "u"),
+	FIELD("waker_pid", wait.waker.pid, SF_HAS_WAKER, 0, NULL),
+	FIELD("waker_tid", wait.waker.tid, SF_HAS_WAKER, 0, "u"),
+	FIELD("waker_interrupt", wait.waker.interrupt, SF_HAS_WAKER, 1, NULL),
+	VALUE(state, STATE, "c"),
+	FIELD("cut", wait.cut, 0, SF_CUT_START | SF_CUT_END, "u"),
+};
+
+static const struct sf_dat_field evt_fields[] = {
+	VALUE(evt_type, EVT_TYPE, NULL),
+	VALUE(vector, VECTOR, "u"),
+};
+
+static const struct sf_dat_field iflag_fields[] = {
+	VALUE(iflag, IFLAG, "u"),
+	FIELD("via_branch", iflag.via_branch, 0, 1, "u"),
+};
+
+static const struct sf_dat_field branch_fields[] = {
+	VALUE(addr, ADDR, "x"),
+};
+
+static const struct sf_dat_field ptwrite_fields[] = {
+	FIELD("payload", ptwrite.payload, 0, 0, "x"),
+};
+
+static const struct sf_dat_field power_fields[] = {
+	FIELD("payload", power.payload, 0, 0, "x"),
+	FIELD("power_type", power.type, 0, SF_POWER_PSB, NULL),
+};
+
+static const struct sf_dat_field gap_fields[] = {
+	OWN(gap, count),
+	FIELD("reason", gap.reason, 0, SF_GAP_DECODE_ERROR, NULL),
+	FIELD("estimate", gap.estimate, 0, 1, "u"),
+};
+
+static const struct sf_dat_field tally_fields[] = {
+	OWN(tally, filtered),
+	OWN(tally, duration),
+};
+
+static const struct sf_dat_field thread_fields[] = {
+	OWN(thread, start),   OWN(thread, running), OWN(thread, runnable),
+	OWN(thread, blocked), OWN(thread, waits),
+};
+
+const struct sf_dat_layout sf_dat_layouts[SF_DAT_KINDS] = {
+	[SF_KIND_SAMPLE] = LAYOUT(sample_fields), [SF_KIND_OFFCPU] = LAYOUT(offcpu_fields),
+	[SF_KIND_EVT] = LAYOUT(evt_fields),	  [SF_KIND_IFLAG] = LAYOUT(iflag_fields),
+	[SF_KIND_BRANCH] = LAYOUT(branch_fields), [SF_KIND_PTWRITE] = LAYOUT(ptwrite_fields),
+	[SF_KIND_POWER] = LAYOUT(power_fields),	  [SF_KIND_GAP] = LAYOUT(gap_fields),
+	[SF_KIND_TALLY] = LAYOUT(tally_fields),	  [SF_KIND_THREAD] = LAYOUT(thread_fields),
+};
+
+static const struct sf_dat_field tail_values[] = {
+	VALUE(addr, ADDR, NULL),
+	VALUE(phys_addr, PHYS_ADDR, NULL),
+	VALUE(period, PERIOD, NULL),
+	VALUE(id, ID, NULL),
+	VALUE(txn, TXN, NULL),
+	VALUE(weight, WEIGHT, NULL),
+	VALUE(weight2, WEIGHTS, NULL),
+	VALUE(weight3, WEIGHTS, NULL),
+	VALUE(data_src, DATA_SRC, NULL),
+	VALUE(code_pgsz, CODE_PGSZ, NULL),
+	VALUE(data_pgsz, DATA_PGSZ, NULL),
+	VALUE(cgroup, CGROUP, NULL),
+	VALUE(uid, UID, NULL),
+	VALUE(gid, UID, NULL),
+	VALUE(duration, DURATION, NULL),
+	VALUE(runnable, RUNNABLE, NULL),
+	VALUE(state, STATE, NULL),
+	VALUE(evt_type, EVT_TYPE, NULL),
+	VALUE(vector, VECTOR, NULL),
+	VALUE(iflag, IFLAG, NULL),
+};
+
+const struct sf_dat_layout sf_dat_values = LAYOUT(tail_values);
+
+int sf_dat_kind(const char *name)
+{
+	for (int kind = 0; kind < SF_DAT_KINDS; kind++)
+		if (!strcmp(name, sf_kind_name(kind)))
+			return kind;
+	return -1;
+}
+
+static void declare(struct sf_out *out, const char *what, size_t offset, size_t size)
+{
+	sf_out_printf(out, "\tfield:%s;\toffset:%zu;\tsize:%zu;\tsigned:%d;\n", what, offset, size,
+		      !strncmp(what, "int ", 4));
+}
+
+static void declare_fields(struct sf_out *out, const struct sf_dat_layout *layout)
+{
+	size_t offset = SF_DAT_HEAD_SIZE;
+
+	declare(out, "unsigned short common_type", SF_DAT_COMMON_TYPE, 2);
+	declare(out, "unsigned char common_flags", 2, 1);
+	declare(out, "unsigned char common_preempt_count", 3, 1);
+	declare(out, "int common_pid", SF_DAT_COMMON_PID, 4);
+	sf_out_char(out, '\n');
+	/* "trace-cmd report -F" compares a pointer with a string by looking its name up. */
+	declare(out, "void * event", SF_DAT_EVENT, 8);
+	declare(out, "u64 has", SF_DAT_HAS, 8);
+	declare(out, "u64 ip", SF_DAT_IP, 8);
+	declare(out, "void * sym", SF_DAT_SYM, 8);
+	declare(out, "char comm[16]", SF_DAT_COMM, SF_COMM_LEN);
+	declare(out, "int pid", SF_DAT_PID, 4);
+	declare(out, "u32 frame", SF_DAT_FRAME, 4);
+	declare(out, "u32 flags", SF_DAT_FLAGS, 4);
+	declare(out, "u16 tail", SF_DAT_TAIL, 2);
+	declare(out, "u8 mode", SF_DAT_MODE, 1);
+	for (u32 i = 0; i < layout->nr_fields; i++) {
+		const struct sf_dat_field *field = &layout->fields[i];
+		char what[64];
+
+		snprintf(what, sizeof(what), "u%d %s", field->size * 8, field->name);
+		declare(out, what, offset, field->size);
+		offset += field->size;
+	}
+}
+
+/* A print format in the making. */
+struct print_format {
+	struct sf_out text;
+	struct sf_out args;
+};
+
+/* An absent value is stored as 0, which prints as nothing when the precision is 0 too. */
+static void print_field(struct print_format *format, const struct sf_dat_field *field)
+{
+	const char *name = field->name, *prefix = *field->style == 'x' ? "0x" : "";
+
+	if (!field->has || *field->style == 'c') {
+		sf_out_printf(&format->text, " %s=%s%%%s%s", name, prefix,
+			      *field->style == 'c' ? "" : "ll", field->style);
+	} else {
+		sf_out_printf(&format->text, "%%s%%.*ll%s", field->style);
+		sf_out_printf(&format->args, ", (REC->has & 0x%llx) ? \" %s=%s\" : \"\"",
+			      field->has, name, prefix);
+		sf_out_printf(&format->args, ", (REC->has & 0x%llx) ? 1 : 0", field->has);
+	}
+	sf_out_printf(&format->args, ", REC->%s", name);
+}
+
+static const char *power_name(unsigned int type)
+{
+	return sf_power_layout(type)->name;
+}
+
+static const char *gap_name(unsigned int reason)
+{
+	return sf_gap_reason_name(reason);
+}
+
+static void print_words(struct print_format *format, const char *name, unsigned int count,
+			const char *(*word)(unsigned int))
+{
+	sf_out_str(&format->text, " %s");
+	sf_out_printf(&format->args, ", __print_symbolic(REC->%s", name);
+	for (unsigned int i = 0; i < count; i++)
+		sf_out_printf(&format->args, ", { %u, \"%s\" }", i, word(i));
+	sf_out_char(&format->args, ')');
+}
+
+static void compose(struct print_format *format, enum sf_kind kind)
+{
+	static const struct sf_dat_field ip = VALUE(ip, IP, "x");
+	const struct sf_dat_layout *layout = &sf_dat_layouts[kind];
+
+	sf_out_str(&format->text, "%ps");
+	sf_out_str(&format->args, ", REC->event");
+	if (kind == SF_KIND_EVT)
+		print_words(format, "evt_type", SF_CFE_SYSCALL + 1, sf_cfe_name);
+	else if (kind == SF_KIND_POWER)
+		print_words(format, "power_type", SF_POWER_TYPES, power_name);
+	else if (kind == SF_KIND_GAP)
+		print_words(format, "reason", SF_GAP_DECODE_ERROR + 1, gap_name);
+	if (sf_kind_is_data(kind)) {
+		sf_out_str(&format->text, " %ps");
+		sf_out_str(&format->args, ", REC->sym");
+		print_field(format, &ip);
+	}
+	for (u32 i = 0; i < layout->nr_fields; i++)
+		if (layout->fields[i].style)
+			print_field(format, &layout->fields[i]);
+}
+
+void sf_dat_describe(struct sf_out *out, enum sf_kind kind)
+{
+	struct print_format format;
+
+	sf_out_printf(out, "name: %s\nID: %d\nformat:\n", sf_kind_name(kind), SF_DAT_TYPE(kind));
+	declare_fields(out, &sf_dat_layouts[kind]);
+	sf_out_init(&format.text, SF_OUT_MEMORY);
+	sf_out_init(&format.args, SF_OUT_MEMORY);
+	compose(&format, kind);
+	sf_out_printf(out, "\nprint fmt: \"%.*s\"%.*s\n", (int)format.text.len, format.text.data,
+		      (int)format.args.len, format.args.data);
+	sf_out_release(&format.text);
+	sf_out_release(&format.args);
+}
+
+void sf_dat_escape(struct sf_out *out, const char *text, size_t len)
+{
+	if (!len)
+		sf_out_str(out, "\\x00");
+	for (size_t at = 0, step; at < len; at += step ? step : 1) {
+		step = sf_printable_length(text + at, len - at);
+		/* libtraceevent skips a name that starts with a dollar sign. */
+		if (text[at] == '\\' || (text[at] == '$' && !at) ||
+		    (step == 2 && !memcmp(text + at, NO_BREAK_SPACE, 2)))
+			step = 0;
+		if (text[at] == ' ')
+			sf_out_str(out, NO_BREAK_SPACE);
+		else if (step)
+			sf_out_bytes(out, text + at, step);
+		else
+			sf_out_printf(out, "\\x%02x", (u8)text[at]);
+	}
+}
+
+const struct sf_name *sf_dat_unescape(struct sf_session *session, const char *word, size_t len)
+{
+	sf_cleanup(free) char *text = sf_alloc(len + 1, 1);
+	size_t used = 0;
+
+	for (size_t at = 0; at < len; at++) {
+		if (len - at >= 4 && !memcmp(word + at, "\\x", 2) && isxdigit((u8)word[at + 2]) &&
+		    isxdigit((u8)word[at + 3])) {
+			char digits[] = { word[at + 2], word[at + 3], '\0' };
+
+			text[used++] = (char)strtoul(digits, NULL, 16);
+			at += 3;
+		} else if (len - at >= 2 && !memcmp(word + at, NO_BREAK_SPACE, 2)) {
+			text[used++] = ' ';
+			at++;
+		} else {
+			text[used++] = word[at];
+		}
+	}
+	return sf_session_name(session, text, used);
+}
