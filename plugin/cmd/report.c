@@ -93,6 +93,7 @@ static int set_limit(struct sf_report_options *options, const char *text, struct
 		return sf_fail_usage(err, "--percent-limit takes a number from 0 to 100, not '%s'",
 				     text);
 	options->percent_limit = limit;
+	options->has_percent_limit = true;
 	return 0;
 }
 
@@ -120,7 +121,7 @@ static int take_option(struct request *request, int opt, char **argv, struct sf_
 		return 0;
 	case OPT_CHILDREN:
 	case OPT_NO_CHILDREN:
-		options->children = opt == OPT_CHILDREN;
+		options->children = opt == OPT_CHILDREN ? SF_CHILDREN_RANKED : SF_CHILDREN_HIDDEN;
 		return 0;
 	case 'g':
 	case OPT_CALLERS:
@@ -158,12 +159,17 @@ static int parse_options(struct request *request, int argc, char **argv, struct 
 	if (optind < argc)
 		return sf_fail_usage(err, "unexpected '%s'; to read that file, put -i before it",
 				     argv[optind]);
-	if (!request->mode->has_keys && (options->sort || options->percent_limit > 0))
+	if (!request->mode->has_keys && (options->sort || options->has_percent_limit))
 		return sf_fail_usage(err, "%s takes neither --sort nor --percent-limit",
 				     request->mode->option);
-	if (!request->mode->has_stacks && (options->children || options->graph))
+	if (!request->mode->has_stacks &&
+	    (options->children == SF_CHILDREN_RANKED || options->graph))
 		return sf_fail_usage(err, "%s takes none of --children, --callers and --callees",
 				     request->mode->option);
+	if (options->graph == SF_GRAPH_CALLEES && options->children == SF_CHILDREN_HIDDEN)
+		return sf_fail_usage(err, "--callees shows the children; leave out --no-children");
+	if (options->graph == SF_GRAPH_CALLEES)
+		options->children = SF_CHILDREN_RANKED;
 	options->color &= !options->json;
 	request->page &= !options->json;
 	return 0;
@@ -223,6 +229,7 @@ const struct sf_verb sf_verb_report = {
 		 "  -i FILE           a trace.dat or a perf.data (default: trace.dat)\n"
 		 "  -s, --sort KEYS   group by filter fields, srcline, task, stack or waker\n"
 		 "  --children        rank functions with all that they called\n"
+		 "  --no-children     ignore stacks, which is faster\n"
 		 "  -g, --callers     show under each row who called it\n"
 		 "  --callees         show under each row what it called\n"
 		 "  --percent-limit N leave out rows below N percent\n"

@@ -12,13 +12,21 @@ enum sf_call_graph {
 	SF_GRAPH_CALLEES, /* or what it called */
 };
 
+/* A function's children share counts every record that has it anywhere on the stack. */
+enum sf_children {
+	SF_CHILDREN_SHOWN, /* where there are stacks */
+	SF_CHILDREN_RANKED,
+	SF_CHILDREN_HIDDEN,
+};
+
 struct sf_report_options {
 	struct sf_out *out; /* the verb flushes it */
 	const char *sort;   /* keys with commas between, or NULL for the report's own */
 	bool json;
 	bool color;
-	bool children; /* a function also gets the share of what it called */
+	enum sf_children children;
 	enum sf_call_graph graph;
+	bool has_percent_limit;
 	double percent_limit; /* rows with a smaller share are left out */
 };
 
