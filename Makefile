@@ -92,6 +92,7 @@ $(O)/%.o: %.c | $(O)/dependencies-found
 
 # What SF_EMBED() pulls in.
 $(O)/plugin/record/objects.o: $(BPF_OBJECTS)
+$(O)/plugin/export/flamegraph.o: plugin/export/flamegraph.html plugin/export/flamegraph.js
 
 $(ARCHIVE): $(call objects,$(SOURCES))
 	$(call quiet,AR) rm -f $@; $(AR) rcsD $@ $^

@@ -2,6 +2,8 @@
 /* The verb "export": feeds each input in turn to one of the formats. */
 #include "export/export.h"
 
+#include <sys/stat.h>
+
 #include "cmd/input.h"
 #include "core/out.h"
 
@@ -10,16 +12,21 @@ static const struct format {
 	sf_export_fn *create;
 	const char *default_target; /* NULL if -o is needed */
 } formats[] = {
-	{ "folded", NULL, "-" },
+	{ "flamegraph", sf_export_flamegraph },
+	{ "folded", sf_export_folded, "-" },
+	{ "pprof", sf_export_pprof },
+	{ "perfetto", sf_export_perfetto },
 };
 
 enum {
-	OPT_FORMAT = SF_OPT_VERB
+	OPT_FORMAT = SF_OPT_VERB,
+	OPT_INLINE
 };
 
 static const struct option long_options[] = {
 	SF_INPUT_OPTIONS,
 	{ "format", required_argument, NULL, OPT_FORMAT },
+	{ "inline", no_argument, NULL, OPT_INLINE },
 	{ "output", required_argument, NULL, 'o' },
 	{ 0 },
 };
@@ -71,6 +78,8 @@ static int parse_options(struct request *request, int argc, char **argv, struct 
 			request->options.target = optarg;
 		else if (opt == OPT_FORMAT)
 			request->format = optarg;
+		else if (opt == OPT_INLINE)
+			request->options.inlined = true;
 		else
 			ret = sf_input_option(&request->input, opt, argv, long_options, err);
 	}
@@ -81,6 +90,20 @@ static int parse_options(struct request *request, int argc, char **argv, struct 
 		*sf_vec_add(&request->paths) = SF_DEFAULT_FILE;
 	request->options.nr_inputs = request->paths.count;
 	return ret;
+}
+
+static int check_target(const struct request *request, struct sf_error *err)
+{
+	struct stat target, input;
+
+	if (stat(request->options.target, &target) || !S_ISREG(target.st_mode))
+		return 0;
+	sf_vec_for_each(path, &request->paths)
+		if (!stat(*path, &input) && input.st_dev == target.st_dev &&
+		    input.st_ino == target.st_ino)
+			return sf_fail_usage(
+				err, "-o would overwrite the input %s; name another file", *path);
+	return 0;
 }
 
 /* Damage that the exporter tolerates is reported here, and sets *@damaged. */
@@ -115,14 +138,16 @@ static int export_all(struct request *request, struct sf_error *err)
 	bool damaged = false;
 	int ret;
 
-	if (!format || !format->create)
+	if (!format)
 		return refuse_format(request->format, err);
 	if (!request->options.target)
 		request->options.target = format->default_target;
 	if (!request->options.target)
 		return sf_fail_usage(err, "--format %s needs -o to say where to write",
 				     format->name);
-	ret = format->create(&request->options, &exporter, err);
+	ret = check_target(request, err);
+	if (!ret)
+		ret = format->create(&request->options, &exporter, err);
 	for (size_t i = 0; !ret && i < request->paths.count; i++) {
 		request->input.path = request->paths.at[i];
 		ret = load(exporter, &request->input, &damaged, err);
@@ -146,11 +171,11 @@ static int run_export(int argc, char **argv, struct sf_error *err)
 
 const struct sf_verb sf_verb_export = {
 	.name = "export",
-	.usage =
-		"usage: trace-cmd sample-filter export [-i FILE]... --format FORMAT -o TARGET\n"
-		"\n"
-		"  --format FORMAT   flamegraph, folded, pprof, perfetto, sqlite or postgresql\n"
-		"  -o TARGET         a file, - for standard output, or a libpq connection string\n"
-		"  -i FILE           a trace.dat or a perf.data (default: trace.dat); may repeat\n" SF_INPUT_USAGE,
+	.usage = "usage: trace-cmd sample-filter export [-i FILE]... --format FORMAT -o TARGET\n"
+		 "\n"
+		 "  --format FORMAT   flamegraph, folded, pprof, perfetto, sqlite or postgresql\n"
+		 "  -o TARGET         a file, - for standard output, or a libpq connection string\n"
+		 "  -i FILE           a trace.dat or a perf.data (default: trace.dat); may repeat\n"
+		 "  --inline          give inlined calls frames of their own\n" SF_INPUT_USAGE,
 	.run = run_export,
 };

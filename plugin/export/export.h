@@ -8,6 +8,7 @@
 struct sf_export_options {
 	const char *target; /* a path, "-", or a connection string */
 	size_t nr_inputs;
+	bool inlined; /* inlined calls are frames of their own */
 };
 
 /*
@@ -35,5 +36,10 @@ struct sf_exporter {
 /* Opens the target. @options outlives the exporter, which the verb destroys even on failure. */
 typedef int sf_export_fn(const struct sf_export_options *options, struct sf_exporter **exporter,
 			 struct sf_error *err);
+
+sf_export_fn sf_export_folded;
+sf_export_fn sf_export_flamegraph;
+sf_export_fn sf_export_pprof;
+sf_export_fn sf_export_perfetto;
 
 #endif
