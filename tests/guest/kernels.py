@@ -8,8 +8,10 @@ import struct
 import tempfile
 from pathlib import Path
 
+from building import make
 from debian_archive import Apt, cached, tool
-from support import run
+from debian_root import builder
+from support import need_root
 
 # The suite of each kernel, and the flavour that its metapackages are named after.
 KERNELS = {
@@ -76,9 +78,8 @@ class Kernel:
             for deb in apt.download([name for name in headers if not name.endswith("-unsigned")]):
                 tool("dpkg-deb", "-x", deb, directory / "headers")
         for makefile in directory.glob("headers/usr/src/*-amd64/Makefile"):
-            makefile.write_text(
-                makefile.read_text().replace(" /usr/src/", f" {directory}/headers/usr/src/")
-            )
+            text = makefile.read_text()
+            makefile.write_text(text.replace("/usr/src/", f"{directory}/headers/usr/src/"))
 
     def build_module(self, source, directory):
         """Builds the C file `source` in `directory`, and returns the module's path."""
@@ -86,8 +87,12 @@ class Kernel:
         shutil.copy(source, directory / f"{name}.c")
         (directory / "Kbuild").write_text(f"obj-m := {name}.o\nccflags-y := -I{source.parent}\n")
         headers = next(self.headers.glob("usr/src/*-amd64"))
-        # The variables of the make that runs the tests must not reach kbuild.
-        env = {"PATH": os.environ["PATH"]}
-        options = ("CC=gcc", "CONFIG_DEBUG_INFO_BTF_MODULES=")
-        run("make", "-C", headers, f"M={directory}", *options, "modules", env=env)
+        argv = (f"M={directory}", "CC=gcc", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
+        if self.suite == "sid":
+            # Its kbuild programs need a newer C library than any release has.
+            need_root()
+            share = [self.headers, directory, source.parent]
+            make(*argv, directory=headers, runner=builder("sid").run, share=share)
+        else:
+            make(*argv, directory=headers, env={"PATH": os.environ["PATH"]})
         return directory / f"{name}.ko"
