@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "pt/dump.h"
 
-#include "cmd/input.h"
 #include "perfdata/perfdata.h"
 #include "pt-names.h"
 #include "pt/input.h"
@@ -172,9 +171,9 @@ static int dump_buffer(void *context, const struct sf_pt_buffer *buffer, struct 
 int sf_pt_dump(const char *path, struct sf_out *out, struct sf_error *err)
 {
 	/* Nothing is decoded, so nothing about decoding needs saying. */
-	struct sf_input input = { .path = path, .options.itrace = "" };
+	struct sf_read_options options = { .itrace = "" };
 	sf_cleanup(sf_source_free) struct sf_source *source = NULL;
 
-	return sf_input_open(&input, &source, err) ?:
+	return sf_perfdata_open(path, &options, &source, err) ?:
 		       sf_perfdata_visit_aux(source, dump_buffer, out, err);
 }
