@@ -144,17 +144,16 @@ enum sf_mem_hops {
 
 /*
  * @test ? @yes : @no, where @test is below 2^63. The BPF verifier walks every combination of
- * branches, so there it is arithmetic, and the empty asm keeps clang from making a branch of it.
+ * branches, so there it is arithmetic, in assembly because clang would make a branch of it again.
+ * It multiplies, since newer verifiers also split their path at a mask of all ones or none.
  */
 SF_MEM_INLINE __u64 sf_mem_if(__u64 test, __u64 yes, __u64 no)
 {
 #ifdef __bpf__
-	__s64 mask = -test;
-
-	asm("" : "+r"(mask));
-	mask >>= 63;
-	asm("" : "+r"(mask));
-	return no ^ ((yes ^ no) & mask);
+	asm volatile("%0 = -%0\n%0 >>= 63" : "+r"(test));
+	no += (yes - no) * test;
+	asm volatile("" : "+r"(no)); /* finish each step before the next, to spare the stack */
+	return no;
 #else
 	return test ? yes : no;
 #endif
