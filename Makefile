@@ -161,7 +161,11 @@ uninstall:
 $(O)/tests/%.o: SF_CPPFLAGS += -Itests
 
 $(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(ARCHIVE)
-	$(link) $(LIBS) $(EXPORT_LIBS) -lcmocka $(LDLIBS)
+	$(link) $(ARCHIVE) $(LIBS) $(EXPORT_LIBS) -lcmocka $(LDLIBS)
+
+$(filter $(O)/tests/filter/%,$(UNIT_TESTS) $(TEST_TOOLS)): $(O)/tests/filter/rig.o
+$(O)/tests/filter/test-property: $(O)/tests/filter/oracle.o
+$(O)/tests/filter/rig.o: $(O)/tests/filter/verdict.bpf.o
 
 # Their stacks and symbols are known answers, so the user's flags stay out.
 $(O)/tests/workloads/%: tests/workloads/%.c
