@@ -86,27 +86,38 @@ static bool sum_matches(const void *value, const void *wanted)
 	return a->chain == b->chain && a->series == b->series && a->thread == b->thread;
 }
 
-static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf_error *err)
+static struct sf_stack_sum *find_sum(struct sf_stacks *stacks, struct sf_series *series,
+				     const struct sf_chain *chain, u32 thread)
 {
-	struct sf_stacks *stacks = container_of(sink, struct sf_stacks, sink);
-	struct sf_stack_sum wanted = { 0 }, *sum;
-	struct sf_series *series;
-	u64 hash;
+	struct sf_stack_sum wanted = { chain, series->index, thread };
+	u64 hash = sf_hash_mix((u64)thread << 32 | chain->id, (u64)series->index << 48);
+	struct sf_stack_sum *sum = sf_map_find(&stacks->index, hash, sum_matches, &wanted);
 
-	if (!sf_kind_is_data(record->kind))
-		return 0;
-	series = series_of(stacks, record->event);
-	wanted.chain = sf_chains_add(&stacks->chains, record);
-	wanted.series = series->index;
-	wanted.thread = thread_of(stacks, record);
-	hash = sf_hash_mix((u64)wanted.thread << 32 | wanted.chain->id, (u64)series->index << 48);
-	sum = sf_map_find(&stacks->index, hash, sum_matches, &wanted);
 	if (!sum) {
 		sum = sf_new(struct sf_stack_sum);
 		*sum = wanted;
 		sf_map_add(&stacks->index, hash, sum);
 		*sf_vec_add(&series->sums) = sum;
 	}
+	return sum;
+}
+
+static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf_error *err)
+{
+	struct sf_stacks *stacks = container_of(sink, struct sf_stacks, sink);
+	struct sf_series *series;
+	struct sf_stack_sum *sum;
+	struct sf_chain *chain;
+	u32 thread;
+
+	if (!sf_kind_is_data(record->kind))
+		return 0;
+	series = series_of(stacks, record->event);
+	thread = thread_of(stacks, record);
+	chain = sf_chains_add(&stacks->chains, record);
+	sum = chain->memo;
+	if (!sum || sum->series != series->index || sum->thread != thread)
+		chain->memo = sum = find_sum(stacks, series, chain, thread);
 	sum->samples++;
 	sum->weight += sf_record_weight(record);
 	series->weight += sf_record_weight(record);

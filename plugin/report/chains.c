@@ -115,7 +115,7 @@ static bool chain_matches(const void *value, const void *key)
 		!memcmp(chain->frames, wanted->frames, chain->depth * sizeof(u32)));
 }
 
-const struct sf_chain *sf_chains_add(struct sf_chains *chains, const struct sf_record *record)
+struct sf_chain *sf_chains_add(struct sf_chains *chains, const struct sf_record *record)
 {
 	struct sf_stack stack = { &record->frame,
 				  sf_record_has(record, SF_HAS_FRAME) && record->frame };

@@ -15,7 +15,8 @@ enum sf_grain {
 };
 
 struct sf_chain {
-	u32 id; /* counts from 0 */
+	void *memo; /* for whoever adds the chains: what went with this one last time */
+	u32 id;	    /* counts from 0 */
 	u32 depth;
 	bool truncated;
 	u32 frames[]; /* their ids in the store, innermost first */
@@ -36,7 +37,7 @@ void sf_chains_release(struct sf_chains *chains);
 void sf_chains_forget_input(struct sf_chains *chains);
 
 /* The record's stack; for want of one, its own frame; for want of that, an empty chain. */
-const struct sf_chain *sf_chains_add(struct sf_chains *chains, const struct sf_record *record);
+struct sf_chain *sf_chains_add(struct sf_chains *chains, const struct sf_record *record);
 
 static inline const struct sf_frame *sf_chain_frame(const struct sf_chains *chains,
 						    const struct sf_chain *chain, u32 level)

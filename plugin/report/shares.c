@@ -95,10 +95,11 @@ static bool path_matches(const void *value, const void *wanted)
 	return a->row == b->row && a->chain == b->chain;
 }
 
-static void add_path(struct sf_shares *shares, struct sf_row *row, const struct sf_record *record)
+static struct path *find_path(struct sf_shares *shares, struct sf_row *row,
+			      const struct sf_chain *chain)
 {
-	struct path wanted = { row, sf_chains_add(&shares->chains, record) };
-	u64 hash = sf_hash_mix((uintptr_t)row, (u64)wanted.chain->id << 32);
+	struct path wanted = { row, chain };
+	u64 hash = sf_hash_mix((uintptr_t)row, (u64)chain->id << 32);
 	struct path *path = sf_map_find(&shares->paths, hash, path_matches, &wanted);
 
 	if (!path) {
@@ -106,6 +107,16 @@ static void add_path(struct sf_shares *shares, struct sf_row *row, const struct 
 		*path = wanted;
 		sf_map_add(&shares->paths, hash, path);
 	}
+	return path;
+}
+
+static void add_path(struct sf_shares *shares, struct sf_row *row, const struct sf_record *record)
+{
+	struct sf_chain *chain = sf_chains_add(&shares->chains, record);
+	struct path *path = chain->memo;
+
+	if (!path || path->row != row)
+		chain->memo = path = find_path(shares, row, chain);
 	path->samples++;
 	path->weight += sf_record_weight(record);
 }
