@@ -164,10 +164,26 @@ static const struct sf_frame *chart_frame(const struct timeline *timeline,
 	return level < chain->depth ? sf_chain_frame(&timeline->chains, chain, level) : NULL;
 }
 
-static void end_slices(struct timeline *timeline, struct track *track, u32 keep)
+/* Some readers pair an end with its beginning by name, so both have it. */
+static void put_edge(struct timeline *timeline, char phase, const struct track *track, u32 row,
+		     u64 time)
+{
+	const struct sf_frame *frame = chart_frame(timeline, track->open, row);
+	struct sf_out *out = open_event(timeline, phase, track, time);
+
+	if (frame)
+		sf_frame_label(&timeline->text, frame);
+	else
+		add_text(timeline, track->open->truncated ? SF_TRUNCATED : SF_UNKNOWN);
+	put_text(timeline, "name");
+	put_category(timeline, track->event);
+	sf_out_char(out, '}');
+}
+
+static void end_slices(struct timeline *timeline, const struct track *track, u32 keep)
 {
 	for (u32 row = chart_depth(track->open); row > keep; row--)
-		sf_out_char(open_event(timeline, 'E', track, track->end), '}');
+		put_edge(timeline, 'E', track, row - 1, track->end);
 }
 
 /*
@@ -189,20 +205,10 @@ static void add_to_chart(struct timeline *timeline, const struct sf_record *reco
 	end_slices(timeline, track, row);
 	if (joined)
 		start = track->end;
-	for (; row < chart_depth(chain); row++) {
-		const struct sf_frame *frame = chart_frame(timeline, chain, row);
-		struct sf_out *out = open_event(timeline, 'B', track, start);
-
-		if (frame)
-			sf_frame_label(&timeline->text, frame);
-		else
-			add_text(timeline, chain->truncated ? SF_TRUNCATED : SF_UNKNOWN);
-		put_text(timeline, "name");
-		put_category(timeline, record->event);
-		sf_out_char(out, '}');
-	}
 	track->event = record->event;
 	track->open = chain;
+	for (; row < chart_depth(chain); row++)
+		put_edge(timeline, 'B', track, row, start);
 	track->end = start + period;
 }
 
@@ -293,7 +299,7 @@ static void add_to_thread(struct timeline *timeline, const struct sf_record *rec
 	const struct sf_frame *frame = sf_record_frame(record);
 	bool wait = record->kind == SF_KIND_OFFCPU;
 	u64 weight = sf_record_weight(record), length = wait ? sf_min(weight, record->v.time) : 0;
-	struct sf_out *out = open_event(timeline, wait ? 'X' : 'i', track, record->v.time - length);
+	struct sf_out *out = open_event(timeline, wait ? 'X' : 'I', track, record->v.time - length);
 
 	if (wait)
 		put_time(out, "dur", length);
@@ -327,7 +333,7 @@ static void add_gap(struct timeline *timeline, const struct sf_record *record)
 	};
 	struct track none = { .pid = in_bank(0, timeline->bank),
 			      .tid = in_bank(0, timeline->bank) };
-	struct sf_out *out = open_event(timeline, 'i', &none, record->v.time);
+	struct sf_out *out = open_event(timeline, 'I', &none, record->v.time);
 
 	put_category(timeline, record->event);
 	sf_out_printf(out, ",\"s\":\"g\",\"name\":\"%s\",\"args\":{", reasons[record->gap.reason]);
@@ -387,7 +393,7 @@ static void put_name(struct timeline *timeline, const struct track *track, const
 {
 	struct sf_out *out = open_event(timeline, 'M', track, 0);
 
-	sf_out_printf(out, ",\"name\":\"%s\",\"args\":{\"name\":", what);
+	sf_out_printf(out, ",\"cat\":\"__metadata\",\"name\":\"%s\",\"args\":{\"name\":", what);
 	sf_out_json(out, timeline->text.data, timeline->text.len);
 	sf_out_str(out, "}}");
 	timeline->text.len = 0;
@@ -421,7 +427,7 @@ static void put_counts(struct timeline *timeline, const struct sf_event *event)
 	sf_cleanup(free) char *counts = sf_counts_text(&event->total, event->kind);
 	struct track none = { .pid = in_bank(0, timeline->bank),
 			      .tid = in_bank(0, timeline->bank) };
-	struct sf_out *out = open_event(timeline, 'i', &none, timeline->session->origin.start);
+	struct sf_out *out = open_event(timeline, 'I', &none, timeline->session->origin.start);
 
 	add_text(timeline, event->name);
 	sf_out_printf(&timeline->text, ": %s", counts);

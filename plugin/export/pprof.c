@@ -178,7 +178,7 @@ static void put_location(struct writer *writer, const struct sf_frame *frame)
 	put_number(&writer->outer, LOCATION_ID, frame->id + 1);
 	put_number(&writer->outer, LOCATION_MAPPING, mapping_id(writer, frame->dso));
 	put_number(&writer->outer, LOCATION_ADDRESS, frame->ip);
-	for (u32 i = 0; i < frame->nr_inlines; i++) {
+	for (u32 i = 0; writer->stacks->options->inlined && i < frame->nr_inlines; i++) {
 		const struct sf_inline *call = &frame->inlines[i];
 		struct sf_frame inlined = {
 			.sym = call->sym, .dso = frame->dso, .file = call->file, .line = call->line

@@ -240,6 +240,7 @@ int sf_stacks_create(const struct sf_export_options *options, enum sf_grain grai
 	stacks->chains = (struct sf_chains){ .store = &stacks->store, .grain = grain };
 	stacks->truncated = pseudo_frame(stacks, SF_TRUNCATED, sizeof(SF_TRUNCATED), NULL);
 	stacks->thread_dso = sf_session_str(&stacks->store, "[thread]");
+	stacks->options = options;
 	stacks->write = write;
 	*exporter = &stacks->exporter;
 	return sf_target_open(&stacks->target, options->target, err);

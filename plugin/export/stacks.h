@@ -35,6 +35,7 @@ typedef int sf_stacks_write_fn(struct sf_stacks *stacks, struct sf_out *out, str
 
 struct sf_stacks {
 	struct sf_exporter exporter;
+	const struct sf_export_options *options;
 	struct sf_session store; /* the names and frames of all inputs */
 	struct sf_chains chains;
 	SF_VEC(struct sf_series *) series; /* when it is written, only those with records */
