@@ -45,9 +45,8 @@ BPF_CFLAGS := -target $(BPF_TARGET) -O2 -g -std=gnu11 -Iinclude -Ibpf $(WARNINGS
 	-idirafter $(SYSROOT)/usr/include/$(MULTIARCH)
 
 objects = $(patsubst %.c,$(O)/%.o,$(1))
-ENTRIES := plugin/cmd/main.c plugin/cmd/main-export.c
+ENTRIES := plugin/cmd/main.c plugin/cmd/main-export.c plugin/format/plugin.c
 SOURCES := $(filter-out plugin/launcher/% $(ENTRIES),$(sort $(wildcard plugin/*/*.c)))
-FORMATTER_SOURCES := $(sort $(wildcard plugin/format/*.c))
 BPF_OBJECTS := $(call objects,$(wildcard bpf/*.bpf.c))
 UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard tests/*/test-*.c))
 TEST_TOOLS := $(patsubst %.c,$(O)/%,$(wildcard tests/*/tool-*.c))
@@ -78,7 +77,7 @@ link_shared = $(link) -shared -Wl,--exclude-libs,ALL
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(PROGRAMS) $(INSTALL_PROGRAMS) $(MODULES) $(if $(FORMATTER_SOURCES),$(FORMATTER))
+all: $(PROGRAMS) $(INSTALL_PROGRAMS) $(MODULES) $(FORMATTER)
 
 $(O)/dependencies-found: plugin/check-dependencies
 	@CC='$(CC) $(CPPFLAGS)' CLANG='$(CLANG)' PKG_CONFIG='$(PKG_CONFIG)' $< $(PACKAGES) $(EXPORT_PACKAGES)
@@ -113,7 +112,7 @@ $(MODULE_DIR)/sample-filter.so: $(O)/plugin/cmd/main.o $(ARCHIVE)
 $(MODULE_DIR)/export.so: $(O)/plugin/cmd/main-export.o $(ARCHIVE)
 	$(link_shared) $(LIBS) $(EXPORT_LIBS) $(LDLIBS)
 
-$(FORMATTER): $(call objects,$(FORMATTER_SOURCES))
+$(FORMATTER): $(O)/plugin/format/plugin.o $(ARCHIVE)
 	$(link_shared) $(shell $(PKG_CONFIG) --libs libtraceevent)
 
 # Documentation and installation

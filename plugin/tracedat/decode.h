@@ -25,7 +25,10 @@ struct sf_dat_decoder {
 	bool swap;
 	bool skip_stacks;
 
-	enum sf_raw_kind raw_kind; /* of the last record that had raw data */
+	/* These two are of the last record that had raw data. */
+	enum sf_raw_kind raw_kind;
+	bool ibs_errata;
+
 	SF_VEC(struct sf_dat_entry) entries;
 	struct sf_dat_frames stack;
 	struct sf_dat_frames waker_stack;

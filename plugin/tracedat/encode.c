@@ -202,7 +202,8 @@ static u8 *put_raw(struct sf_dat_encoder *encoder, u8 *to, const struct sf_recor
 {
 	u8 *list = begin_list(to, SF_DAT_TAG_RAW);
 
-	return end_list(list, copy_raw(encoder, put_varint(list, record->event->raw), record));
+	to = put_varint(list, record->event->raw | (encoder->ibs_errata ? SF_DAT_RAW_ERRATA : 0));
+	return end_list(list, copy_raw(encoder, to, record));
 }
 
 static u8 *put_branches(u8 *to, const struct sf_record *record)

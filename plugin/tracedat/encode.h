@@ -7,6 +7,7 @@
 
 struct sf_dat_encoder {
 	bool swap;
+	bool ibs_errata;
 	struct sf_out bytes;	/* the last record */
 	struct sf_out kallsyms; /* the dictionary */
 	u32 nr_entries;

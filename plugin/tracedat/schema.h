@@ -70,6 +70,9 @@ enum sf_dat_tag {
 	SF_DAT_TAG_VALUES = 32, /* plus twice an index into sf_dat_values */
 };
 
+/* Raw data starts with its enum sf_raw_kind, plus this if the CPU's IBS has errata. */
+#define SF_DAT_RAW_ERRATA 16
+
 /* A number in struct sf_record. */
 struct sf_dat_field {
 	const char *name;

@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "core/formats.h"
+#include "format/ibs.h"
 #include "tracedat/container.h"
 #include "tracedat/header.h"
 #include "tracedat/pages.h"
@@ -286,6 +287,7 @@ static void begin(struct writer *writer)
 	bool big_endian = writer->session->origin.big_endian;
 
 	writer->encoder.swap = sf_dat_swaps(big_endian);
+	writer->encoder.ibs_errata = sf_ibs_has_errata(writer->session->origin.cpuid);
 	writer->pages = sf_dat_pages_new(&writer->file, big_endian, long_size(writer));
 }
 

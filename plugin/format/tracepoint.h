@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* The fields of a tracepoint's record, whose bytes may be damaged. */
+#ifndef SF_FORMAT_TRACEPOINT_H
+#define SF_FORMAT_TRACEPOINT_H
+
+#include <event-parse.h>
+
+#include "core/out.h"
+
+/* Appends the fields as the tracepoint's own print format has them, on one safe line. */
+void sf_tracepoint_text(struct sf_out *out, struct tep_event *tracepoint, const void *raw,
+			size_t size);
+
+/* Appends a JSON object, without the common fields and those that lie outside the record. */
+void sf_tracepoint_json(struct sf_out *out, const struct tep_event *tracepoint, const void *raw,
+			size_t size);
+
+/* Calls @visit with each value that the print format shows as the name of a function. */
+void sf_tracepoint_functions(const struct tep_event *tracepoint, const void *raw, size_t size,
+			     void (*visit)(void *context, u64 address), void *context);
+
+#endif
