@@ -1,0 +1,555 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* Prints records in the columns of perf script, so that what parses those parses these. */
+#include "format/ibs.h"
+#include "format/print.h"
+#include "format/tracepoint.h"
+#include "pt-names.h"
+#include "script/script.h"
+#include "script/snippets.h"
+
+#define COMM_WIDTH  16
+#define WIDE	    16
+#define FLAGS_WIDTH 21
+/* perf pads every event's name to the longest, however long that is. */
+#define MAX_NAME_WIDTH 32
+
+/* How to print the records of one event. */
+struct style {
+	u32 fields;
+	u32 asked; /* these get a "-" where the record lacks them, to keep the columns apart */
+	bool inlines;
+	const struct sf_event *event;
+	int name_width;
+	struct places *places;
+};
+
+/* The text of frames, for one choice of fields. */
+struct places {
+	u32 fields;
+	struct sf_snippets alone;
+	struct sf_snippets stacked;
+};
+
+struct printer {
+	struct sf_sink sink;
+	const struct sf_session *session;
+	const struct sf_script_options *options;
+	struct sf_out *out;
+	SF_VEC(struct style) styles; /* by event */
+	SF_VEC(struct places *) places;
+	struct sf_snippets names;
+	bool ibs_errata;
+	u64 hidden_gaps;
+};
+
+/* Fills @width bytes with @pad, or more if @digits need them, and returns their end. */
+static inline char *put_column(struct sf_out *out, size_t digits, size_t width, char pad)
+{
+	/* No column is wider, and a fill of fixed size costs less. */
+	char *start = memset(sf_out_reserve(out, 32), pad, 32);
+
+	out->len += sf_max(digits, width);
+	return start + sf_max(digits, width);
+}
+
+static inline void put_decimal(struct sf_out *out, u64 value, size_t width, char pad)
+{
+	size_t digits = 1;
+	char *end;
+
+	for (u64 limit = 10; digits < 20 && value >= limit; limit *= 10)
+		digits++;
+	end = put_column(out, digits, width, pad);
+	for (; value >= 100; value /= 100) {
+		unsigned int pair = value % 100;
+
+		*--end = (char)('0' + pair % 10);
+		*--end = (char)('0' + pair / 10);
+	}
+	*--end = (char)('0' + value % 10);
+	if (value >= 10)
+		*--end = (char)('0' + value / 10);
+}
+
+static void put_hex(struct sf_out *out, u64 value)
+{
+	char *end = put_column(out, 0, WIDE, ' ');
+
+	do {
+		*--end = "0123456789abcdef"[value & 15];
+	} while (value >>= 4);
+}
+
+static void put_missing(struct sf_out *out, size_t width)
+{
+	put_column(out, 1, width, ' ')[-1] = '-';
+}
+
+static void put_id(struct sf_out *out, const struct sf_values *v, u32 id)
+{
+	if (!(v->has & SF_HAS_TID) || id == (u32)-1)
+		sf_out_str(out, "     -1");
+	else
+		put_decimal(out, id, 7, ' ');
+}
+
+static void put_comm(struct sf_out *out, const struct sf_values *v, size_t width)
+{
+	size_t len = 0;
+
+	if (!(v->has & SF_HAS_COMM)) {
+		char name[16];
+
+		snprintf(name, sizeof(name), ":%d", v->has & SF_HAS_TID ? (int)v->tid : -1);
+		sf_out_printf(out, "%*s ", (int)width, name);
+		return;
+	}
+	while (len < SF_COMM_LEN && v->comm[len] >= ' ' && v->comm[len] < 0x7f)
+		len++;
+	if (len < SF_COMM_LEN && v->comm[len])
+		sf_print_comm(out, v->comm);
+	else
+		memcpy(put_column(out, len, width, ' ') - len, v->comm, len);
+	sf_out_char(out, ' ');
+}
+
+static void put_ids(struct sf_out *out, const struct sf_values *v, u32 fields)
+{
+	put_id(out, v, fields & SF_F_PID ? v->pid : v->tid);
+	if (fields & SF_F_PID && fields & SF_F_TID) {
+		size_t start;
+
+		/* With room for all of it, no flush comes between. */
+		sf_out_reserve(out, 64);
+		sf_out_char(out, '/');
+		start = out->len;
+		sf_out_s64(out, v->has & SF_HAS_TID ? (s32)v->tid : -1);
+		put_column(out, 0, 7 - sf_min(out->len - start, 7), ' ');
+	}
+	sf_out_char(out, ' ');
+}
+
+static void put_time(struct sf_out *out, u64 time, bool nanoseconds)
+{
+	put_decimal(out, time / NSEC_PER_SEC, 5, ' ');
+	sf_out_char(out, '.');
+	if (nanoseconds)
+		put_decimal(out, time % NSEC_PER_SEC, 9, '0');
+	else
+		put_decimal(out, time % NSEC_PER_SEC / NSEC_PER_USEC, 6, '0');
+	sf_out_str(out, ": ");
+}
+
+static void make_name(struct sf_out *out, const void *object, const void *context)
+{
+	const struct style *style = object;
+	size_t len = strlen(style->event->name);
+
+	if (len < (size_t)style->name_width)
+		sf_out_printf(out, "%*s", style->name_width - (int)len, "");
+	sf_out_text(out, style->event->name, len);
+	sf_out_str(out, ": ");
+}
+
+static void put_origin(const struct printer *printer, const struct style *style,
+		       const struct sf_values *v, bool stacked)
+{
+	struct sf_out *out = printer->out;
+	u32 fields = style->fields;
+
+	if (fields & SF_F_COMM)
+		put_comm(out, v, stacked ? 0 : COMM_WIDTH);
+	if (fields & (SF_F_PID | SF_F_TID))
+		put_ids(out, v, fields);
+	if (fields & SF_F_CPU && v->has & SF_HAS_CPU) {
+		sf_out_char(out, '[');
+		put_decimal(out, v->cpu, 3, '0');
+		sf_out_str(out, "] ");
+	} else if (style->asked & SF_F_CPU) {
+		sf_out_str(out, "[-01] ");
+	}
+	if (fields & SF_F_MISC)
+		sf_out_printf(out, "%-6c", v->has & SF_HAS_MODE ? "UKH"[v->mode] : '-');
+	if (fields & SF_F_TIME && v->has & SF_HAS_TIME)
+		put_time(out, v->time, printer->options->nanoseconds);
+	else if (style->asked & SF_F_TIME)
+		sf_out_str(out, "           -: ");
+}
+
+static void put_period(struct sf_out *out, const struct sf_values *v, bool asked)
+{
+	if (v->has & (SF_HAS_PERIOD | SF_HAS_DURATION))
+		put_decimal(out, v->has & SF_HAS_DURATION ? v->duration : v->period, 10, ' ');
+	else if (asked)
+		put_missing(out, 10);
+	else
+		return;
+	sf_out_char(out, ' ');
+}
+
+static void put_flags(struct sf_out *out, u32 flags)
+{
+	char words[SF_FLAGS_TEXT_SIZE];
+	size_t len = sf_flags_words(flags, words), width = sf_max(len, FLAGS_WIDTH);
+	const char *states = strchr(words, '(');
+	size_t first = states ? (size_t)(states - words) : len;
+	char *end;
+
+	sf_out_str(out, "  ");
+	end = put_column(out, 0, width, ' ');
+	memcpy(end - width, words, first);
+	memcpy(end - (len - first), words + first, len - first);
+	sf_out_char(out, ' ');
+}
+
+static void put_evt(struct sf_out *out, const struct sf_record *record)
+{
+	char name[SF_EVD_NAME_SIZE];
+
+	sf_out_str(out, " cfe: ");
+	sf_out_str(out, sf_cfe_name(record->v.evt_type));
+	sf_out_str(out, sf_record_has(record, SF_HAS_IP) ? " IP: 1" : " IP: 0");
+	sf_out_str(out, " vector: ");
+	put_decimal(out, record->v.vector, 0, ' ');
+	for (u32 i = 0; i < record->evt.nr_evds; i++) {
+		sf_out_char(out, ' ');
+		sf_out_str(out, sf_evd_name(record->evt.evds[i].type, name));
+		sf_out_str(out, record->evt.evds[i].payload ? ": 0x" : ": ");
+		sf_out_hex(out, record->evt.evds[i].payload);
+	}
+}
+
+static void put_synth(struct sf_out *out, const struct sf_record *record)
+{
+	if (record->kind == SF_KIND_EVT) {
+		put_evt(out, record);
+	} else if (record->kind == SF_KIND_IFLAG) {
+		sf_out_str(out, record->v.iflag ? " IFLAG: 0->1" : " IFLAG: 1->0");
+		sf_out_str(out, record->iflag.via_branch ? " via branch" : " non branch");
+	} else if (record->kind != SF_KIND_SAMPLE) {
+		sf_print_details(out, record);
+	}
+}
+
+/* Starts a column of numbers, and tells whether its value is to follow. */
+static bool begin_column(struct sf_out *out, const struct style *style, u32 field, bool present)
+{
+	if (!((present ? style->fields : style->asked) & field))
+		return false;
+	sf_out_char(out, ' ');
+	if (!present)
+		put_missing(out, WIDE);
+	return present;
+}
+
+static void put_memory(struct sf_out *out, const struct style *style,
+		       const struct sf_record *record)
+{
+	static const struct sf_mem nothing;
+	const struct sf_values *v = &record->v;
+	bool source = v->has & SF_HAS_DATA_SRC;
+	bool says = source && memcmp(&v->mem, &nothing, sizeof(nothing)) != 0;
+
+	if (record->kind != SF_KIND_BRANCH &&
+	    begin_column(out, style, SF_F_ADDR, v->has & SF_HAS_ADDR))
+		put_hex(out, v->addr);
+	/* Most events fill in a word that says nothing. */
+	if (begin_column(out, style, SF_F_DATA_SRC, style->asked & SF_F_DATA_SRC ? source : says)) {
+		put_hex(out, v->data_src);
+		sf_print_mem(out, &v->mem);
+	}
+	if (begin_column(out, style, SF_F_WEIGHT, v->has & SF_HAS_WEIGHT))
+		put_decimal(out, v->weight, WIDE - 1, ' ');
+	if (begin_column(out, style, SF_F_INS_LAT, v->has & SF_HAS_WEIGHTS))
+		put_decimal(out, v->weight2, WIDE - 1, ' ');
+	if (begin_column(out, style, SF_F_RETIRE_LAT, v->has & SF_HAS_WEIGHTS))
+		put_decimal(out, v->weight3, WIDE - 1, ' ');
+	if (begin_column(out, style, SF_F_CGROUP, record->cgroup_path))
+		sf_print_name(out, record->cgroup_path);
+	if (begin_column(out, style, SF_F_MAPPING, v->has & SF_HAS_MAPPING))
+		sf_print_name(out, record->mapping);
+}
+
+static void put_page_size(struct sf_out *out, u64 size)
+{
+	const char *unit = "BKMGTPE";
+
+	for (; size && size % 1024 == 0; size /= 1024)
+		unit++;
+	sf_out_u64(out, size);
+	sf_out_char(out, *unit);
+}
+
+static void put_last_columns(struct sf_out *out, const struct style *style,
+			     const struct sf_record *record)
+{
+	const struct sf_values *v = &record->v;
+
+	if (style->fields & SF_F_BRSTACK)
+		sf_print_branches(out, record);
+	if (begin_column(out, style, SF_F_PHYS_ADDR, v->has & SF_HAS_PHYS_ADDR))
+		put_hex(out, v->phys_addr);
+	if (begin_column(out, style, SF_F_DATA_PGSZ, v->has & SF_HAS_DATA_PGSZ))
+		put_page_size(out, v->data_pgsz);
+	if (begin_column(out, style, SF_F_CODE_PGSZ, v->has & SF_HAS_CODE_PGSZ))
+		put_page_size(out, v->code_pgsz);
+}
+
+static void put_call(struct sf_out *out, u32 fields, const struct sf_frame *frame, u32 index)
+{
+	if (fields & SF_F_IP)
+		put_hex(out, frame->ip);
+	if (fields & SF_F_SYM) {
+		sf_out_char(out, ' ');
+		sf_print_call(out, frame, index, fields & SF_F_SYMOFF);
+	}
+	if (index < frame->nr_inlines) {
+		sf_out_str(out, " (inlined)");
+	} else if (fields & SF_F_DSO) {
+		sf_out_str(out, " (");
+		sf_print_name(out, frame->dso);
+		sf_out_char(out, ')');
+	}
+}
+
+static void put_line(struct sf_out *out, u32 fields, const struct sf_frame *frame, u32 index)
+{
+	struct sf_inline call = sf_frame_call(frame, index);
+
+	if (fields & SF_F_SRCLINE) {
+		sf_out_str(out, "\n  ");
+		sf_print_line(out, &call);
+	}
+}
+
+static void make_alone(struct sf_out *out, const void *object, const void *context)
+{
+	const struct sf_frame *frame = object;
+	const struct style *style = context;
+
+	put_call(out, style->fields, frame, frame->nr_inlines);
+}
+
+static void make_stacked(struct sf_out *out, const void *object, const void *context)
+{
+	const struct sf_frame *frame = object;
+	const struct style *style = context;
+	bool inlines = style->inlines && style->fields & SF_F_SYM;
+
+	for (u32 i = inlines ? 0 : frame->nr_inlines; i <= frame->nr_inlines; i++) {
+		sf_out_char(out, '\t');
+		put_call(out, style->fields, frame, i);
+		put_line(out, style->fields, frame, inlines ? i : 0);
+		sf_out_char(out, '\n');
+	}
+}
+
+static void put_stack(const struct printer *printer, const struct style *style,
+		      const struct sf_stack *stack)
+{
+	u32 depth = sf_min(stack->depth, printer->options->max_stack);
+
+	for (u32 i = 0; i < depth; i++)
+		sf_snippets_put(&style->places->stacked, printer->out, stack->frames[i]->id,
+				make_stacked, stack->frames[i], style);
+	if (stack->truncated || depth < stack->depth)
+		sf_out_str(printer->out, "\t                 [truncated]\n");
+}
+
+static void put_stacks(const struct printer *printer, const struct style *style,
+		       const struct sf_record *record)
+{
+	sf_out_char(printer->out, '\n');
+	put_stack(printer, style, &record->stack);
+	if (style->fields & SF_F_SYNTH && sf_record_has(record, SF_HAS_WAKER) &&
+	    record->wait.waker.stack.depth) {
+		sf_out_str(printer->out, "\twoken by:\n");
+		put_stack(printer, style, &record->wait.waker.stack);
+	}
+}
+
+static void put_place(struct sf_out *out, const struct style *style, const struct sf_frame *frame,
+		      u64 ip)
+{
+	sf_out_char(out, ' ');
+	if (frame)
+		sf_snippets_put(&style->places->alone, out, frame->id, make_alone, frame, style);
+	else
+		put_call(out, style->fields, &(struct sf_frame){ .ip = ip }, 0);
+}
+
+static void put_places(struct sf_out *out, const struct style *style,
+		       const struct sf_record *record)
+{
+	const struct sf_frame *frame = sf_record_has(record, SF_HAS_FRAME) ? record->frame : NULL;
+
+	if (style->fields & SF_F_PLACE) {
+		if (sf_record_has(record, SF_HAS_IP))
+			put_place(out, style, frame, record->v.ip);
+		else
+			begin_column(out, style, SF_F_PLACE, false);
+	}
+	if (record->kind == SF_KIND_BRANCH && style->fields & SF_F_ADDR) {
+		sf_out_str(out, " =>");
+		if (style->fields & SF_F_IP)
+			put_place(out, style, record->target, record->v.addr);
+		else
+			put_hex(out, record->v.addr);
+	}
+	if (frame)
+		put_line(out, style->fields, frame, 0);
+}
+
+static void put_record(struct printer *printer, const struct style *style,
+		       const struct sf_record *record)
+{
+	struct sf_out *out = printer->out;
+	const struct sf_event *event = record->event;
+	u32 fields = style->fields;
+	bool stacked = fields & SF_F_PLACE && printer->options->max_stack &&
+		       sf_record_has(record, SF_HAS_STACK) && record->stack.depth;
+
+	put_origin(printer, style, &record->v, stacked);
+	if (fields & SF_F_PERIOD)
+		put_period(out, &record->v, style->asked & SF_F_PERIOD);
+	if (fields & SF_F_EVENT)
+		sf_snippets_put(&printer->names, out, event->index, make_name, style, NULL);
+	if (fields & SF_F_FLAGS)
+		put_flags(out, record->flags);
+	if (fields & SF_F_TRACE && event->tracepoint && sf_record_has(record, SF_HAS_RAW))
+		sf_tracepoint_text(out, event->tracepoint, record->raw, record->raw_size);
+	if (fields & SF_F_SYNTH)
+		put_synth(out, record);
+	put_memory(out, style, record);
+	if (fields & SF_F_IBS)
+		sf_print_ibs(out, record, event->raw, printer->ibs_errata);
+	if (stacked)
+		put_stacks(printer, style, record);
+	else
+		put_places(out, style, record);
+	put_last_columns(out, style, record);
+	sf_out_char(out, '\n');
+}
+
+/* Without the event's name, a gap would pass for a damaged line. */
+static void put_gap(struct printer *printer, const struct style *style,
+		    const struct sf_record *record)
+{
+	if (!(style->fields & SF_F_EVENT)) {
+		printer->hidden_gaps++;
+		return;
+	}
+	put_origin(printer, style, &record->v, false);
+	sf_snippets_put(&printer->names, printer->out, record->event->index, make_name, style,
+			NULL);
+	sf_out_str(printer->out, "gap:");
+	sf_print_details(printer->out, record);
+	sf_out_char(printer->out, '\n');
+}
+
+static struct places *places_for(struct printer *printer, u32 fields)
+{
+	struct places *places;
+
+	fields &= SF_F_PLACE | SF_F_SYMOFF;
+	sf_vec_for_each(old, &printer->places)
+		if ((*old)->fields == fields)
+			return *old;
+	places = *sf_vec_add(&printer->places) = sf_new(struct places);
+	places->fields = fields;
+	return places;
+}
+
+/* Catches up with the session, to which a pipe may add events at any time. */
+static void add_styles(struct printer *printer)
+{
+	const struct sf_script_options *options = printer->options;
+	size_t width = 0;
+
+	printer->ibs_errata = sf_ibs_has_errata(printer->session->origin.cpuid);
+	sf_vec_for_each(event, &printer->session->events)
+		if (sf_kind_is_data((*event)->kind))
+			width = sf_max(width, strlen((*event)->name));
+	while (printer->styles.count < printer->session->events.count) {
+		const struct sf_event *event = printer->session->events.at[printer->styles.count];
+		u32 fields = sf_script_fields_of(options->fields, event);
+
+		*sf_vec_add(&printer->styles) = (struct style){
+			.fields = fields,
+			.asked = options->fields[sf_script_class_of(event)].added,
+			.inlines = !options->no_inlines,
+			.event = event,
+			.name_width = (int)sf_min(width, MAX_NAME_WIDTH),
+			.places = places_for(printer, fields),
+		};
+	}
+}
+
+static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf_error *err)
+{
+	struct printer *printer = container_of(sink, struct printer, sink);
+	const struct style *style;
+
+	if (sf_unlikely(record->event->index >= printer->styles.count))
+		add_styles(printer);
+	style = &printer->styles.at[record->event->index];
+	if (sf_kind_is_data(record->kind))
+		put_record(printer, style, record);
+	else if (record->kind == SF_KIND_GAP)
+		put_gap(printer, style, record);
+	return sf_script_check(printer->out, err);
+}
+
+static int finish(struct sf_sink *sink, struct sf_error *err)
+{
+	const struct printer *printer = container_of(sink, struct printer, sink);
+
+	if (printer->hidden_gaps)
+		sf_warn("records are missing at %llu places; add event to -F to see where",
+			printer->hidden_gaps);
+	return 0;
+}
+
+static void destroy(struct sf_sink *sink)
+{
+	struct printer *printer = container_of(sink, struct printer, sink);
+
+	sf_vec_for_each(places, &printer->places) {
+		sf_snippets_release(&(*places)->alone);
+		sf_snippets_release(&(*places)->stacked);
+		free(*places);
+	}
+	free(printer->places.at);
+	free(printer->styles.at);
+	sf_snippets_release(&printer->names);
+	free(printer);
+}
+
+static u64 lookups_for(const struct sf_script_options *options, const struct sf_event *event)
+{
+	u32 fields = sf_script_fields_of(options->fields, event);
+	bool stacks = fields & SF_F_PLACE && options->max_stack && event->fields & SF_HAS_STACK;
+	bool inlines = stacks && fields & SF_F_SYM && !options->no_inlines;
+
+	return (fields & SF_F_COMM ? SF_HAS_COMM : 0) |
+	       (fields & SF_F_PLACE & ~SF_F_IP ? SF_HAS_FRAME : 0) | (stacks ? SF_HAS_STACK : 0) |
+	       (fields & SF_F_MAPPING ? SF_HAS_MAPPING : 0) |
+	       (inlines || fields & SF_F_SRCLINE ? SF_HAS_SRCLINE : 0);
+}
+
+struct sf_sink *sf_script_text(const struct sf_session *session,
+			       const struct sf_script_options *options)
+{
+	struct printer *printer = sf_new(struct printer);
+
+	printer->sink = (struct sf_sink){ 0, take_record, finish, destroy };
+	printer->session = session;
+	printer->options = options;
+	printer->out = options->out;
+	sf_vec_for_each(event, &session->events)
+		printer->sink.wants |= lookups_for(options, *event);
+	if (!session->events.count)
+		printer->sink.wants =
+			lookups_for(options, &(struct sf_event){ .fields = SF_HAS_STACK });
+	return &printer->sink;
+}
