@@ -16,9 +16,10 @@ ENVIRONMENT = {
 }
 
 
-def build_depends():
+def build_depends(arch="amd64"):
     field = re.search(r"^Build-Depends:\n((?: .*\n)+)", (ROOT / "debian/control").read_text(), re.M)
-    return [name.removesuffix("-compat") for name in re.findall(r"^ ([^\s,]+)", field[1], re.M)]
+    entries = [line.strip(" ,") for line in field[1].splitlines() if f"!{arch}" not in line]
+    return [entry.split()[0].removesuffix("-compat") for entry in entries]
 
 
 class Root:
@@ -53,7 +54,7 @@ class Root:
             arch = self.run("dpkg", "--print-architecture").stdout.strip()
             files += Apt(work, self.suite, arch, status).download_with_dependencies(packages)
             if files:
-                apt = ("apt-get", "install", "-y", "-oDPkg::Options::=--force-unsafe-io")
+                apt = ("apt-get", "install", "-y", "--no-install-recommends")
                 self.run(*apt, *files, share={file.parent for file in files}, timeout=3600)
 
     def copy(self, path):
@@ -82,7 +83,7 @@ def sysroot(arch):
     """The libraries, the headers and the trace-cmd of Debian 12 for another architecture."""
 
     def unpack(path):
-        libraries = [name for name in build_depends() if name.endswith("-dev")]
+        libraries = [name for name in build_depends(arch) if name.endswith("-dev")]
         with tempfile.TemporaryDirectory() as work:
             apt = Apt(work, "bookworm", arch)
             for deb in apt.download_with_dependencies([*libraries, "libcmocka-dev", "trace-cmd"]):
