@@ -25,21 +25,24 @@ EXPORT_PACKAGES := sqlite3 libpq
 # The libraries' headers are not ours to warn about.
 includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1) 2>/dev/null))
 
+BIG_ENDIAN := $(shell $(CC) -dM -E - </dev/null | grep '__BYTE_ORDER__ .*BIG')
+# Zydis, which follows the branches in an Intel PT trace, is not built for big-endian machines.
+ZYDIS := $(if $(BIG_ENDIAN),,-lZydis)
+
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wundef \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 SF_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Iplugin -DSF_VERSION='"$(VERSION)"' \
-	-DSF_BUILD_DIR='"$(O)"' $(call includes,$(PACKAGES) $(EXPORT_PACKAGES))
+	-DSF_BUILD_DIR='"$(O)"' $(if $(ZYDIS),,-DSF_NO_ZYDIS) $(call includes,$(PACKAGES) $(EXPORT_PACKAGES))
 SF_CFLAGS := -std=gnu11 -fPIC -fvisibility=hidden -pthread $(WARNINGS)
 SF_LDFLAGS := -pthread -Wl,--as-needed -Wl,-z,defs
-LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -lZydis -liberty -lm
+LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm $(ZYDIS) -liberty -lm
 EXPORT_LIBS = $(shell $(PKG_CONFIG) --libs $(EXPORT_PACKAGES))
 
 MACHINE := $(shell $(CC) -dumpmachine)
 # clang prints neither of these.
 SYSROOT := $(shell $(CC) -print-sysroot 2>/dev/null)
 MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null || echo $(subst -unknown,,$(subst -pc-,-,$(MACHINE))))
-BPF_TARGET := $(if $(shell $(CC) -dM -E - </dev/null | grep '__BYTE_ORDER__ .*BIG'),bpfeb,bpfel)
-BPF_CFLAGS := -target $(BPF_TARGET) -O2 -g -std=gnu11 -Iinclude -Ibpf $(WARNINGS) \
+BPF_CFLAGS := -target $(if $(BIG_ENDIAN),bpfeb,bpfel) -O2 -g -std=gnu11 -Iinclude -Ibpf $(WARNINGS) \
 	-Wno-missing-prototypes -DSF_ARCH_$(firstword $(subst -, ,$(MACHINE))) \
 	-fdebug-prefix-map=$(CURDIR)=. $(addprefix --sysroot=,$(SYSROOT)) \
 	-idirafter $(SYSROOT)/usr/include/$(MULTIARCH)
@@ -80,7 +83,8 @@ link_shared = $(link) -shared -Wl,--exclude-libs,ALL
 all: $(PROGRAMS) $(INSTALL_PROGRAMS) $(MODULES) $(FORMATTER)
 
 $(O)/dependencies-found: plugin/check-dependencies
-	@CC='$(CC) $(CPPFLAGS)' CLANG='$(CLANG)' PKG_CONFIG='$(PKG_CONFIG)' $< $(PACKAGES) $(EXPORT_PACKAGES)
+	@CC='$(CC) $(CPPFLAGS)' CLANG='$(CLANG)' PKG_CONFIG='$(PKG_CONFIG)' ZYDIS=$(ZYDIS) \
+		$< $(PACKAGES) $(EXPORT_PACKAGES)
 	@mkdir -p $(@D); touch $@
 
 $(O)/%.bpf.o: %.bpf.c | $(O)/dependencies-found

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "pt/code.h"
 
+#ifndef SF_NO_ZYDIS
 #include <Zydis/Zydis.h>
+#endif
 
 #define CACHED_BLOCKS 32768
 
@@ -27,6 +29,16 @@ void sf_pt_code_free(struct sf_pt_code *code)
 	free(code);
 }
 
+#ifdef SF_NO_ZYDIS
+static void decode_block(struct sf_block *block, const u8 *bytes, size_t len)
+{
+	static bool said;
+
+	if (!said)
+		sf_warn("this build has no Zydis to follow x86 code with; decode the branches on a little-endian machine");
+	said = true;
+}
+#else
 /* FRED's two returns, which Zydis 4.0 takes for CLAC with a prefix. */
 static bool is_event_return(const ZydisDecodedInstruction *insn, const u8 *bytes)
 {
@@ -119,6 +131,7 @@ static void decode_block(struct sf_block *block, const u8 *bytes, size_t len)
 		at += insn.length;
 	}
 }
+#endif
 
 const struct sf_block *sf_pt_code_block(struct sf_pt_code *code, u32 pid, u64 ip, u8 bits)
 {
