@@ -176,8 +176,8 @@ $(O)/tests/workloads/%: tests/workloads/%.c
 
 test-programs: all $(UNIT_TESTS) $(TEST_TOOLS) $(WORKLOADS)
 
-pytest = SF_BUILD=$(abspath $(O)) SF_KERNELS='$(KERNELS)' $(PYTHON) -m pytest -c tests/pytest.ini \
-	$(or $(TESTS),tests) $(1) $(PYTEST_FLAGS)
+pytest = SF_BUILD=$(abspath $(O)) SF_KERNELS='$(KERNELS)' SF_MATRIX='$(MATRIX)' \
+	$(PYTHON) -m pytest -c tests/pytest.ini $(or $(TESTS),tests) $(1) $(PYTEST_FLAGS)
 
 check: KERNELS ?= 6.1 6.12
 check: test-programs
