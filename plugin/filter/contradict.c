@@ -5,9 +5,19 @@
  */
 #include "filter/bound.h"
 
+/* Longer than any name, even with the slash that a cgroup gains. */
+#define WHOLE_NAME (SF_FILTER_MAX_WORD + 2)
+
 struct outcome {
 	struct sf_set values;
 	bool absent;
+};
+
+struct search {
+	const struct sf_bound_filter *bound;
+	const struct sf_test *subject;
+	SF_VEC(const char *) names; /* that the subject is compared with, sorted */
+	struct sf_error *err;
 };
 
 static bool same_subject(const struct sf_test *a, const struct sf_test *b)
@@ -19,40 +29,92 @@ static bool same_subject(const struct sf_test *a, const struct sf_test *b)
 	return a->field.type == b->field.type && a->field.offset == b->field.offset;
 }
 
-/* Stands a hash in for each name. Returns false if the test can match more than it names. */
-static bool add_hashes(const struct sf_test *test, struct sf_set *values)
+static bool is_path(const struct sf_test *test)
 {
-	enum sf_type type = test->field.type;
+	return test->field.type == SF_TYPE_DSO || test->field.type == SF_TYPE_MAPPING;
+}
 
-	if (type == SF_TYPE_STACK)
+/* What two patterns must have in common to match one value. */
+static const char *essence(const struct sf_test *test, const struct sf_pattern *pattern)
+{
+	const char *slash = is_path(test) ? strrchr(pattern->text, '/') : NULL;
+
+	return slash ? slash + 1 : pattern->text;
+}
+
+static int compare_names(const struct search *search, const char *a, const char *b, size_t len)
+{
+	bool any_case = search->subject->field.type == SF_TYPE_EVENT;
+
+	return any_case ? strncasecmp(a, b, len) : strncmp(a, b, len);
+}
+
+static int by_name(const void *a, const void *b, void *search)
+{
+	return compare_names(search, *(const char *const *)a, *(const char *const *)b, WHOLE_NAME);
+}
+
+static void collect_names(struct search *search)
+{
+	sf_vec_for_each(test, &search->bound->tests)
+		if (same_subject(test, search->subject))
+			sf_vec_for_each(pattern, &test->patterns)
+				if (pattern->text)
+					*sf_vec_add(&search->names) = essence(test, pattern);
+	if (search->names.count)
+		qsort_r(search->names.at, search->names.count, sizeof(char *), by_name, search);
+}
+
+/* How many names sort before the first @len bytes of @text, or with @ties, not after them. */
+static u64 rank(const struct search *search, const char *text, size_t len, bool ties)
+{
+	size_t first = 0, end = search->names.count;
+
+	while (first < end) {
+		size_t middle = (first + end) / 2;
+
+		if (compare_names(search, search->names.at[middle], text, len) < ties)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	return first;
+}
+
+/*
+ * Text becomes numbers: 2n + 1 is the filter's nth name in sorted order, and the even ones are all
+ * else. This adds those that may match if @member, or else those that must. It returns false
+ * where it cannot tell.
+ */
+static bool add_ranks(const struct search *search, const struct sf_test *test, bool member,
+		      struct sf_set *values)
+{
+	/* A stack has many names, and ruling out one path leaves others with that file name. */
+	if (test->field.type == SF_TYPE_STACK || (is_path(test) && !member))
 		return false;
 	sf_vec_for_each(pattern, &test->patterns) {
-		const char *text = pattern->text, *slash = text ? strrchr(text, '/') : NULL;
-		u64 hash = 0;
+		bool prefix = pattern->kind == SF_PATTERN_PREFIX;
+		size_t len = prefix ? pattern->len : WHOLE_NAME;
 
-		if (pattern->kind != SF_PATTERN_EXACT || !text)
+		if (!pattern->text || pattern->kind == SF_PATTERN_GLOB || (prefix && is_path(test)))
 			return false;
-		if (slash && (type == SF_TYPE_DSO || type == SF_TYPE_MAPPING))
-			text = slash + 1;
-		for (; *text; text++)
-			hash = sf_hash_mix(hash, type == SF_TYPE_EVENT ? *text | 0x20 : *text);
-		sf_set_add(values, hash, hash);
+		sf_set_add(values, 2 * rank(search, essence(test, pattern), len, false) + 1,
+			   2 * rank(search, essence(test, pattern), len, true) -
+				   !(prefix && member));
 	}
 	return true;
 }
 
-static void leaf_outcome(const struct sf_test *test, bool want, struct outcome *outcome)
+static void leaf_outcome(const struct search *search, const struct sf_test *test, bool want,
+			 struct outcome *outcome)
 {
-	enum sf_type type = test->field.type;
 	bool member = want != test->negated, known = true;
 
 	outcome->absent = member && test->na;
-	if (!sf_field_is_text(&test->field))
-		sf_set_add_all(&outcome->values, &test->ranges);
-	else if (!member && (type == SF_TYPE_DSO || type == SF_TYPE_MAPPING))
-		known = false; /* ruling out one path leaves others with that file name */
+	if (sf_field_is_text(&test->field))
+		known = add_ranks(search, test, member, &outcome->values);
 	else
-		known = add_hashes(test, &outcome->values);
+		sf_set_add_all(&outcome->values, &test->ranges);
 	if (!known)
 		sf_set_add(&outcome->values, 0, UINT64_MAX);
 	sf_set_settle(&outcome->values);
@@ -64,12 +126,6 @@ static bool is_impossible(const struct outcome *outcome)
 {
 	return !outcome->values.count && !outcome->absent;
 }
-
-struct search {
-	const struct sf_bound_filter *bound;
-	const struct sf_test *subject;
-	struct sf_error *err;
-};
 
 static int find_outcome(const struct search *search, const struct sf_node *node, bool want,
 			struct outcome *outcome);
@@ -119,7 +175,7 @@ static int find_outcome(const struct search *search, const struct sf_node *node,
 		outcome->absent = true;
 		return 0;
 	}
-	leaf_outcome(test, want, outcome);
+	leaf_outcome(search, test, want, outcome);
 	if (is_impossible(outcome))
 		return sf_span_fail(&node->span, search->err, NULL, "no value of %s makes this %s",
 				    test->field.name, want ? "true" : "false, as its ! asks");
@@ -129,7 +185,7 @@ static int find_outcome(const struct search *search, const struct sf_node *node,
 int sf_bound_filter_check_possible(const struct sf_bound_filter *bound, struct sf_error *err)
 {
 	sf_vec_for_each(test, &bound->tests) {
-		struct search search = { bound, bound->tests.at, err };
+		struct search search = { bound, bound->tests.at, .err = err };
 		struct outcome outcome = { 0 };
 		int ret;
 
@@ -137,8 +193,10 @@ int sf_bound_filter_check_possible(const struct sf_bound_filter *bound, struct s
 			search.subject++;
 		if (search.subject < test || test->missing)
 			continue;
+		collect_names(&search);
 		ret = find_outcome(&search, &bound->filter->root, true, &outcome);
 		free(outcome.values.at);
+		free(search.names.at);
 		if (ret)
 			return ret;
 	}

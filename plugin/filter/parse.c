@@ -231,11 +231,28 @@ static int parse_level(struct parser *parser, size_t level, struct sf_node **nod
 	return ret;
 }
 
+static int refuse_the_rest(const struct parser *parser)
+{
+	const struct sf_node *leaf = parser->filter->leaves.at[parser->filter->leaves.count - 1];
+	const struct sf_lexer *lexer = &parser->lexer;
+	const char *what = "'&&', '||' or ','";
+	const char *hint = "a value with spaces or punctuation in it needs quotes";
+
+	if (*lexer->at == ')') {
+		hint = "no '(' is open here";
+	} else if (lexer->last.end + strcspn(lexer->last.end, "\r\n") < lexer->at) {
+		hint = "lines are not joined by themselves; end the one before with an operator";
+	} else if (leaf->comparison.op == SF_OP_NONE && leaf->span.end == lexer->last.end) {
+		what = "an operator";
+		hint = "the operators are == != < <= > >= ~ !~ & in && ||";
+	}
+	return sf_lex_expected(lexer, what, hint, parser->err);
+}
+
 static int parse_source(struct sf_filter *filter, const struct sf_filter_text *source,
 			struct sf_error *err)
 {
 	struct parser parser = { .filter = filter, .err = err };
-	const struct sf_node *last;
 	struct sf_node *node;
 	int ret;
 
@@ -247,17 +264,7 @@ static int parse_source(struct sf_filter *filter, const struct sf_filter_text *s
 	if (ret)
 		return ret;
 	adopt(&filter->root, node);
-	if (!*parser.lexer.at)
-		return 0;
-	if (*parser.lexer.at == ')')
-		return sf_lex_expected(&parser.lexer, "the filter's end", "no '(' is open here",
-				       err);
-	last = filter->leaves.at[filter->leaves.count - 1];
-	if (last->comparison.op == SF_OP_NONE && last->span.end == parser.lexer.last.end)
-		return sf_lex_expected(&parser.lexer, "an operator",
-				       "the operators are == != < <= > >= ~ !~ & in && ||", err);
-	return sf_lex_expected(&parser.lexer, "'&&', '||' or ','",
-			       "a value with spaces or punctuation in it needs quotes", err);
+	return *parser.lexer.at ? refuse_the_rest(&parser) : 0;
 }
 
 int sf_filter_parse(struct sf_filter **filter, const char *text, struct sf_error *err)
