@@ -1,34 +1,25 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "report/mem-latency.h"
 
-/* Each power of two is cut into 2^PRECISION buckets. */
-#define PRECISION 7
-
 void sf_latency_release(struct sf_latency *latency)
 {
 	free(latency->slots);
 }
 
-static inline size_t bucket_of(u64 value)
-{
-	unsigned int shift = 63 - __builtin_clzll(value | 1 << PRECISION) - PRECISION;
-
-	return ((size_t)shift << PRECISION) + (value >> shift);
-}
-
 static u64 middle_of(size_t bucket)
 {
-	unsigned int shift = sf_max(bucket >> PRECISION, 1) - 1;
+	unsigned int shift = sf_max(bucket >> SF_LATENCY_PRECISION, 1) - 1;
 
-	return ((u64)(bucket - ((size_t)shift << PRECISION)) << shift) + (1ULL << shift >> 1);
+	return ((u64)(bucket - ((size_t)shift << SF_LATENCY_PRECISION)) << shift) +
+	       (1ULL << shift >> 1);
 }
 
-static inline void count_in_histogram(struct sf_latency *latency, u64 value)
+static void count_in_histogram(struct sf_latency *latency, u64 value)
 {
-	size_t bucket = bucket_of(value), before = latency->room;
+	size_t bucket = sf_latency_bucket(value), before = latency->room;
 
 	if (sf_unlikely(bucket >= before)) {
-		latency->room = sf_round_up(bucket + 1, 1 << PRECISION);
+		latency->room = sf_round_up(bucket + 1, 1 << SF_LATENCY_PRECISION);
 		latency->slots = sf_realloc(latency->slots, latency->room, sizeof(u64));
 		memset(latency->slots + before, 0, (latency->room - before) * sizeof(u64));
 	}
@@ -44,10 +35,8 @@ static void make_histogram(struct sf_latency *latency)
 		count_in_histogram(latency, values[i]);
 }
 
-void sf_latency_add(struct sf_latency *latency, u64 value)
+void sf_latency_store(struct sf_latency *latency, u64 value)
 {
-	if (!value)
-		return;
 	if (latency->count < SF_LATENCY_EXACT) {
 		latency->slots = sf_vec_grow(latency->slots, &latency->room, latency->count + 1,
 					     sizeof(u64));
@@ -57,9 +46,6 @@ void sf_latency_add(struct sf_latency *latency, u64 value)
 			make_histogram(latency);
 		count_in_histogram(latency, value);
 	}
-	latency->count++;
-	latency->sum += value;
-	latency->max = sf_max(latency->max, value);
 }
 
 static int compare_values(const void *left, const void *right)

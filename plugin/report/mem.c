@@ -8,23 +8,42 @@
 #define COLUMNS	      "weight,timed,mean,p50,p90,p99,max"
 #define TOP_ROWS      10
 #define JSON_TOP_ROWS 100
+#define MEMO_BITS     10
+
+enum {
+	BY_LEVEL,
+	BY_OPERATION,
+	BY_TLB,
+	BY_SNOOP,
+	BY_FUNCTION,
+	BY_MAPPING,
+	BY_DATA_SYMBOL,
+	SECTIONS,
+};
 
 /* The overview has them all. JSON has the first, and --sort replaces it. */
 static const struct section {
 	const char *title;
 	const char *keys;
 	bool long_tail; /* only the top rows are shown */
-} sections[] = {
-	{ "By level", "mem_lvl" },
-	{ "By operation", "mem_op" },
-	{ "By TLB result", "mem_dtlb" },
-	{ "By snoop result", "mem_snoop" },
-	{ "By function", "sym,dso", true },
-	{ "By mapping", "mapping", true },
-	{ "By data symbol", "data_sym", true },
+} sections[SECTIONS] = {
+	[BY_LEVEL] = { "By level", "mem_lvl" },
+	[BY_OPERATION] = { "By operation", "mem_op" },
+	[BY_TLB] = { "By TLB result", "mem_dtlb" },
+	[BY_SNOOP] = { "By snoop result", "mem_snoop" },
+	[BY_FUNCTION] = { "By function", "sym,dso", true },
+	[BY_MAPPING] = { "By mapping", "mapping", true },
+	[BY_DATA_SYMBOL] = { "By data symbol", "data_sym", true },
+};
+
+/* The row that the latest record with this tag went to. */
+struct memo {
+	uintptr_t tag;
+	struct sf_row *row;
 };
 
 struct event_state {
+	u64 period;
 	struct sf_latency latency;
 	struct sf_lines lines;
 };
@@ -33,8 +52,9 @@ struct mem {
 	struct sf_sink sink;
 	struct sf_session *session;
 	const struct sf_report_options *options;
-	struct sf_group groups[ARRAY_SIZE(sections)];
+	struct sf_group groups[SECTIONS];
 	size_t nr_groups;
+	struct memo memos[SECTIONS][1 << MEMO_BITS];
 	SF_VEC(struct event_state) events;
 };
 
@@ -50,19 +70,63 @@ static struct event_state *state_of(struct mem *mem, const struct sf_event *even
 	return &mem->events.at[event->index];
 }
 
+/* Reading sort keys costs more than all else here, and records with one @tag have the same keys. */
+static inline void count_in(struct mem *mem, size_t section, uintptr_t tag,
+			    const struct sf_record *record, u64 period, u64 weight)
+{
+	struct memo *memo =
+		&mem->memos[section][sf_hash_mix(record->event->index, tag) >> (64 - MEMO_BITS)];
+	struct sf_row *row = memo->row;
+
+	if (sf_unlikely(!row || memo->tag != tag || row->event != record->event)) {
+		row = sf_group_add(&mem->groups[section], record);
+		*memo = (struct memo){ tag, row };
+	} else {
+		row->samples++;
+		row->period += period;
+		row->rank += period;
+	}
+	sf_latency_add(row->data, weight);
+}
+
+static void count_in_overview(struct mem *mem, const struct sf_record *record, u64 period,
+			      u64 weight)
+{
+	struct sf_mem source =
+		sf_record_has(record, SF_HAS_DATA_SRC) ? record->v.mem : (struct sf_mem){ 0 };
+	bool framed = sf_record_has(record, SF_HAS_FRAME);
+	bool mapped = sf_record_has(record, SF_HAS_MAPPING);
+
+	count_in(mem, BY_LEVEL, source.lvl, record, period, weight);
+	if (mem->nr_groups < SECTIONS)
+		return;
+	count_in(mem, BY_OPERATION, source.op, record, period, weight);
+	count_in(mem, BY_TLB, source.dtlb, record, period, weight);
+	count_in(mem, BY_SNOOP, source.snoop, record, period, weight);
+	count_in(mem, BY_FUNCTION, framed ? (uintptr_t)record->frame : 0, record, period, weight);
+	count_in(mem, BY_MAPPING, mapped ? (uintptr_t)record->mapping : 0, record, period, weight);
+	count_in(mem, BY_DATA_SYMBOL, mapped ? (uintptr_t)record->data_sym : 0, record, period,
+		 weight);
+}
+
 static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf_error *err)
 {
 	struct mem *mem = container_of(sink, struct mem, sink);
 	u64 weight = sf_record_has(record, SF_HAS_WEIGHT) ? record->v.weight : 0;
+	u64 period = sf_record_weight(record);
 	struct event_state *state;
 
 	if (record->kind != SF_KIND_SAMPLE || !is_memory_event(record->event))
 		return 0;
-	for (size_t i = 0; i < mem->nr_groups; i++)
-		sf_latency_add(sf_group_add(&mem->groups[i], record)->data, weight);
 	state = state_of(mem, record->event);
+	state->period += period;
 	sf_latency_add(&state->latency, weight);
-	if (!mem->options->sort && sf_record_has(record, SF_HAS_ADDR))
+	if (mem->options->sort) {
+		sf_latency_add(sf_group_add(mem->groups, record)->data, weight);
+		return 0;
+	}
+	count_in_overview(mem, record, period, weight);
+	if (sf_record_has(record, SF_HAS_ADDR))
 		sf_lines_add(&state->lines, record);
 	return 0;
 }
@@ -98,7 +162,7 @@ static struct sf_lines_view view_of(struct mem *mem, const struct sf_event *even
 
 	return (struct sf_lines_view){
 		.event = event,
-		.period = sf_group_rows(&mem->groups[0], event)->period,
+		.period = state_of(mem, event)->period,
 		.max_rows = options->has_percent_limit ? SIZE_MAX : top,
 		.percent_limit = options->has_percent_limit ? options->percent_limit : 0,
 		.timed = state_of(mem, event)->latency.count,
@@ -135,10 +199,10 @@ static void put_rows(struct sf_group *group, const struct sf_rows *rows, size_t 
 
 static void put_sorted(struct mem *mem, const struct sf_event *event, struct sf_table *table)
 {
-	const struct sf_rows *rows = sf_group_sorted(&mem->groups[0], event);
+	const struct sf_rows *rows = sf_group_sorted(mem->groups, event);
 	struct sf_lines_view view = view_of(mem, event);
 
-	put_rows(&mem->groups[0], rows, rows_to_show(rows, &view, SIZE_MAX), &view, table);
+	put_rows(mem->groups, rows, rows_to_show(rows, &view, SIZE_MAX), &view, table);
 }
 
 static bool says_nothing(const struct sf_group *group, const struct sf_rows *rows)
@@ -152,7 +216,7 @@ static void put_overview(struct mem *mem, const struct sf_event *event, struct s
 	const struct sf_lines *lines = &state_of(mem, event)->lines;
 	struct sf_lines_view view = view_of(mem, event);
 
-	if (says_nothing(&mem->groups[0], sf_group_rows(&mem->groups[0], event)))
+	if (says_nothing(&mem->groups[BY_LEVEL], sf_group_rows(&mem->groups[BY_LEVEL], event)))
 		sf_table_note(table,
 			      "No sample tells its level; that takes an event such as mem-loads.");
 	for (size_t i = 0; i < mem->nr_groups; i++) {
@@ -282,7 +346,7 @@ static int check_events(const struct sf_session *session, struct sf_error *err)
 int sf_report_mem(struct sf_session *session, const struct sf_report_options *options,
 		  struct sf_sink **sink, struct sf_error *err)
 {
-	size_t wanted = options->sort || options->json ? 1 : ARRAY_SIZE(sections);
+	size_t wanted = options->sort || options->json ? 1 : SECTIONS;
 	struct mem *mem = sf_new(struct mem);
 	int ret = check_events(session, err);
 
