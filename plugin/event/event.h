@@ -71,6 +71,11 @@ void sf_event_specs_release(struct sf_event_specs *specs);
 /* What to record without -e: "cycles:P" with a hardware PMU, else "cpu-clock". */
 const char *sf_event_default(void);
 
+/* The name of one of the kernel's own software and hardware events, or NULL. */
+const char *sf_event_generic_name(const struct perf_event_attr *attr);
+/* What the period of a generic hardware event counts; "events" for any other. */
+const char *sf_event_hardware_unit(const struct perf_event_attr *attr);
+
 /* Refuses a fixed @period that the hardware would reject or round. */
 int sf_event_check_period(const struct sf_event_spec *spec, u64 period, struct sf_error *err);
 

@@ -105,6 +105,14 @@ static bool find_cache(const char *name, struct perf_event_attr *attr)
 	return true;
 }
 
+const char *sf_event_generic_name(const struct perf_event_attr *attr)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(generics); i++)
+		if (generics[i].type == attr->type && generics[i].config == (u32)attr->config)
+			return generics[i].name;
+	return NULL;
+}
+
 bool sf_generic_find(const char *name, struct perf_event_attr *attr)
 {
 	for (const struct generic *event = generics; event < generics + ARRAY_SIZE(generics);

@@ -96,7 +96,7 @@ static void finish_software(struct sf_event_spec *spec)
 	}
 }
 
-static const char *hardware_unit(const struct perf_event_attr *attr)
+const char *sf_event_hardware_unit(const struct perf_event_attr *attr)
 {
 	switch (attr->type == PERF_TYPE_HARDWARE ? (u32)attr->config : PERF_COUNT_HW_MAX) {
 	case PERF_COUNT_HW_CPU_CYCLES:
@@ -117,7 +117,7 @@ static void finish_hardware(struct sf_event_spec *spec)
 	struct perf_event_attr *attr = &spec->attr;
 	bool core = !spec->pmu || sf_pmu_is_core(spec->pmu);
 
-	spec->unit = hardware_unit(attr);
+	spec->unit = sf_event_hardware_unit(attr);
 	/* The kernel refuses a precise event that does not sample. */
 	if (spec->counts_only) {
 		attr->precise_ip = 0;
