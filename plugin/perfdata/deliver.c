@@ -15,6 +15,8 @@ struct counter {
 void sf_perf_delivery_release(struct sf_perf_delivery *delivery)
 {
 	sf_map_release(&delivery->counters, free);
+	sf_map_release(&delivery->deferred, free);
+	free(delivery->joined.at);
 }
 
 static int damaged(struct sf_perf_delivery *delivery, const struct sf_perf_record *raw,
@@ -115,8 +117,7 @@ static int deliver_wait(struct sf_perf_delivery *delivery, const struct sf_perf_
 	record->kind = SF_KIND_OFFCPU;
 	record->wait = (struct sf_wait){ 0 };
 	v->duration = v->period;
-	v->mode = SF_MODE_USER;
-	v->has = (v->has | SF_HAS_DURATION) & ~(SF_HAS_CPU | (v->ip ? 0 : SF_HAS_IP));
+	v->has = (v->has | SF_HAS_DURATION) & ~(SF_HAS_CPU | SF_HAS_MODE | (v->ip ? 0 : SF_HAS_IP));
 	return delivery->sink->record(delivery->sink, record, err);
 }
 
@@ -129,6 +130,8 @@ static inline int deliver_sample(struct sf_perf_delivery *delivery, struct sf_pe
 		sf_perf_publish_event(delivery->header, event);
 	if (sf_perf_parse_sample(&event->attr, event->event, raw, delivery->scratch, &record, err))
 		return damaged(delivery, raw, "sample");
+	if (record.raw_stack.nr_ips)
+		sf_perf_deferred_join(delivery, &record.raw_stack);
 	if (sf_unlikely(event->event->kind == SF_KIND_OFFCPU))
 		return deliver_wait(delivery, raw, &record, err);
 	if (sf_unlikely(event->attr.sample_type & PERF_SAMPLE_READ))
@@ -146,6 +149,8 @@ static int deliver_other(struct sf_perf_delivery *delivery, struct sf_perf_event
 
 		sf_pt_side_band(delivery->pt, raw, trailer.pid, trailer.tid, trailer.cpu);
 	}
+	if (raw->type == SF_PERF_CALLCHAIN_DEFERRED)
+		sf_perf_deferred_drop(delivery, raw);
 	/* Sums of waits come last, and need the mappings of tasks that are long gone. */
 	if (raw->type == PERF_RECORD_EXIT && delivery->header->off_cpu)
 		return 0;

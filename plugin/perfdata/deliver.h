@@ -31,6 +31,8 @@ struct sf_perf_delivery {
 
 	struct sf_perf_damage damage;
 	struct sf_map counters; /* the latest count of each id, under leader sampling */
+	struct sf_map deferred; /* user stacks that are in the queue, by cookie */
+	SF_VEC(u64) joined;
 	u64 now;
 	bool loss_totals; /* perf has told what each event lost in all */
 	bool wait_sums;	  /* there were off-CPU samples that each stand for many waits */
@@ -43,6 +45,17 @@ int sf_perf_deliver(struct sf_perf_delivery *delivery, struct sf_perf_queued *it
 		    struct sf_error *err);
 /* After the last record: the rest of the Intel PT trace, and the counts that have no time. */
 int sf_perf_deliver_rest(struct sf_perf_delivery *delivery, struct sf_error *err);
+
+/* deferred.c: since Linux 6.19, a sample's user stack may follow it in a record of its own. */
+
+#define SF_PERF_CALLCHAIN_DEFERRED 22
+
+/* Takes such a record as it enters the queue, and lets go of it as it leaves. */
+int sf_perf_deferred_hold(struct sf_perf_delivery *delivery, const struct sf_perf_record *raw,
+			  struct sf_error *err);
+void sf_perf_deferred_drop(struct sf_perf_delivery *delivery, const struct sf_perf_record *raw);
+/* Completes @stack if it refers to such a record, or else marks it as cut short. */
+void sf_perf_deferred_join(struct sf_perf_delivery *delivery, struct sf_raw_stack *stack);
 
 /* losses.c: LOST, LOST_SAMPLES and THROTTLE. It ignores other types. */
 int sf_perf_deliver_loss(struct sf_perf_delivery *delivery, struct sf_perf_event *writer,

@@ -5,6 +5,8 @@
 #include <event-parse.h>
 #include <time.h>
 
+#include "event/event.h"
+
 #define MAX_EVENTS 16384
 #define MAX_IDS	   (4U << 20)
 
@@ -128,12 +130,6 @@ static bool is_software(const struct perf_event_attr *attr, u64 config)
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
 }
 
-/* A hybrid CPU's PMU is in the upper half of the configuration. */
-static bool is_hardware(const struct perf_event_attr *attr, u32 config)
-{
-	return attr->type == PERF_TYPE_HARDWARE && (u32)attr->config == config;
-}
-
 static bool is_of_pmu(const struct sf_perf_header *header, const struct sf_perf_event *event,
 		      const char *wanted)
 {
@@ -152,7 +148,7 @@ static bool is_redirected_to_ibs(const struct sf_perf_header *header,
 
 	if (!attr->precise_ip || !cpuid || strncmp(cpuid, "AuthenticAMD", strlen("AuthenticAMD")))
 		return false;
-	return is_hardware(attr, PERF_COUNT_HW_CPU_CYCLES) ||
+	return (attr->type == PERF_TYPE_HARDWARE && attr->config == PERF_COUNT_HW_CPU_CYCLES) ||
 	       (attr->type == PERF_TYPE_RAW && (attr->config == 0x76 || attr->config == 0xc1));
 }
 
@@ -173,28 +169,7 @@ static const char *unit_of(const struct sf_perf_header *header, const struct sf_
 		return "ns";
 	if (is_of_pmu(header, event, "ibs_op"))
 		return attr->config & IBS_OP_COUNTS_OPS ? "ops" : "cycles";
-	if (is_hardware(attr, PERF_COUNT_HW_CPU_CYCLES) ||
-	    is_hardware(attr, PERF_COUNT_HW_REF_CPU_CYCLES))
-		return "cycles";
-	return is_hardware(attr, PERF_COUNT_HW_INSTRUCTIONS) ? "instructions" : "events";
-}
-
-static const char *generic_name(const struct perf_event_attr *attr)
-{
-	static const char *const names[][11] = {
-		[PERF_TYPE_HARDWARE] = { "cycles", "instructions", "cache-references",
-					 "cache-misses", "branches", "branch-misses", "bus-cycles",
-					 "stalled-cycles-frontend", "stalled-cycles-backend",
-					 "ref-cycles" },
-		[PERF_TYPE_SOFTWARE] = { "cpu-clock", "task-clock", "page-faults",
-					 "context-switches", "cpu-migrations", "minor-faults",
-					 "major-faults", "alignment-faults", "emulation-faults",
-					 "dummy", "bpf-output" },
-	};
-
-	if (attr->type >= ARRAY_SIZE(names) || (u32)attr->config >= ARRAY_SIZE(names[0]))
-		return NULL;
-	return names[attr->type][(u32)attr->config];
+	return is_of_pmu(header, event, "ibs_fetch") ? "fetches" : sf_event_hardware_unit(attr);
 }
 
 /* For an old pipe, and for a file that has lost its end. */
@@ -202,7 +177,7 @@ static char *make_up_name(const struct sf_perf_header *header, const struct perf
 			  const struct tep_event *tracepoint)
 {
 	const char *mode = attr->exclude_kernel ? ":u" : attr->exclude_user ? ":k" : "";
-	const char *generic = generic_name(attr), *pmu = pmu_name(header, attr->type);
+	const char *generic = sf_event_generic_name(attr), *pmu = pmu_name(header, attr->type);
 
 	if (tracepoint)
 		return sf_format("%s:%s", tracepoint->system, tracepoint->name);

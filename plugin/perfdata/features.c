@@ -213,7 +213,7 @@ static const struct {
 	[11] = { "the command line", parse_cmdline },
 	[12] = { "the table of event names", parse_event_names },
 	[16] = { "the table of PMUs", parse_pmus },
-	[19] = { "the mark of perf stat", parse_stat },
+	[SF_PERF_FEATURE_STAT] = { "the mark of perf stat", parse_stat },
 	[24] = { "the directory's version", parse_directory },
 };
 
@@ -229,7 +229,7 @@ int sf_perf_feature_parse(struct sf_perf_header *header, u64 feature, struct sf_
 			  struct sf_error *err)
 {
 	/* Old versions leave a section empty when they cannot fill it. */
-	if (!sf_cursor_left(cur) && features[feature].parse != parse_stat)
+	if (!sf_cursor_left(cur) && feature != SF_PERF_FEATURE_STAT)
 		return 0;
 	features[feature].parse(header, cur);
 	return sf_cursor_check(cur, features[feature].name, err);

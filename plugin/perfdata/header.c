@@ -57,9 +57,8 @@ static struct section read_section(struct sf_cursor *cur)
 	return section;
 }
 
-/* The caller frees *@bytes, which @cur then runs over. */
-static int load(const struct sf_perf_reader *reader, struct section section, const char *what,
-		u8 **bytes, struct sf_cursor *cur, struct sf_error *err)
+static int check_present(const struct sf_perf_reader *reader, struct section section,
+			 const char *what, struct sf_error *err)
 {
 	struct stat st;
 	u64 size;
@@ -71,6 +70,17 @@ static int load(const struct sf_perf_reader *reader, struct section section, con
 		return sf_fail(err, -EBADMSG,
 			       "it is cut short at offset %llu, and lacks %s from offset %llu",
 			       size, what, section.offset);
+	return 0;
+}
+
+/* The caller frees *@bytes, which @cur then runs over. */
+static int load(const struct sf_perf_reader *reader, struct section section, const char *what,
+		u8 **bytes, struct sf_cursor *cur, struct sf_error *err)
+{
+	int ret = check_present(reader, section, what, err);
+
+	if (ret)
+		return ret;
 	if (section.size > MAX_SECTION)
 		return sf_fail(err, -EBADMSG, "%s at offset %llu is over the limit of %llu MB",
 			       what, section.offset, MAX_SECTION >> 20);
@@ -160,15 +170,13 @@ static int read_feature(struct sf_perf_header *header, const struct sf_perf_read
 			u32 feature, struct section section, struct sf_error *err)
 {
 	sf_cleanup(free) u8 *bytes = NULL;
-	bool wanted = sf_perf_feature_wanted(header, feature);
 	struct sf_cursor cur;
 	int ret;
 
-	/* Of the others, the last byte will show that the file is whole. */
-	if (!wanted && section.size)
-		section = (struct section){ section.offset + section.size - 1, 1 };
+	if (!sf_perf_feature_wanted(header, feature))
+		return check_present(reader, section, "a feature section", err);
 	ret = load(reader, section, "a feature section", &bytes, &cur, err);
-	return ret || !wanted ? ret : sf_perf_feature_parse(header, feature, &cur, err);
+	return ret ? ret : sf_perf_feature_parse(header, feature, &cur, err);
 }
 
 int sf_perf_header_read_features(struct sf_perf_header *header, const struct sf_perf_reader *reader,
@@ -243,8 +251,8 @@ static int take_feature(struct sf_perf_header *header, struct sf_cursor *body, s
 {
 	u64 feature = sf_cursor_u64(body);
 
-	/* An empty one, numbered past the writer's last, ends the list. */
-	if (!sf_cursor_left(body) && feature >= 20)
+	/* perf ends the list with an empty one, whose number is one past the last that it knows. */
+	if (!sf_cursor_left(body) && feature != SF_PERF_FEATURE_STAT)
 		return 0;
 	if (!sf_perf_feature_wanted(header, feature))
 		return 0;

@@ -82,6 +82,7 @@ void sf_perf_header_note_unknown(const struct sf_perf_header *header, const char
 /* features.c */
 
 #define SF_PERF_FEATURE_TRACING_DATA 1
+#define SF_PERF_FEATURE_STAT	     19 /* which is empty */
 
 /* Whether the contents of @feature are of use. One that is not known is remembered as such. */
 bool sf_perf_feature_wanted(struct sf_perf_header *header, u64 feature);

@@ -46,6 +46,7 @@ struct sf_perf_order {
 	SF_VEC(u8 *) spare;
 	size_t resident;
 	int fd;
+	bool no_disk;
 	u64 on_disk; /* blocks that have not been read back */
 	u64 disk_end;
 };
@@ -129,22 +130,23 @@ static int load(struct sf_perf_order *order, struct block *block, struct sf_erro
 	return 0;
 }
 
-static int add_block(struct sf_perf_order *order, struct sf_error *err)
+static void add_block(struct sf_perf_order *order)
 {
 	struct block *full = order->last, *block = sf_new(struct block);
-	int ret = 0;
+	struct sf_error err;
 
 	block->previous = full;
 	order->last = block;
-	if (full) {
+	if (full)
 		full->next = block;
-		if (!full->waiting)
-			free_block(order, full);
-		else if (order->resident >= MAX_RESIDENT)
-			ret = store(order, full, err);
+	if (full && !full->waiting) {
+		free_block(order, full);
+	} else if (full && order->resident >= MAX_RESIDENT && !order->no_disk &&
+		   store(order, full, &err)) {
+		sf_warn("sorting in memory: %s", err.text);
+		order->no_disk = true;
 	}
 	give_memory(order, block);
-	return ret;
 }
 
 static inline bool earlier(const struct run *a, const struct run *b)
@@ -192,8 +194,7 @@ static inline struct entry *entry_at(const struct block *block, u32 pos)
 	return (struct entry *)(void *)(block->bytes + pos);
 }
 
-int sf_perf_order_add(struct sf_perf_order *order, const struct sf_perf_queued *item,
-		      struct sf_error *err)
+void sf_perf_order_add(struct sf_perf_order *order, const struct sf_perf_queued *item)
 {
 	const struct sf_cursor *body = &item->record.body;
 	size_t room = room_for(body->size);
@@ -201,10 +202,7 @@ int sf_perf_order_add(struct sf_perf_order *order, const struct sf_perf_queued *
 	struct entry *entry;
 
 	if (sf_unlikely(!block || BLOCK_SIZE - block->used < room)) {
-		int ret = add_block(order, err);
-
-		if (ret)
-			return ret;
+		add_block(order);
 		block = order->last;
 	}
 	if (item->time < order->open_until)
@@ -228,7 +226,6 @@ int sf_perf_order_add(struct sf_perf_order *order, const struct sf_perf_queued *
 	memcpy(entry + 1, body->data, body->size);
 	block->used += room;
 	block->waiting++;
-	return 0;
 }
 
 /* Moves the earliest run past @entry, its first. */

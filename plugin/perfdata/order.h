@@ -20,8 +20,7 @@ struct sf_perf_order *sf_perf_order_new(void);
 void sf_perf_order_free(struct sf_perf_order *order);
 
 /* Keeps a copy of @item and its record's bytes. */
-int sf_perf_order_add(struct sf_perf_order *order, const struct sf_perf_queued *item,
-		      struct sf_error *err);
+void sf_perf_order_add(struct sf_perf_order *order, const struct sf_perf_queued *item);
 
 /*
  * Returns 1 and the earliest item, or 0 if there is none up to time @limit. Equal times come in the

@@ -5,8 +5,7 @@
 #include "data-src.h"
 
 /* Newer than the oldest kernel headers that this builds with. */
-#define BRANCH_COUNTERS	      (1U << 19)
-#define CONTEXT_USER_DEFERRED ((u64)-640)
+#define BRANCH_COUNTERS (1U << 19)
 
 /* A record's size is 16 bits wide, which bounds everything in it. */
 #define MAX_WORDS (65536 / sizeof(u64))
@@ -193,9 +192,6 @@ void sf_perf_parse_callchain(struct sf_cursor *cur, struct sf_perf_scratch *scra
 
 	stack->ips = read_words(cur, count, scratch->ips);
 	stack->nr_ips = stack->ips ? count : 0;
-	/* What follows this marker is a cookie, not an address. */
-	if (stack->nr_ips >= 2 && stack->ips[stack->nr_ips - 2] == CONTEXT_USER_DEFERRED)
-		stack->nr_ips -= 2;
 }
 
 /* A big-endian compiler lays out the same bit fields from the top of the word. */

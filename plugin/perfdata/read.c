@@ -4,7 +4,7 @@
 
 #include <fcntl.h>
 
-#define LAST_KERNEL_RECORD PERF_RECORD_AUX_OUTPUT_HW_ID
+#define LAST_KERNEL_RECORD SF_PERF_CALLCHAIN_DEFERRED
 /*
  * A record is meant to be at most one round late, but an interrupted writer can make it later. In a
  * file nobody waits for the output, so rounds are joined up to this size.
@@ -57,7 +57,8 @@ static inline int enqueue(struct sf_perfdata *data, struct sf_perf_queued *item,
 	data->round_bytes += SF_PERF_RECORD_HEADER + record->body.size;
 	item->time = data->last_time;
 	item->tag = event->index;
-	return sf_perf_order_add(data->order, item, err);
+	sf_perf_order_add(data->order, item);
+	return 0;
 }
 
 static inline int take_in(struct sf_perfdata *data, struct sf_perf_queued *item,
@@ -65,6 +66,9 @@ static inline int take_in(struct sf_perfdata *data, struct sf_perf_queued *item,
 {
 	struct sf_perf_record copy;
 
+	if (sf_unlikely(item->record.type == SF_PERF_CALLCHAIN_DEFERRED) &&
+	    sf_perf_deferred_hold(&data->delivery, &item->record, err))
+		return -EBADMSG;
 	if (item->record.type <= LAST_KERNEL_RECORD)
 		return enqueue(data, item, err);
 	copy = item->record;
