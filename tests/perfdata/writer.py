@@ -142,7 +142,7 @@ class Recording:
         names = event.has(TRAILER_ORDER) if event.sample_id_all else ()
         self.add(kind, padded(body) + b"".join(self.encode(event, n, values) for n in names), misc)
 
-    def comm(self, pid, tid, name, **values):
+    def comm(self, pid, tid, name, /, **values):
         self.side_band(COMM, self.pack("II", pid, tid) + name.encode() + b"\0", **values)
 
     def mmap(self, pid, start, size, path, offset=0, data=False, **values):
