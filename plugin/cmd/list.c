@@ -5,6 +5,7 @@
 #include "cmd/verbs.h"
 #include "core/out.h"
 #include "event/catalog.h"
+#include "filter/fields.h"
 
 #define NAME_WIDTH 34
 
@@ -69,11 +70,17 @@ static void list_events(struct sf_out *out, const struct request *request)
 		sf_note("no event matches '%s'", request->pattern);
 }
 
+static void list_fields(struct sf_out *out, const struct request *request)
+{
+	sf_filter_list_fields(out, request->json);
+}
+
 static const struct topic {
 	const char *name;
 	void (*list)(struct sf_out *out, const struct request *request);
 } topics[] = {
 	{ "events", list_events },
+	{ "fields", list_fields },
 };
 
 static int print_topics(const struct topic *first, size_t count, const struct request *request,

@@ -81,18 +81,19 @@ int sf_ibs_claim(struct sf_event_spec *spec, struct sf_error *err)
 }
 
 /* The hardware samples in every mode. Newer kernels can discard samples; else the filter must. */
-static int choose_modes(struct sf_event_spec *spec, struct sf_error *err)
+static int choose_modes(struct sf_event_spec *spec, bool unprivileged, struct sf_error *err)
 {
 	struct perf_event_attr *attr = &spec->attr;
+	bool excludes = attr->exclude_user || attr->exclude_kernel;
 
 	if (attr->exclude_user && attr->exclude_kernel)
 		return sf_fail_usage(err, "IBS cannot sample the hypervisor alone; use :u or :k");
 	attr->exclude_hv = 0;
-	if (!attr->exclude_user && !attr->exclude_kernel)
-		return 0;
-	if (sf_pmu_has(pmu_of(spec), "format", "swfilt"))
+	/* Without privilege, the recorder will leave the kernel out by itself. */
+	if ((excludes || unprivileged) && sf_pmu_has(pmu_of(spec), "format", "swfilt"))
 		return sf_pmu_set(pmu_of(spec), "swfilt", 1, attr, err);
-	sf_event_imply(spec, attr->exclude_user ? "kernel" : "user");
+	if (excludes)
+		sf_event_imply(spec, attr->exclude_user ? "kernel" : "user");
 	attr->exclude_user = 0;
 	attr->exclude_kernel = 0;
 	return 0;
@@ -138,8 +139,9 @@ int sf_ibs_finish(struct sf_event_spec *spec, struct sf_error *err)
 	}
 	spec->fields |= SF_HAS_RAW;
 	spec->precise_max = false;
-	spec->cpu_wide_only = probe_task(pmu_of(spec)) == -EINVAL;
-	return choose_modes(spec, err);
+	ret = probe_task(pmu_of(spec));
+	spec->cpu_wide_only = ret == -EINVAL;
+	return choose_modes(spec, ret == -EACCES, err);
 }
 
 int sf_ibs_check_period(const struct sf_event_spec *spec, u64 period, struct sf_error *err)

@@ -8,8 +8,7 @@
 #define MAX_USER_STACK 65528 /* the kernel's limit for one sample */
 
 static const char *const common_terms[] = {
-	"name",	     "period", "freq",	  "call-graph", "stack-size",
-	"max-stack", "config", "config1", "config2",
+	"name", "period", "freq", "call-graph", "stack-size", "config", "config1", "config2",
 };
 
 /* Why a term that users know from elsewhere is not to be had. A NULL pmu stands for any. */
@@ -32,6 +31,7 @@ static const struct {
 	{ NULL, "branch_type", "is not supported: branch stacks are not recorded" },
 	{ NULL, "aux-output", "is not supported: samples are not written into a trace" },
 	{ NULL, "aux-sample-size", "is not supported: samples do not carry a trace" },
+	{ NULL, "max-stack", "is not supported for one event; set kernel.perf_event_max_stack" },
 	{ NULL, "nr", "is perf trace's; use --max-size" },
 	{ NULL, "percore", "is perf stat's" },
 	{ NULL, "metric-id", "is perf stat's" },
@@ -196,9 +196,6 @@ static int set_common(struct sf_event_spec *spec, const struct sf_term *term, st
 	} else if (!strcmp(term->name, "stack-size")) {
 		ret = number_up_to(term, MAX_USER_STACK, &number, err);
 		spec->stack_size = sf_round_up(number, sizeof(u64));
-	} else if (!strcmp(term->name, "max-stack")) {
-		ret = number_up_to(term, UINT16_MAX, &number, err);
-		spec->attr.sample_max_stack = number;
 	} else if (spec->format || spec->class == SF_CLASS_BREAKPOINT ||
 		   spec->class == SF_CLASS_OFFCPU) {
 		ret = sf_fail_usage(err, "this event has no %s", term->name);

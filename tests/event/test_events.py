@@ -92,7 +92,7 @@ def test_a_groups_modifiers_add_to_its_members_as_in_perf():
 def test_terms_that_every_event_takes():
     first, second, third, wait = parse(
         "cycles/period=1000,name='a,b/c'/u, cpu-clock/freq=99,call-graph=dwarf,stack-size=1001/,"
-        "mem:0x10/8:w/call-graph=no,max-stack=5/,offcpu/call-graph=fp/"
+        "mem:0x10/8:w/call-graph=no/,offcpu/call-graph=fp/"
     )
     assert (first["name"], first["attr"]["sample_period"], first["attr"]["freq"]) == (
         "a,b/c",
@@ -102,7 +102,7 @@ def test_terms_that_every_event_takes():
     assert first["explicit_mode"] and not second["explicit_mode"]
     assert (second["attr"]["sample_period"], second["attr"]["freq"]) == (99, 1)
     assert (second["call_graph"], second["stack_size"]) == (3, 1008)
-    assert (third["call_graph"], third["attr"]["sample_max_stack"]) == (1, 5)
+    assert third["call_graph"] == 1
     assert wait["call_graph"] == 2
 
 

@@ -23,7 +23,6 @@ static void put_attr(struct sf_out *out, const struct perf_event_attr *attr)
 	put(out, attr, sample_period);
 	put(out, attr, freq);
 	put(out, attr, sample_type);
-	put(out, attr, sample_max_stack);
 	put(out, attr, precise_ip);
 	put(out, attr, pinned);
 	put(out, attr, exclusive);
