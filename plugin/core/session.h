@@ -46,6 +46,9 @@ struct sf_event {
 /* The name of the event whose gaps are lost task and mapping records. */
 #define SF_SIDE_BAND "side-band"
 
+/* How many bytes at the start of its id a piece from "trace-cmd split" shares with the whole. */
+#define SF_ID_SHARED 8
+
 /* Where and when the recording was made. Strings are owned, and NULL if unknown. */
 struct sf_origin {
 	char *hostname;
