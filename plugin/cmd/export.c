@@ -12,10 +12,9 @@ static const struct format {
 	sf_export_fn *create;
 	const char *default_target; /* NULL if -o is needed */
 } formats[] = {
-	{ "flamegraph", sf_export_flamegraph },
-	{ "folded", sf_export_folded, "-" },
-	{ "pprof", sf_export_pprof },
-	{ "perfetto", sf_export_perfetto },
+	{ "flamegraph", sf_export_flamegraph }, { "folded", sf_export_folded, "-" },
+	{ "pprof", sf_export_pprof },		{ "perfetto", sf_export_perfetto },
+	{ "sqlite", sf_export_sqlite },		{ "postgresql", sf_export_postgresql },
 };
 
 enum {

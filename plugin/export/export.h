@@ -41,5 +41,7 @@ sf_export_fn sf_export_folded;
 sf_export_fn sf_export_flamegraph;
 sf_export_fn sf_export_pprof;
 sf_export_fn sf_export_perfetto;
+sf_export_fn sf_export_sqlite;
+sf_export_fn sf_export_postgresql;
 
 #endif
