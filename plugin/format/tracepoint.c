@@ -223,7 +223,7 @@ void sf_tracepoint_text(struct sf_out *out, struct tep_event *tracepoint, const 
 }
 
 void sf_tracepoint_functions(const struct tep_event *tracepoint, const void *raw, size_t size,
-			     void (*visit)(void *context, u64 address), void *context)
+			     sf_function_visit_fn *visit, void *context)
 {
 	for (struct conversion at = conversions(tracepoint); next_conversion(&at);) {
 		const char *name = pointer_field(&at);
@@ -235,6 +235,6 @@ void sf_tracepoint_functions(const struct tep_event *tracepoint, const void *raw
 		field = tep_find_field((struct tep_event *)tracepoint, name);
 		cur = field ? bytes_of(field, raw, size) : (struct sf_cursor){ 0 };
 		if (cur.size == 4 || cur.size == 8)
-			visit(context, get_number(&cur, cur.size));
+			visit(context, tracepoint->tep, get_number(&cur, cur.size));
 	}
 }

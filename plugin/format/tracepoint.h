@@ -15,8 +15,10 @@ void sf_tracepoint_text(struct sf_out *out, struct tep_event *tracepoint, const 
 void sf_tracepoint_json(struct sf_out *out, const struct tep_event *tracepoint, const void *raw,
 			size_t size);
 
+typedef void sf_function_visit_fn(void *context, struct tep_handle *tep, u64 address);
+
 /* Calls @visit with each value that the print format shows as the name of a function. */
 void sf_tracepoint_functions(const struct tep_event *tracepoint, const void *raw, size_t size,
-			     void (*visit)(void *context, u64 address), void *context);
+			     sf_function_visit_fn *visit, void *context);
 
 #endif

@@ -98,44 +98,52 @@ struct sf_event *sf_dat_decoder_add_event(struct sf_dat_decoder *decoder, u64 ad
 	return entry->event = sf_session_add_event(decoder->session, name->text, kind);
 }
 
-static inline u64 get_varint(struct sf_cursor *cur)
+SF_DAT_INLINE u64 get_varint(struct sf_cursor *cur)
 {
-	u64 value = 0;
+	u8 byte = sf_cursor_u8(cur);
+	u64 value = byte & 0x7f;
 
-	for (unsigned int shift = 0; shift < 64; shift += 7) {
-		u8 byte = sf_cursor_u8(cur);
-
+	for (unsigned int shift = 7; byte >= 0x80 && shift < 64; shift += 7) {
+		byte = sf_cursor_u8(cur);
 		value |= (u64)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			break;
 	}
 	return value;
 }
 
-static bool get_stack(struct sf_dat_decoder *decoder, struct sf_cursor list,
+static bool get_stack(struct sf_dat_decoder *decoder, const u8 *bytes, size_t len,
 		      struct sf_dat_frames *frames, struct sf_stack *stack)
 {
-	const struct sf_frame **at;
-	u32 depth = 0;
+	struct sf_cursor list = sf_cursor_over(bytes, len, 0, false);
+	const struct sf_dat_entry *entries = decoder->entries.at;
+	size_t known = decoder->entries.count;
+	const struct sf_frame **to;
 
-	if (sf_unlikely(frames->room < list.size))
-		frames->at = sf_vec_grow(frames->at, &frames->room, list.size, sizeof(void *));
-	stack->frames = at = frames->at;
+	if (sf_unlikely(frames->room < len))
+		frames->at = sf_vec_grow(frames->at, &frames->room, len, sizeof(void *));
+	stack->frames = to = frames->at;
 	stack->truncated = get_varint(&list) & 1;
 	while (sf_cursor_left(&list)) {
-		at[depth] = frame_at(decoder, get_varint(&list));
-		if (sf_unlikely(!at[depth++]))
-			return false;
+		u64 entry = get_varint(&list);
+		const struct sf_frame *frame = entry < known ? entries[entry].frame : NULL;
+
+		if (sf_unlikely(!frame)) {
+			frame = load_frame(decoder, entry);
+			if (!frame)
+				return false;
+			entries = decoder->entries.at;
+			known = decoder->entries.count;
+		}
+		*to++ = frame;
 	}
-	stack->depth = depth;
+	stack->depth = to - frames->at;
 	return !list.overrun;
 }
 
-static bool get_comm(struct sf_cursor list, char comm[SF_COMM_LEN])
+static bool get_comm(const u8 *bytes, size_t len, char comm[SF_COMM_LEN])
 {
-	if (list.size > SF_COMM_LEN)
+	if (len > SF_COMM_LEN)
 		return false;
-	sf_cursor_copy(&list, comm, list.size);
+	memcpy(comm, bytes, len);
 	return true;
 }
 
@@ -181,41 +189,42 @@ static bool get_evds(struct sf_dat_decoder *decoder, struct sf_cursor list,
 }
 
 /* Both of these skip an item that they do not know, and return false for a damaged one. */
-static bool get_list(struct sf_dat_decoder *decoder, unsigned int tag, struct sf_cursor list,
-		     struct sf_record *record)
+SF_DAT_INLINE bool get_list(struct sf_dat_decoder *decoder, unsigned int tag, const u8 *bytes,
+			    size_t len, struct sf_record *record)
 {
 	bool wait = record->kind == SF_KIND_OFFCPU;
 
 	switch (tag) {
 	case SF_DAT_TAG_STACK:
 		return decoder->skip_stacks ||
-		       get_stack(decoder, list, &decoder->stack, &record->stack);
+		       get_stack(decoder, bytes, len, &decoder->stack, &record->stack);
 	case SF_DAT_TAG_PROCESS:
-		return get_comm(list, record->v.process);
+		return get_comm(bytes, len, record->v.process);
 	case SF_DAT_TAG_RAW:
-		return get_raw(decoder, list, record);
+		return get_raw(decoder, sf_cursor_over(bytes, len, 0, false), record);
 	case SF_DAT_TAG_BRANCHES:
-		return get_branches(decoder, list, record);
+		return get_branches(decoder, sf_cursor_over(bytes, len, 0, false), record);
 	case SF_DAT_TAG_WAKER_COMM:
-		return wait && get_comm(list, record->wait.waker.comm);
+		return wait && get_comm(bytes, len, record->wait.waker.comm);
 	case SF_DAT_TAG_WAKER_STACK:
-		return wait &&
-		       (decoder->skip_stacks ||
-			get_stack(decoder, list, &decoder->waker_stack, &record->wait.waker.stack));
+		return wait && (decoder->skip_stacks ||
+				get_stack(decoder, bytes, len, &decoder->waker_stack,
+					  &record->wait.waker.stack));
 	case SF_DAT_TAG_EVDS:
-		return record->kind == SF_KIND_EVT && get_evds(decoder, list, record);
+		return record->kind == SF_KIND_EVT &&
+		       get_evds(decoder, sf_cursor_over(bytes, len, 0, false), record);
 	default:
 		return true;
 	}
 }
 
-static void set_value(struct sf_record *record, const struct sf_dat_field *field, u64 value)
+SF_DAT_INLINE void set_value(struct sf_record *record, const struct sf_dat_field *field, u64 value)
 {
 	sf_dat_store((char *)record + field->member, value, field->size, false);
 }
 
-static bool get_number(struct sf_dat_decoder *decoder, unsigned int tag, u64 value,
-		       struct sf_record *record)
+SF_DAT_INLINE bool get_number(struct sf_dat_decoder *decoder, unsigned int tag, u64 value,
+			      struct sf_record *record)
 {
 	unsigned int index = (tag - SF_DAT_TAG_VALUES) / 2;
 
@@ -241,50 +250,55 @@ static bool get_number(struct sf_dat_decoder *decoder, unsigned int tag, u64 val
 	}
 }
 
-static bool get_tail(struct sf_dat_decoder *decoder, struct sf_cursor *cur,
+static bool get_tail(struct sf_dat_decoder *decoder, const u8 *tail, size_t len,
 		     struct sf_record *record)
 {
-	while (sf_cursor_left(cur)) {
-		unsigned int tag = sf_cursor_u8(cur);
-		struct sf_cursor list;
+	struct sf_cursor cur = sf_cursor_over(tail, len, 0, false);
+
+	while (sf_cursor_left(&cur)) {
+		unsigned int tag = sf_cursor_u8(&cur);
+		const u8 *bytes;
 		u64 value;
 
 		if (tag == SF_DAT_TAG_END)
 			break;
-		value = get_varint(cur);
-		list = sf_cursor_slice(cur, tag & 1 ? value : 0);
-		if (cur->overrun || !(tag & 1 ? get_list(decoder, tag, list, record) :
-						get_number(decoder, tag, value, record)))
+		value = get_varint(&cur);
+		bytes = sf_cursor_bytes(&cur, tag & 1 ? value : 0);
+		if (cur.overrun || !(tag & 1 ? get_list(decoder, tag, bytes, value, record) :
+					       get_number(decoder, tag, value, record)))
 			return false;
 	}
 	return true;
 }
 
-static bool get_fields(struct sf_cursor *cur, struct sf_record *record)
+/* A later version may have added fields, which lie between these and the tail. */
+SF_DAT_INLINE bool get_fields(const u8 *head, size_t tail, struct sf_dat_layout layout, bool swap,
+			      struct sf_record *record)
 {
-	const struct sf_dat_layout *layout = &sf_dat_layouts[record->kind];
-	const struct sf_dat_field *field = layout->fields;
-	u64 lacks = ~record->v.has;
+	size_t at = SF_DAT_HEAD_SIZE;
 
-	for (u32 n = layout->nr_fields; n; n--, field++) {
-		const void *bytes = sf_cursor_bytes(cur, field->size);
-		u64 value;
+#pragma GCC unroll 16
+	for (u32 i = 0; i < layout.nr_fields; i++)
+		at += layout.fields[i].size;
+	if (at > tail)
+		return false;
+	at = SF_DAT_HEAD_SIZE;
+#pragma GCC unroll 16
+	for (u32 i = 0; i < layout.nr_fields; i++) {
+		const struct sf_dat_field field = layout.fields[i];
+		u64 value = sf_dat_load(head + at, field.size, swap);
 
-		if (!bytes)
+		if (field.max && value > field.max)
 			return false;
-		if (field->has & lacks)
-			continue;
-		value = sf_dat_load(bytes, field->size, cur->swap);
-		if (field->max && value > field->max)
-			return false;
-		set_value(record, field, value);
+		set_value(record, &field, value);
+		at += field.size;
 	}
 	return true;
 }
 
-static int get_head(struct sf_dat_decoder *decoder, const u8 *head, struct sf_record *record)
+SF_DAT_INLINE int get_head(struct sf_dat_decoder *decoder, const u8 *head, bool swap,
+			   struct sf_record *record)
 {
-	bool swap = decoder->swap;
 	u64 event = sf_dat_load(head + SF_DAT_EVENT, 8, swap) - SF_DAT_BASE;
 	u64 kind = sf_dat_load(head + SF_DAT_COMMON_TYPE, 2, swap) - SF_DAT_TYPE(0);
 	u32 frame = sf_dat_load(head + SF_DAT_FRAME, 4, swap);
@@ -310,8 +324,19 @@ static int get_head(struct sf_dat_decoder *decoder, const u8 *head, struct sf_re
 	return frame && !record->frame ? -EBADMSG : 0;
 }
 
+/* The stored parts are for stock tools. These come from the one decoder, so they are in range. */
+static struct sf_mem decode_mem(struct sf_dat_decoder *decoder, u64 data_src)
+{
+	struct sf_dat_mem *seen =
+		&decoder->mems[sf_hash_mix(0, data_src) % ARRAY_SIZE(decoder->mems)];
+
+	if (seen->data_src != data_src)
+		*seen = (struct sf_dat_mem){ data_src, sf_mem_decode(data_src) };
+	return seen->mem;
+}
+
 /* Sinks trust the bits in v.has, so none may promise what is not there. */
-static void settle(const struct sf_dat_decoder *decoder, struct sf_record *record)
+static void settle(struct sf_dat_decoder *decoder, struct sf_record *record)
 {
 	struct sf_values *v = &record->v;
 
@@ -328,44 +353,42 @@ static void settle(const struct sf_dat_decoder *decoder, struct sf_record *recor
 	if (!(v->has & SF_HAS_TIME))
 		v->time = 0;
 	if (v->has & SF_HAS_DATA_SRC)
-		v->mem = sf_mem_decode(v->data_src);
+		v->mem = decode_mem(decoder, v->data_src);
 }
 
-/* Moves the tracepoint's own bytes into @record, and leaves @cur over what follows them. */
-static void take_native(struct sf_cursor *cur, struct sf_record *record)
+SF_DAT_INLINE int get_record(struct sf_dat_decoder *decoder, const u8 *head, size_t size, bool swap,
+			     struct sf_record *record)
 {
-	cur->size -= 4;
-	record->raw_size = sf_dat_load(cur->data + cur->size, 4, cur->swap);
-	record->raw = sf_cursor_bytes(cur, sf_round_up((u64)record->raw_size, 4));
-	*cur = sf_cursor_slice(cur, sf_cursor_left(cur));
+	int ret = size < SF_DAT_HEAD_SIZE ? -EBADMSG : get_head(decoder, head, swap, record);
+	size_t tail = ret ? 0 : sf_dat_load(head + SF_DAT_TAIL, 2, swap);
+
+	if (ret || tail > size)
+		return ret ? ret : -EBADMSG;
+	if (!(record->kind == SF_KIND_SAMPLE && !swap ?
+		      get_fields(head, tail, SF_DAT_SAMPLE_LAYOUT, false, record) :
+		      get_fields(head, tail, sf_dat_layouts[record->kind], swap, record)))
+		return -EBADMSG;
+	return get_tail(decoder, head + tail, size - tail, record) ? 0 : -EBADMSG;
 }
 
 int sf_dat_decode(struct sf_dat_decoder *decoder, const void *bytes, size_t size, u64 stamp,
 		  u32 cpu, struct sf_record *record)
 {
-	static const struct sf_record blank;
 	struct sf_cursor cur = sf_cursor_over(bytes, size, 0, decoder->swap);
-	const u8 *head;
-	size_t tail;
 	int ret;
 
 	if (size < SF_DAT_COMMON_SIZE)
 		return -EBADMSG;
-	*record = blank;
-	if (sf_dat_load(bytes, 2, cur.swap) >= SF_DAT_FIRST_TRACEPOINT)
-		take_native(&cur, record);
-	head = sf_cursor_bytes(&cur, SF_DAT_HEAD_SIZE);
-	ret = head ? get_head(decoder, head, record) : -EBADMSG;
-	if (ret)
-		return ret;
+	memset(record, 0, sizeof(*record));
 	record->v.time = stamp;
 	record->v.cpu = cpu;
-	if (!get_fields(&cur, record))
-		return -EBADMSG;
-	/* A later version may have added fields. */
-	tail = sf_dat_load(head + SF_DAT_TAIL, 2, cur.swap);
-	if (!sf_cursor_bytes(&cur, (u64)tail - cur.pos) || !get_tail(decoder, &cur, record))
-		return -EBADMSG;
-	settle(decoder, record);
-	return 0;
+	if (sf_dat_load(bytes, 2, cur.swap) >= SF_DAT_FIRST_TRACEPOINT) {
+		cur.size -= 4;
+		record->raw_size = sf_dat_load(cur.data + cur.size, 4, cur.swap);
+		record->raw = sf_cursor_bytes(&cur, sf_round_up((u64)record->raw_size, 4));
+	}
+	ret = get_record(decoder, cur.data + cur.pos, sf_cursor_left(&cur), cur.swap, record);
+	if (!ret)
+		settle(decoder, record);
+	return ret;
 }

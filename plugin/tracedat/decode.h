@@ -17,6 +17,11 @@ struct sf_dat_frames {
 	size_t room;
 };
 
+struct sf_dat_mem {
+	u64 data_src;
+	struct sf_mem mem;
+};
+
 /* The owner zeroes it and sets the first four members. */
 struct sf_dat_decoder {
 	struct sf_session *session;
@@ -34,6 +39,7 @@ struct sf_dat_decoder {
 	struct sf_dat_frames waker_stack;
 	SF_VEC(struct sf_branch) branches;
 	struct sf_evd evds[SF_MAX_EVDS];
+	struct sf_dat_mem mems[64];
 };
 
 void sf_dat_decoder_release(struct sf_dat_decoder *decoder);

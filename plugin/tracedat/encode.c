@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "tracedat/encode.h"
 
-#include <event-parse.h>
+#include "format/tracepoint.h"
 
 #define VARINT_MAX 10UL
 /* An entry's number takes 4 bytes at most, and a list's length is always padded to 3. */
 #define ENTRY_MAX   4UL
 #define LENGTH_SIZE 3
 /* More than a head, the fields of any kind, and all the items of a fixed size. */
-#define FIXED_MAX 1024
+#define FIXED_MAX     1024
+#define MAX_FUNCTIONS (1 << 20)
 
 /* The slot for @id in a table of entries, which grows to hold it. */
 #define slot_of(vec, id)                                  \
@@ -51,9 +52,10 @@ void sf_dat_encoder_release(struct sf_dat_encoder *encoder)
 	free(encoder->events.at);
 	free(encoder->tracepoints.at);
 	sf_map_release(&encoder->types, free);
+	sf_map_release(&encoder->functions, free);
 }
 
-static u32 name_entry(struct sf_dat_encoder *encoder, const struct sf_name *name)
+static inline u32 name_entry(struct sf_dat_encoder *encoder, const struct sf_name *name)
 {
 	u32 *slot;
 
@@ -174,11 +176,22 @@ static u8 *put_comm(u8 *to, unsigned int tag, const char comm[SF_COMM_LEN])
 static u8 *put_stack(struct sf_dat_encoder *encoder, u8 *to, unsigned int tag,
 		     const struct sf_stack *stack)
 {
+	const struct sf_frame *const *frame = stack->frames;
+	const u32 *entries = encoder->frames.at;
+	size_t known = encoder->frames.count;
 	u8 *list = begin_list(to, tag);
 
 	to = put_varint(list, stack->truncated);
-	for (u32 i = 0; i < stack->depth; i++)
-		to = put_varint(to, frame_entry(encoder, stack->frames[i]));
+	for (u32 left = stack->depth; left; left--, frame++) {
+		u32 entry = (*frame)->id < known ? entries[(*frame)->id] : 0;
+
+		if (sf_unlikely(!entry)) {
+			entry = frame_entry(encoder, *frame);
+			entries = encoder->frames.at;
+			known = encoder->frames.count;
+		}
+		to = put_varint(to, entry);
+	}
 	return end_list(list, to);
 }
 
@@ -188,13 +201,47 @@ static bool is_tracepoint(const struct sf_record *record)
 	       record->raw_size >= SF_DAT_COMMON_SIZE;
 }
 
+static void note_function(void *context, struct tep_handle *tep, u64 address)
+{
+	struct sf_map *functions = &((struct sf_dat_encoder *)context)->functions;
+	bool kernel = address >> (tep_get_long_size(tep) == 4 ? 31 : 63);
+	const char *name;
+
+	if (!kernel || address >= SF_DAT_BASE || functions->count >= MAX_FUNCTIONS ||
+	    sf_map_get(functions, address))
+		return;
+	name = tep_find_function(tep, address);
+	if (name)
+		address = tep_find_function_address(tep, address);
+	/* Without a line of its own, an unknown address would get the name of the line below. */
+	if (!sf_map_get(functions, address))
+		sf_map_add(functions, address,
+			   name ? sf_strdup(name) : sf_format("0x%llx", address));
+}
+
+void sf_dat_add_functions(struct sf_dat_encoder *encoder)
+{
+	sf_map_for_each(slot, &encoder->functions) {
+		sf_out_printf(&encoder->kallsyms, "%016llx T ", slot->key);
+		sf_dat_escape(&encoder->kallsyms, slot->value, strlen(slot->value));
+		sf_out_char(&encoder->kallsyms, '\n');
+	}
+	/* libtraceevent matches the highest line at its exact address alone. */
+	if (encoder->functions.count)
+		sf_out_printf(&encoder->kallsyms, "%016llx T [unknown]\n", SF_DAT_BASE - 1);
+}
+
 static u8 *copy_raw(struct sf_dat_encoder *encoder, u8 *to, const struct sf_record *record)
 {
+	const struct tep_event *tracepoint = record->event->tracepoint;
+
 	if (record->raw_size)
 		memcpy(to, record->raw, record->raw_size);
-	if (is_tracepoint(record))
-		sf_dat_store(to, sf_dat_tracepoint_type(encoder, record->event->tracepoint), 2,
-			     encoder->swap);
+	if (is_tracepoint(record)) {
+		sf_dat_store(to, sf_dat_tracepoint_type(encoder, tracepoint), 2, encoder->swap);
+		sf_tracepoint_functions(tracepoint, record->raw, record->raw_size, note_function,
+					encoder);
+	}
 	return to + record->raw_size;
 }
 
@@ -228,7 +275,7 @@ static u8 *put_evds(u8 *to, const struct sf_record *record)
 	return end_list(list, to);
 }
 
-static u64 value_of(const struct sf_record *record, const struct sf_dat_field *field)
+SF_DAT_INLINE u64 value_of(const struct sf_record *record, const struct sf_dat_field *field)
 {
 	return sf_dat_load((const char *)record + field->member, field->size, false);
 }
@@ -281,32 +328,51 @@ static u8 *put_tail(struct sf_dat_encoder *encoder, u8 *to, const struct sf_reco
 	return put_items_of_kind(encoder, to, record);
 }
 
-static u32 tid_of(const struct sf_record *record)
-{
-	return sf_record_has(record, SF_HAS_TID) ? record->v.tid : (u32)-1;
-}
-
-static void put_head(struct sf_dat_encoder *encoder, u8 *head, const struct sf_record *record)
+SF_DAT_INLINE void put_head(struct sf_dat_encoder *encoder, u8 *head,
+			    const struct sf_record *record, bool swap)
 {
 	const struct sf_frame *frame = sf_record_has(record, SF_HAS_FRAME) ? record->frame : NULL;
 	u32 event = sf_dat_event_entry(encoder, record->event);
-	u64 has = record->v.has;
-	bool swap = encoder->swap;
+	u32 place = frame ? frame_entry(encoder, frame) : 0;
+	u32 sym = frame ? name_entry(encoder, frame->sym) : 0;
+	const struct sf_values *v = &record->v;
+	u64 has = v->has;
 
 	memset(head, 0, SF_DAT_HEAD_SIZE);
 	sf_dat_store(head + SF_DAT_COMMON_TYPE, SF_DAT_TYPE(record->kind), 2, swap);
-	sf_dat_store(head + SF_DAT_COMMON_PID, tid_of(record), 4, swap);
+	sf_dat_store(head + SF_DAT_COMMON_PID, has & SF_HAS_TID ? v->tid : (u32)-1, 4, swap);
 	sf_dat_store(head + SF_DAT_EVENT, SF_DAT_BASE + event, 8, swap);
 	sf_dat_store(head + SF_DAT_HAS, has, 8, swap);
-	sf_dat_store(head + SF_DAT_IP, has & SF_HAS_IP ? record->v.ip : 0, 8, swap);
-	sf_dat_store(head + SF_DAT_SYM,
-		     SF_DAT_BASE + name_entry(encoder, frame ? frame->sym : NULL), 8, swap);
+	sf_dat_store(head + SF_DAT_IP, has & SF_HAS_IP ? v->ip : 0, 8, swap);
+	sf_dat_store(head + SF_DAT_SYM, SF_DAT_BASE + sym, 8, swap);
 	if (has & SF_HAS_COMM)
-		memcpy(head + SF_DAT_COMM, record->v.comm, SF_COMM_LEN);
-	sf_dat_store(head + SF_DAT_PID, has & SF_HAS_TID ? record->v.pid : (u32)-1, 4, swap);
-	sf_dat_store(head + SF_DAT_FRAME, frame ? frame_entry(encoder, frame) : 0, 4, swap);
+		memcpy(head + SF_DAT_COMM, v->comm, SF_COMM_LEN);
+	sf_dat_store(head + SF_DAT_PID, has & SF_HAS_TID ? v->pid : (u32)-1, 4, swap);
+	sf_dat_store(head + SF_DAT_FRAME, place, 4, swap);
 	sf_dat_store(head + SF_DAT_FLAGS, record->flags, 4, swap);
-	head[SF_DAT_MODE] = has & SF_HAS_MODE ? record->v.mode : 0;
+	head[SF_DAT_MODE] = has & SF_HAS_MODE ? v->mode : 0;
+}
+
+/* Takes what it stores out of *@left. */
+SF_DAT_INLINE u8 *put_fixed(struct sf_dat_encoder *encoder, u8 *head,
+			    const struct sf_record *record, struct sf_dat_layout layout, bool swap,
+			    u64 *left)
+{
+	u8 *to = head + SF_DAT_HEAD_SIZE;
+	u64 lacks = ~record->v.has;
+
+	put_head(encoder, head, record, swap);
+#pragma GCC unroll 16
+	for (u32 i = 0; i < layout.nr_fields; i++) {
+		const struct sf_dat_field field = layout.fields[i];
+
+		*left &= ~field.has;
+		sf_dat_store(to, field.has & lacks ? 0 : value_of(record, &field), field.size,
+			     swap);
+		to += field.size;
+	}
+	sf_dat_store(head + SF_DAT_TAIL, to - head, 2, swap);
+	return to;
 }
 
 static u8 *pad(const u8 *start, u8 *end)
@@ -318,21 +384,13 @@ static u8 *pad(const u8 *start, u8 *end)
 static u8 *put_record(struct sf_dat_encoder *encoder, u8 *head, const struct sf_record *record,
 		      u64 left)
 {
-	const struct sf_dat_layout *layout = &sf_dat_layouts[record->kind];
-	const struct sf_dat_field *field = layout->fields;
-	u8 *to = head + SF_DAT_HEAD_SIZE;
-	u64 lacks = ~record->v.has;
-	bool swap = encoder->swap;
+	u8 *to;
 
-	put_head(encoder, head, record);
-	for (u32 n = layout->nr_fields; n; n--, field++) {
-		size_t size = field->size;
-
-		left &= ~field->has;
-		sf_dat_store(to, field->has & lacks ? 0 : value_of(record, field), size, swap);
-		to += size;
-	}
-	sf_dat_store(head + SF_DAT_TAIL, to - head, 2, swap);
+	if (record->kind == SF_KIND_SAMPLE && !encoder->swap)
+		to = put_fixed(encoder, head, record, SF_DAT_SAMPLE_LAYOUT, false, &left);
+	else
+		to = put_fixed(encoder, head, record, sf_dat_layouts[record->kind], encoder->swap,
+			       &left);
 	return pad(head, put_tail(encoder, to, record, left));
 }
 

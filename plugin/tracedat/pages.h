@@ -1,20 +1,17 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* Packs records into each CPU's ring-buffer pages, and keeps those compressed in a spool. */
+/* Packs records into each CPU's ring-buffer pages. */
 #ifndef SF_TRACEDAT_PAGES_H
 #define SF_TRACEDAT_PAGES_H
 
-#include "core/file.h"
 #include "core/map.h"
-#include "core/out.h"
+#include "tracedat/spool.h"
 
-/* Twice the size of perf's largest sample. */
-#define SF_DAT_PAGE_SIZE  (128 * 1024)
 #define SF_DAT_RECORD_MAX (SF_DAT_PAGE_SIZE - 64)
 
 struct sf_dat_pages;
 
-/* The spool lies beside @file, which must outlive the pages. */
-struct sf_dat_pages *sf_dat_pages_new(const struct sf_outfile *file, bool big_endian,
+/* Full pages go to @spool, which must outlive these. */
+struct sf_dat_pages *sf_dat_pages_new(struct sf_dat_spool *spool, bool big_endian,
 				      unsigned int long_size);
 void sf_dat_pages_free(struct sf_dat_pages *pages);
 
@@ -23,18 +20,11 @@ u64 sf_dat_pages_time(const struct sf_dat_pages *pages, u32 cpu);
 
 /* These return 0 or a negative errno. @len is a multiple of 4, up to SF_DAT_RECORD_MAX. */
 int sf_dat_pages_add(struct sf_dat_pages *pages, u32 cpu, u64 stamp, const void *bytes, size_t len);
-/* Ends the adding, and allows the calls below. */
+/* Ends the adding, and closes the spool. */
 int sf_dat_pages_close(struct sf_dat_pages *pages);
 
 /* One more than the highest CPU that has a record. */
 u32 sf_dat_pages_cpus(const struct sf_dat_pages *pages);
-/* Appends what a file holds for @cpu, which is sf_dat_pages_size() bytes. */
-u64 sf_dat_pages_size(const struct sf_dat_pages *pages, u32 cpu);
-int sf_dat_pages_copy(struct sf_dat_pages *pages, u32 cpu, struct sf_out *out);
-
-/* Appends @bytes as a trace.dat has compressed data: both sizes, then the data. */
-int sf_dat_pages_compress(struct sf_dat_pages *pages, const void *bytes, size_t len,
-			  struct sf_out *out);
 
 /* A hash of when each CPU's records begin and end, which tells a file from its pieces. */
 u64 sf_dat_pages_span(const struct sf_dat_pages *pages);

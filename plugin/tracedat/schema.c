@@ -6,14 +6,7 @@
 #include "pt-names.h"
 #include "utf8.h"
 
-#define FIELD(name, member, has, max, style)                                \
-	{                                                                   \
-		name, has, offsetof(struct sf_record, member),              \
-			sizeof(((struct sf_record *)0)->member), max, style \
-	}
-#define VALUE(name, has, style) FIELD(#name, v.name, SF_HAS_##has, 0, style)
-#define MEM(name)		FIELD("mem_" #name, v.mem.name, SF_HAS_DATA_SRC, 0, NULL)
-#define OWN(kind, name)		FIELD(#name, kind.name, 0, 0, "u")
+#define OWN(kind, name) SF_DAT_FIELD(#name, kind.name, 0, 0, "u")
 #define LAYOUT(fields)                     \
 	{                                  \
 		fields, ARRAY_SIZE(fields) \
@@ -22,61 +15,43 @@
 /* libtraceevent ends a name at a space, so a space is written as one that does not break. */
 #define NO_BREAK_SPACE "\302\240"
 
-static const struct sf_dat_field sample_fields[] = {
-	VALUE(addr, ADDR, "x"),
-	VALUE(period, PERIOD, "u"),
-	VALUE(weight, WEIGHT, "u"),
-	VALUE(phys_addr, PHYS_ADDR, "x"),
-	VALUE(data_src, DATA_SRC, "x"),
-	MEM(op),
-	MEM(lvl),
-	MEM(remote),
-	MEM(snoop),
-	MEM(dtlb),
-	MEM(lock),
-	MEM(blk),
-	MEM(hops),
-	VALUE(weight2, WEIGHTS, NULL),
-	VALUE(weight3, WEIGHTS, NULL),
-};
-
 static const struct sf_dat_field offcpu_fields[] = {
-	VALUE(duration, DURATION, "u"),
-	VALUE(runnable, RUNNABLE, "u"),
-	FIELD("waker_pid", wait.waker.pid, SF_HAS_WAKER, 0, NULL),
-	FIELD("waker_tid", wait.waker.tid, SF_HAS_WAKER, 0, "u"),
-	FIELD("waker_interrupt", wait.waker.interrupt, SF_HAS_WAKER, 1, NULL),
-	VALUE(state, STATE, "c"),
-	FIELD("cut", wait.cut, 0, SF_CUT_START | SF_CUT_END, "u"),
+	SF_DAT_VALUE(duration, DURATION, "u"),
+	SF_DAT_VALUE(runnable, RUNNABLE, "u"),
+	SF_DAT_FIELD("waker_pid", wait.waker.pid, SF_HAS_WAKER, 0, NULL),
+	SF_DAT_FIELD("waker_tid", wait.waker.tid, SF_HAS_WAKER, 0, "u"),
+	SF_DAT_FIELD("waker_interrupt", wait.waker.interrupt, SF_HAS_WAKER, 1, NULL),
+	SF_DAT_VALUE(state, STATE, "c"),
+	SF_DAT_FIELD("cut", wait.cut, 0, SF_CUT_START | SF_CUT_END, "u"),
 };
 
 static const struct sf_dat_field evt_fields[] = {
-	VALUE(evt_type, EVT_TYPE, NULL),
-	VALUE(vector, VECTOR, "u"),
+	SF_DAT_VALUE(evt_type, EVT_TYPE, NULL),
+	SF_DAT_VALUE(vector, VECTOR, "u"),
 };
 
 static const struct sf_dat_field iflag_fields[] = {
-	VALUE(iflag, IFLAG, "u"),
-	FIELD("via_branch", iflag.via_branch, 0, 1, "u"),
+	SF_DAT_VALUE(iflag, IFLAG, "u"),
+	SF_DAT_FIELD("via_branch", iflag.via_branch, 0, 1, "u"),
 };
 
 static const struct sf_dat_field branch_fields[] = {
-	VALUE(addr, ADDR, "x"),
+	SF_DAT_VALUE(addr, ADDR, "x"),
 };
 
 static const struct sf_dat_field ptwrite_fields[] = {
-	FIELD("payload", ptwrite.payload, 0, 0, "x"),
+	SF_DAT_FIELD("payload", ptwrite.payload, 0, 0, "x"),
 };
 
 static const struct sf_dat_field power_fields[] = {
-	FIELD("payload", power.payload, 0, 0, "x"),
-	FIELD("power_type", power.type, 0, SF_POWER_PSB, NULL),
+	SF_DAT_FIELD("payload", power.payload, 0, 0, "x"),
+	SF_DAT_FIELD("power_type", power.type, 0, SF_POWER_PSB, NULL),
 };
 
 static const struct sf_dat_field gap_fields[] = {
 	OWN(gap, count),
-	FIELD("reason", gap.reason, 0, SF_GAP_DECODE_ERROR, NULL),
-	FIELD("estimate", gap.estimate, 0, 1, "u"),
+	SF_DAT_FIELD("reason", gap.reason, 0, SF_GAP_DECODE_ERROR, NULL),
+	SF_DAT_FIELD("estimate", gap.estimate, 0, 1, "u"),
 };
 
 static const struct sf_dat_field tally_fields[] = {
@@ -90,34 +65,39 @@ static const struct sf_dat_field thread_fields[] = {
 };
 
 const struct sf_dat_layout sf_dat_layouts[SF_DAT_KINDS] = {
-	[SF_KIND_SAMPLE] = LAYOUT(sample_fields), [SF_KIND_OFFCPU] = LAYOUT(offcpu_fields),
-	[SF_KIND_EVT] = LAYOUT(evt_fields),	  [SF_KIND_IFLAG] = LAYOUT(iflag_fields),
-	[SF_KIND_BRANCH] = LAYOUT(branch_fields), [SF_KIND_PTWRITE] = LAYOUT(ptwrite_fields),
-	[SF_KIND_POWER] = LAYOUT(power_fields),	  [SF_KIND_GAP] = LAYOUT(gap_fields),
-	[SF_KIND_TALLY] = LAYOUT(tally_fields),	  [SF_KIND_THREAD] = LAYOUT(thread_fields),
+	[SF_KIND_SAMPLE] = LAYOUT(sf_dat_sample_fields),
+	[SF_KIND_OFFCPU] = LAYOUT(offcpu_fields),
+	[SF_KIND_EVT] = LAYOUT(evt_fields),
+	[SF_KIND_IFLAG] = LAYOUT(iflag_fields),
+	[SF_KIND_BRANCH] = LAYOUT(branch_fields),
+	[SF_KIND_PTWRITE] = LAYOUT(ptwrite_fields),
+	[SF_KIND_POWER] = LAYOUT(power_fields),
+	[SF_KIND_GAP] = LAYOUT(gap_fields),
+	[SF_KIND_TALLY] = LAYOUT(tally_fields),
+	[SF_KIND_THREAD] = LAYOUT(thread_fields),
 };
 
 static const struct sf_dat_field tail_values[] = {
-	VALUE(addr, ADDR, NULL),
-	VALUE(phys_addr, PHYS_ADDR, NULL),
-	VALUE(period, PERIOD, NULL),
-	VALUE(id, ID, NULL),
-	VALUE(txn, TXN, NULL),
-	VALUE(weight, WEIGHT, NULL),
-	VALUE(weight2, WEIGHTS, NULL),
-	VALUE(weight3, WEIGHTS, NULL),
-	VALUE(data_src, DATA_SRC, NULL),
-	VALUE(code_pgsz, CODE_PGSZ, NULL),
-	VALUE(data_pgsz, DATA_PGSZ, NULL),
-	VALUE(cgroup, CGROUP, NULL),
-	VALUE(uid, UID, NULL),
-	VALUE(gid, UID, NULL),
-	VALUE(duration, DURATION, NULL),
-	VALUE(runnable, RUNNABLE, NULL),
-	VALUE(state, STATE, NULL),
-	VALUE(evt_type, EVT_TYPE, NULL),
-	VALUE(vector, VECTOR, NULL),
-	VALUE(iflag, IFLAG, NULL),
+	SF_DAT_VALUE(addr, ADDR, NULL),
+	SF_DAT_VALUE(phys_addr, PHYS_ADDR, NULL),
+	SF_DAT_VALUE(period, PERIOD, NULL),
+	SF_DAT_VALUE(id, ID, NULL),
+	SF_DAT_VALUE(txn, TXN, NULL),
+	SF_DAT_VALUE(weight, WEIGHT, NULL),
+	SF_DAT_VALUE(weight2, WEIGHTS, NULL),
+	SF_DAT_VALUE(weight3, WEIGHTS, NULL),
+	SF_DAT_VALUE(data_src, DATA_SRC, NULL),
+	SF_DAT_VALUE(code_pgsz, CODE_PGSZ, NULL),
+	SF_DAT_VALUE(data_pgsz, DATA_PGSZ, NULL),
+	SF_DAT_VALUE(cgroup, CGROUP, NULL),
+	SF_DAT_VALUE(uid, UID, NULL),
+	SF_DAT_VALUE(gid, UID, NULL),
+	SF_DAT_VALUE(duration, DURATION, NULL),
+	SF_DAT_VALUE(runnable, RUNNABLE, NULL),
+	SF_DAT_VALUE(state, STATE, NULL),
+	SF_DAT_VALUE(evt_type, EVT_TYPE, NULL),
+	SF_DAT_VALUE(vector, VECTOR, NULL),
+	SF_DAT_VALUE(iflag, IFLAG, NULL),
 };
 
 const struct sf_dat_layout sf_dat_values = LAYOUT(tail_values);
@@ -211,7 +191,7 @@ static void print_words(struct print_format *format, const char *name, unsigned 
 
 static void compose(struct print_format *format, enum sf_kind kind)
 {
-	static const struct sf_dat_field ip = VALUE(ip, IP, "x");
+	static const struct sf_dat_field ip = SF_DAT_VALUE(ip, IP, "x");
 	const struct sf_dat_layout *layout = &sf_dat_layouts[kind];
 
 	sf_out_str(&format->text, "%ps");

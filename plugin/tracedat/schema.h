@@ -83,6 +83,33 @@ struct sf_dat_field {
 	const char *style; /* "u", "x" or "c" for the print format; NULL to leave it out */
 };
 
+#define SF_DAT_FIELD(name, member, has, max, style)                         \
+	{                                                                   \
+		name, has, offsetof(struct sf_record, member),              \
+			sizeof(((struct sf_record *)0)->member), max, style \
+	}
+#define SF_DAT_VALUE(name, has, style) SF_DAT_FIELD(#name, v.name, SF_HAS_##has, 0, style)
+#define SF_DAT_MEM(name)	       SF_DAT_FIELD("mem_" #name, v.mem.name, SF_HAS_DATA_SRC, 0, NULL)
+
+/* Samples are most records. With their table in sight, the compiler unrolls the loops over it. */
+static const struct sf_dat_field sf_dat_sample_fields[] = {
+	SF_DAT_VALUE(addr, ADDR, "x"),
+	SF_DAT_VALUE(period, PERIOD, "u"),
+	SF_DAT_VALUE(weight, WEIGHT, "u"),
+	SF_DAT_VALUE(phys_addr, PHYS_ADDR, "x"),
+	SF_DAT_VALUE(data_src, DATA_SRC, "x"),
+	SF_DAT_MEM(op),
+	SF_DAT_MEM(lvl),
+	SF_DAT_MEM(remote),
+	SF_DAT_MEM(snoop),
+	SF_DAT_MEM(dtlb),
+	SF_DAT_MEM(lock),
+	SF_DAT_MEM(blk),
+	SF_DAT_MEM(hops),
+	SF_DAT_VALUE(weight2, WEIGHTS, NULL),
+	SF_DAT_VALUE(weight3, WEIGHTS, NULL),
+};
+
 /* What follows the head, in order and without padding. */
 struct sf_dat_layout {
 	const struct sf_dat_field *fields;
@@ -90,6 +117,10 @@ struct sf_dat_layout {
 };
 
 extern const struct sf_dat_layout sf_dat_layouts[SF_DAT_KINDS];
+
+#define SF_DAT_SAMPLE_LAYOUT \
+	((struct sf_dat_layout){ sf_dat_sample_fields, ARRAY_SIZE(sf_dat_sample_fields) })
+#define SF_DAT_INLINE static inline __attribute__((always_inline))
 
 /* The values that go into the tail when the record's kind has no field for them. */
 extern const struct sf_dat_layout sf_dat_values;
@@ -110,7 +141,7 @@ static inline bool sf_dat_swaps(bool big_endian)
 }
 
 /* Reads and writes a number of 1, 2, 4 or 8 bytes at any alignment. */
-static inline u64 sf_dat_load(const void *from, size_t size, bool swap)
+SF_DAT_INLINE u64 sf_dat_load(const void *from, size_t size, bool swap)
 {
 	struct sf_cursor cur = sf_cursor_over(from, size, 0, swap);
 
@@ -121,7 +152,7 @@ static inline u64 sf_dat_load(const void *from, size_t size, bool swap)
 	return size == 2 ? sf_cursor_u16(&cur) : sf_cursor_u8(&cur);
 }
 
-static inline void sf_dat_store(void *to, u64 value, size_t size, bool swap)
+SF_DAT_INLINE void sf_dat_store(void *to, u64 value, size_t size, bool swap)
 {
 	if (size == 8)
 		memcpy(to, &(u64){ swap ? bswap_64(value) : value }, 8);

@@ -21,6 +21,7 @@ struct writer {
 	struct sf_sink sink;
 	struct sf_session *session;
 	struct sf_outfile file;
+	struct sf_dat_spool *spool;
 	struct sf_dat_pages *pages;
 	struct sf_dat_encoder encoder;
 	struct sf_map tasks; /* by tid */
@@ -73,7 +74,7 @@ static void put_header_info(struct writer *writer, struct bytes *to)
 		      "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
 		      "\tfield: local_t commit;\toffset:8;\tsize:%u;\tsigned:1;\n"
 		      "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
-		      "\tfield: char data;\toffset:%u;\tsize:%u;\tsigned:1;\n",
+		      "\tfield: char data;\toffset:%u;\tsize:%lu;\tsigned:1;\n",
 		      size, 8 + size, SF_DAT_PAGE_SIZE - 8 - size);
 	put_sized(to, &text, 8);
 	put_string(to, "header_event");
@@ -146,6 +147,7 @@ static void put_event_formats(struct writer *writer, struct bytes *to)
 
 static void put_kallsyms(struct writer *writer, struct bytes *to)
 {
+	sf_dat_add_functions(&writer->encoder);
 	put_sized(to, &writer->encoder.kallsyms, 4);
 }
 
@@ -207,7 +209,7 @@ static int put_sections(struct writer *writer, struct bytes *file, struct bytes 
 		parts[i](writer, &part);
 		put_option(options, SF_DAT_HEADER_INFO + i, start, 8);
 		put_section_header(file, SF_DAT_HEADER_INFO + i, SF_DAT_COMPRESSED, 0);
-		ret = sf_dat_pages_compress(writer->pages, part.out.data, part.out.len, &file->out);
+		ret = sf_dat_spool_compress(writer->spool, part.out.data, part.out.len, &file->out);
 		sf_dat_store(file->out.data + body - 8, file->out.len - body, 8, file->swap);
 		sf_out_release(&part.out);
 	}
@@ -246,8 +248,8 @@ static u64 put_last_options(const struct writer *writer, struct bytes *options, 
 	for (u32 cpu = 0; cpu < cpus; cpu++) {
 		put(options, cpu, 4);
 		put(options, at, 8);
-		put(options, sf_dat_pages_size(writer->pages, cpu), 8);
-		at += sf_dat_pages_size(writer->pages, cpu);
+		put(options, sf_dat_spool_size(writer->spool, cpu), 8);
+		at += sf_dat_spool_size(writer->spool, cpu);
 	}
 	put_option(options, SF_DAT_OPTIONS, 0, 8);
 	return at - data;
@@ -288,7 +290,8 @@ static void begin(struct writer *writer)
 
 	writer->encoder.swap = sf_dat_swaps(big_endian);
 	writer->encoder.ibs_errata = sf_ibs_has_errata(writer->session->origin.cpuid);
-	writer->pages = sf_dat_pages_new(&writer->file, big_endian, long_size(writer));
+	writer->spool = sf_dat_spool_new(&writer->file, writer->encoder.swap);
+	writer->pages = sf_dat_pages_new(writer->spool, big_endian, long_size(writer));
 }
 
 static int fail_write(const struct writer *writer, int ret, struct sf_error *err)
@@ -306,7 +309,7 @@ static int check_limits(const struct writer *writer, struct sf_error *err)
 	if (sf_unlikely(encoder->bytes.len > SF_DAT_RECORD_MAX))
 		return sf_fail(
 			err, -E2BIG,
-			"a record has %zu bytes, and a trace.dat holds %d; record fewer fields",
+			"a record has %zu bytes, and a trace.dat holds %lu; record fewer fields",
 			encoder->bytes.len, SF_DAT_RECORD_MAX);
 	if (sf_unlikely(encoder->nr_entries > SF_DAT_ENTRIES ||
 			encoder->tracepoints.count > MAX_TRACEPOINTS))
@@ -326,7 +329,7 @@ static int write_file(struct writer *writer)
 		ret = put_front(writer, &file);
 	file.out.fd = writer->file.fd;
 	for (u32 cpu = 0; !ret && cpu < sf_dat_pages_cpus(writer->pages); cpu++)
-		ret = sf_dat_pages_copy(writer->pages, cpu, &file.out);
+		ret = sf_dat_spool_copy(writer->spool, cpu, &file.out);
 	if (!ret)
 		ret = sf_out_flush(&file.out);
 	sf_out_release(&file.out);
@@ -394,6 +397,7 @@ static void destroy(struct sf_sink *sink)
 	struct writer *writer = container_of(sink, struct writer, sink);
 
 	sf_dat_pages_free(writer->pages);
+	sf_dat_spool_free(writer->spool);
 	sf_dat_encoder_release(&writer->encoder);
 	sf_map_release(&writer->tasks, free);
 	sf_outfile_release(&writer->file);
