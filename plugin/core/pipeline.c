@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "core/pipeline.h"
 
+#include <event-parse.h>
+
 #include "core/progress.h"
 #include "filter/filter.h"
 #include "symbols/machine.h"
@@ -44,6 +46,22 @@ static const struct sf_filter *filter_of(const struct sf_pipeline *config, size_
 						  config->filter;
 }
 
+/* How libtraceevent learns the name and the start of a function that a tracepoint points to. */
+static char *find_function(void *context, unsigned long long *address, char **module)
+{
+	const struct sf_source *source = context;
+	struct sf_record record = {
+		.v = { .has = SF_HAS_IP | SF_HAS_MODE, .ip = *address, .mode = SF_MODE_KERNEL },
+	};
+
+	if (*address >> (source->session.origin.long_size == 4 ? 31 : 63))
+		sf_machine_resolve(source->machine, &record, SF_HAS_FRAME);
+	if (!record.frame || !record.frame->sym)
+		return NULL;
+	*address -= record.frame->offset;
+	return (char *)record.frame->sym->text;
+}
+
 /* Catches up with the session, to which a pipe may add events at any time. */
 static int add_lanes(struct run *run, struct sf_error *err)
 {
@@ -53,6 +71,9 @@ static int add_lanes(struct run *run, struct sf_error *err)
 		struct lane *lane = sf_vec_add(&run->lanes);
 		int ret;
 
+		if (event->tracepoint && run->config->source->machine)
+			tep_set_function_resolver(event->tracepoint->tep, find_function,
+						  run->config->source);
 		if (!filter || !sf_kind_is_data(event->kind))
 			continue;
 		ret = sf_filter_bind(filter, event, SF_BIND_FILE, &lane->filter, err);
