@@ -160,13 +160,17 @@ static void add_to_children(struct sf_row *row, const struct path *path)
 	share->children_weight += path->weight;
 }
 
-static void count_children(struct sf_shares *shares, const struct sf_event *event)
+/* Returns how many records have a truncated stack. */
+static u64 count_children(struct sf_shares *shares, const struct sf_event *event)
 {
+	u64 truncated = 0;
+
 	sf_map_for_each(slot, &shares->paths) {
 		const struct path *path = slot->value;
 
 		if (path->row->event != event)
 			continue;
+		truncated += path->chain->truncated ? path->samples : 0;
 		/* A precise sample's own address need not be on its stack. */
 		add_to_children(path->row, path);
 		for (u32 level = 0; shares->follow_frames && level < path->chain->depth; level++)
@@ -179,6 +183,7 @@ static void count_children(struct sf_shares *shares, const struct sf_event *even
 		if (shares->options.children == SF_CHILDREN_RANKED)
 			(*row)->rank = share->children_weight;
 	}
+	return truncated;
 }
 
 static void add_twig(struct sf_row *row, const struct path *path, s32 level, u64 least)
@@ -304,9 +309,15 @@ size_t sf_shares_put(struct sf_shares *shares, const struct sf_event *event, siz
 			options->has_percent_limit ? options->percent_limit : DEFAULT_TREE_LIMIT,
 	};
 	size_t count = 0;
+	u64 truncated = 0;
 
 	if (shares->keep_paths && event->fields & SF_HAS_STACK)
-		count_children(shares, event);
+		truncated = count_children(shares, event);
+	if (truncated)
+		sf_table_note(
+			table,
+			"truncated: %llu of the stacks, whose outer functions get too small a share",
+			truncated);
 	if (tree.graph)
 		plant_all(shares, event, &tree);
 	sf_vec_for_each(at, sf_group_sorted(&shares->group, event)) {
