@@ -74,6 +74,17 @@ static ssize_t read_head(const char *path, char *head, size_t len)
 	return got < 0 ? -errno : got;
 }
 
+static int open_perf_data(const struct sf_input *input, const char *path, struct sf_source **source,
+			  struct sf_error *err)
+{
+	struct sf_read_options options = input->options;
+	sf_cleanup(free) char *letters = NULL;
+
+	if (options.itrace && !input->may_hide_gaps)
+		options.itrace = letters = sf_format("e,%s", options.itrace);
+	return sf_perfdata_open(path, &options, source, err);
+}
+
 int sf_input_open(const struct sf_input *input, struct sf_source **source, struct sf_error *err)
 {
 	const char *path = input->path ? input->path : SF_DEFAULT_FILE;
@@ -84,14 +95,14 @@ int sf_input_open(const struct sf_input *input, struct sf_source **source, struc
 	/* Only a perf.data can come through a pipe, and only its directory form is a directory. */
 	if (!strcmp(path, "-") ||
 	    (!stat(path, &st) && (S_ISFIFO(st.st_mode) || S_ISDIR(st.st_mode))))
-		return sf_perfdata_open(path, &input->options, source, err);
+		return open_perf_data(input, path, source, err);
 	len = read_head(path, head, sizeof(head) - 1);
 	if (len < 0)
 		return sf_fail(err, (int)len, "cannot read %s: %s; %s", path, strerror((int)-len),
 			       len == -ENOENT ? "record first, or name a file with -i" :
 						"check its owner and mode");
 	if (starts_with(head, "PERFILE2") || starts_with(head, "2ELIFREP"))
-		return sf_perfdata_open(path, &input->options, source, err);
+		return open_perf_data(input, path, source, err);
 	if (starts_with(head, "\027\010\104tracing"))
 		return sf_tracedat_open(path, source, err);
 	return refuse_foreign(path, head, len, err);

@@ -116,7 +116,8 @@ static int print_records(const struct request *request, struct sf_error *err)
 static int run_script(int argc, char **argv, struct sf_error *err)
 {
 	struct sf_out out;
-	struct request request = { .options = { .out = &out, .max_stack = UINT32_MAX } };
+	struct request request = { .input.may_hide_gaps = true,
+				   .options = { .out = &out, .max_stack = UINT32_MAX } };
 	int written, ret = parse_options(&request, argc, argv, err);
 
 	sf_out_init(&out, STDOUT_FILENO);
