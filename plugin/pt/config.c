@@ -112,7 +112,7 @@ static int parse_period(struct sf_itrace *itrace, const char **at, struct sf_err
 	if (!**at)
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-		if (strncmp(*at, units[i].name, strlen(units[i].name)))
+		if (strncmp(*at, units[i].name, strlen(units[i].name)) != 0)
 			continue;
 		*at += strlen(units[i].name);
 		itrace->unit = units[i].unit;

@@ -63,7 +63,7 @@ static int read_more(struct sf_pt_input *input, struct sf_error *err)
 /* A full ring stops the trace in mid-packet; it starts again with a PSB, at the next offset. */
 static bool restarts(const struct sf_pt_input *input, size_t kept)
 {
-	return kept && memcmp(input->pos, SF_PT_PSB_BYTES, SF_PT_PSB_SIZE) &&
+	return kept && memcmp(input->pos, SF_PT_PSB_BYTES, SF_PT_PSB_SIZE) != 0 &&
 	       !memcmp(input->pos + kept, SF_PT_PSB_BYTES, SF_PT_PSB_SIZE);
 }
 

@@ -115,7 +115,7 @@ static inline struct sf_pt_packet sf_pt_parse_extended(const u8 *at)
 		packet.payload &= 0x1f;
 		break;
 	case SF_PT_PSB:
-		if (memcmp(at, SF_PT_PSB_BYTES, SF_PT_PSB_SIZE))
+		if (memcmp(at, SF_PT_PSB_BYTES, SF_PT_PSB_SIZE) != 0)
 			packet.type = SF_PT_BAD;
 		break;
 	case SF_PT_MNT:

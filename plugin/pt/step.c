@@ -320,7 +320,7 @@ static bool find_psb(struct sf_pt_input *input)
 
 	if (!psb) {
 		while (left &&
-		       (left >= SF_PT_PSB_SIZE || memcmp(input->pos, SF_PT_PSB_BYTES, left))) {
+		       (left >= SF_PT_PSB_SIZE || memcmp(input->pos, SF_PT_PSB_BYTES, left) != 0)) {
 			input->pos++;
 			left--;
 		}
