@@ -151,7 +151,8 @@ bool sf_binary_address(const struct sf_binary *binary, u64 offset, u64 *address)
 {
 	bool found = false;
 
-	sf_vec_for_each(segment, &binary->segments) {
+	for (size_t i = 0; i < binary->segments.count; i++) {
+		const GElf_Phdr *segment = &binary->segments.at[i];
 		u64 into = offset - segment->p_offset;
 
 		if (into >= segment->p_memsz)

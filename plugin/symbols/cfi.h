@@ -41,6 +41,7 @@ extern const struct sf_rule sf_no_rule;
 
 /* The rule at a link-time address, to be freed; or NULL. */
 struct sf_rule *sf_rule_read(Dwarf_CFI *cfi, u64 address, unsigned int nr_registers);
-void sf_rule_free(void *rule);
+/* Takes a rule, in the form that sf_map_release() wants. */
+void sf_rule_free(void *value);
 
 #endif

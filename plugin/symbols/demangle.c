@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1
+#define HAVE_DECL_BASENAME 1 /* else libiberty declares its own */
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 

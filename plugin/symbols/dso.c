@@ -111,10 +111,13 @@ const struct sf_build_id *sf_dso_build_id(const struct sf_dsos *dsos, const stru
 	return listed && !dso->key.build_id.size ? listed : &dso->key.build_id;
 }
 
-/* Device numbers are no help: overlayfs and btrfs show stat() other ones than they show perf. */
+/*
+ * Device numbers are no help: overlayfs and btrfs show stat() other ones than they show perf.
+ * overlayfs also keeps the layer in the high bits of an inode number.
+ */
 static bool has_recorded_inode(const struct sf_dso_key *key, const struct sf_binary *binary)
 {
-	if (key->inode && key->inode != binary->stat.st_ino)
+	if (key->inode && (u32)key->inode != (u32)binary->stat.st_ino)
 		return false;
 	return !key->generation || !binary->generation ||
 	       (u32)key->generation == binary->generation;
@@ -205,9 +208,16 @@ static void search_for(struct sf_dsos *dsos, const struct sf_mapping *mapping, u
 	dso->searched = true;
 	if (dso->kind == SF_DSO_VDSO)
 		search_vdso(&search, mapping);
-	else if (dso->kind == SF_DSO_FILE && !search_file(&search, mapping, pid) &&
-		 !search_caches(&search, "elf") && search.saw_another)
+	if (dso->kind != SF_DSO_FILE || search_file(&search, mapping, pid) ||
+	    search_caches(&search, "elf"))
+		return;
+	if (search.saw_another) {
 		report_change(dso);
+	} else if (search.id->size && !dsos->told_of_missing) {
+		sf_note("%s was not found, so its functions have no names, nor those of other missing files; give --symfs a directory that holds them",
+			dso->key.path->text);
+		dsos->told_of_missing = true;
+	}
 }
 
 /* Copying over a file keeps its inode. A time in the future comes from another machine's clock. */

@@ -42,6 +42,7 @@ struct sf_dso {
 struct sf_dsos {
 	struct sf_session *session;
 	struct sf_machine_options options;
+	bool told_of_missing;
 	struct sf_map all;
 	struct sf_map build_ids; /* from the recording's header, by the id of the path */
 };

@@ -139,17 +139,16 @@ static struct sf_kallsyms *open_copy(const char *path)
 }
 
 /* The file is its owner's alone, and has no name until it is whole. Failure only costs time. */
-static void save_copy(const struct sf_kallsyms *kallsyms, const char *path)
+static int save_copy(const struct sf_kallsyms *kallsyms, const char *path)
 {
 	sf_cleanup(free) char *directory = sf_strndup(path, basename(path) - path);
 	sf_cleanup(close) int fd = open(directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
 	sf_cleanup(free) char *unnamed = sf_format("/proc/self/fd/%d", fd);
 
 	if (fd < 0 || sf_write_all(fd, kallsyms->own, kallsyms->own_size))
-		return;
+		return -errno;
 	unlink(path);
-	if (linkat(AT_FDCWD, unnamed, AT_FDCWD, path, AT_SYMLINK_FOLLOW))
-		return;
+	return linkat(AT_FDCWD, unnamed, AT_FDCWD, path, AT_SYMLINK_FOLLOW) ? -errno : 0;
 }
 
 struct sf_kallsyms *sf_kallsyms_running(void)
@@ -196,7 +195,34 @@ static bool ends_code(const struct line *line)
 	return !strncmp(line->name, "_etext\n", 7) || !strncmp(line->name, "_einittext\n", 11);
 }
 
-/* Of several names for one address this gives the last, as perf does. */
+static bool ends_with(const struct line *line, const char *suffix)
+{
+	size_t len = strlen(suffix);
+
+	return line->len >= len && !memcmp(line->name + line->len - len, suffix, len);
+}
+
+/* The linker's names for the edges of a section, which come after a function's at that address. */
+static bool is_marker(const struct line *line)
+{
+	return ends_with(line, "_text_start") || ends_with(line, "_text_end");
+}
+
+/* Of several names for one address, the last is perf's choice. @after is the line that follows. */
+static struct line choose_alias(const char *text, const char *after)
+{
+	struct line line = parse_line(after = line_start(text, after - 1));
+
+	while (after > text && (is_marker(&line) || line.name[0] == '$')) {
+		struct line before = parse_line(after = line_start(text, after - 1));
+
+		if (before.addr != line.addr && is_marker(&line))
+			break;
+		line = before;
+	}
+	return line;
+}
+
 struct sf_hit sf_kallsyms_find(const struct sf_kallsyms *kallsyms, struct sf_session *session,
 			       u64 addr)
 {
@@ -215,10 +241,7 @@ struct sf_hit sf_kallsyms_find(const struct sf_kallsyms *kallsyms, struct sf_ses
 	/* The last symbol marks an end. */
 	if (low == own || low == own + kallsyms->own_size)
 		return (struct sf_hit){ 0 };
-	do {
-		low = line_start(own, low - 1);
-		line = parse_line(low);
-	} while (low > own && line.name[0] == '$');
+	line = choose_alias(own, low);
 	if (!names_something(&line) || ends_code(&line))
 		return (struct sf_hit){ 0 };
 	return hit_of(&line, session);

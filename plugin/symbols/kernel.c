@@ -6,6 +6,7 @@
 #include "core/file.h"
 #include "symbols/debug-file.h"
 #include "symbols/kallsyms.h"
+#include "symbols/kcore.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define MAX_NOTES   (64 * 1024UL)
@@ -28,6 +29,7 @@ void sf_kernel_release(struct sf_kernel *kernel)
 	sf_kallsyms_free(kernel->kallsyms);
 	sf_symtab_release(&kernel->symtab);
 	sf_binary_free(kernel->vmlinux);
+	sf_kcore_free(kernel->kcore);
 }
 
 /* "/lib/modules/6.1/kernel/snd-pcm.ko.xz" is "[snd_pcm]" to the kernel. */
@@ -225,9 +227,8 @@ static struct sf_hit image_symbol(struct sf_kernel *kernel, u64 addr)
 }
 
 /* A module may have been loaded again since, or another in its place. */
-static bool is_still_loaded(const struct sf_kernel *kernel, const struct sf_mapping *module)
+static bool is_still_loaded(const struct sf_name *name, const struct sf_mapping *module)
 {
-	const struct sf_name *name = module->dso->label;
 	sf_cleanup(free) char *text = NULL;
 
 	if (name->len > 2 && !strchr(name->text, '/'))
@@ -245,7 +246,7 @@ static struct sf_hit module_symbol(struct sf_kernel *kernel, const struct sf_map
 
 	if (kernel->same_boot)
 		hit = sf_kallsyms_find_loaded(kernel->kallsyms, dsos->session, addr, &owner);
-	if (owner == module->dso->label && is_still_loaded(kernel, module))
+	if (owner && owner == module->dso->label && is_still_loaded(owner, module))
 		return hit;
 	/* Without a build id, the file could be that of any kernel. */
 	if (!sf_dso_build_id(dsos, module->dso)->size || !sf_dso_open(dsos, module, SF_KERNEL_PID))
@@ -282,4 +283,17 @@ struct sf_hit sf_kernel_symbol(struct sf_kernel *kernel, u64 addr, const struct 
 	if (!*dso && (hit.name || !image->start || (addr >= image->start && addr < image->end)))
 		*dso = sf_session_str(session, KERNEL_NAME);
 	return hit;
+}
+
+/* Generated code is left out, since other code soon takes the place of what is freed. */
+const u8 *sf_kernel_code(struct sf_kernel *kernel, u64 addr, size_t *len)
+{
+	const struct sf_name *dso;
+
+	if (!kernel->dsos->options.this_boot || sf_ranges_find(&kernel->generated, addr) ||
+	    !sf_kernel_symbol(kernel, addr, &dso).name || !kernel->same_boot)
+		return NULL;
+	if (!kernel->kcore)
+		kernel->kcore = sf_kcore_open();
+	return sf_kcore_read(kernel->kcore, addr, len);
 }

@@ -25,6 +25,8 @@ struct sf_kernel {
 	struct sf_symtab symtab; /* of vmlinux */
 	u64 shift;		 /* from a recorded address to one of that source */
 	bool same_boot;		 /* kallsyms has the modules where the recording had them */
+
+	struct sf_kcore *kcore; /* once code has been asked for */
 };
 
 void sf_kernel_release(struct sf_kernel *kernel);
@@ -36,5 +38,7 @@ bool sf_kernel_owns(const struct sf_kernel *kernel, u64 addr);
 
 /* The function or variable at @addr, and in *@dso what holds it, or NULL. */
 struct sf_hit sf_kernel_symbol(struct sf_kernel *kernel, u64 addr, const struct sf_name **dso);
+/* As sf_machine_code(). */
+const u8 *sf_kernel_code(struct sf_kernel *kernel, u64 addr, size_t *len);
 
 #endif

@@ -142,8 +142,8 @@ static const struct sf_name *file_name(struct sf_lines *lines, struct unit *unit
 	if (!path)
 		return NULL;
 	if (*path != '/' && directory && *directory == '/')
-		path = whole = sf_format("%s/%s", directory, path);
-	return sf_session_str(lines->session, path);
+		whole = sf_format("%s/%s", directory, path);
+	return sf_session_str(lines->session, whole ? whole : path);
 }
 
 static const struct sf_name *function_name(struct sf_lines *lines, Dwarf_Die *die)

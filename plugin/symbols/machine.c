@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "symbols/state.h"
 
+/* The heap starts at a random place, at most this far above the program. */
+#define HEAP_REACH (1025 * 1024 * 1024ULL)
+
 struct sf_machine *sf_machine_new(struct sf_session *session,
 				  const struct sf_machine_options *options)
 {
@@ -54,6 +57,40 @@ void sf_machine_exit(struct sf_machine *machine, u32 pid, u32 tid)
 		sf_tasks_exit(&machine->tasks, tid);
 }
 
+static bool lies_where_the_heap_starts(const struct sf_process *process, u64 start)
+{
+	const struct sf_mapping *above = sf_space_find_from(process->space, start), *below;
+
+	if (!above || above == process->space->mappings.at || above->start <= start)
+		return false;
+	below = above - 1;
+	if (below->end == start || start - below->end > HEAP_REACH)
+		return false;
+	/* Step over the program's zero-filled data. */
+	if (below != process->space->mappings.at && below[-1].end == below->start &&
+	    below->dso->kind == SF_DSO_ANON)
+		below--;
+	return below->dso->key.path == process->program;
+}
+
+/* Newer kernels report the first brk() as anonymous memory, and only later ones as heap. */
+static void find_heap(struct sf_machine *machine, struct sf_process *process,
+		      struct sf_mapping *mapping)
+{
+	const char *path = mapping->dso->key.path->text;
+
+	if (!process->program && mapping->dso->kind == SF_DSO_FILE)
+		process->program = mapping->dso->key.path;
+	if (!strcmp(path, "[heap]")) {
+		process->awaits_heap = false;
+	} else if (!mapping->exec && !strcmp(path, "//anon") &&
+		   lies_where_the_heap_starts(process, mapping->start)) {
+		mapping->dso =
+			sf_dsos_get(&machine->dsos, &(struct sf_mmap){ .path = "[heap]" }, NULL);
+		process->awaits_heap = false;
+	}
+}
+
 void sf_machine_mmap(struct sf_machine *machine, const struct sf_mmap *map)
 {
 	struct sf_mapping mapping = {
@@ -74,6 +111,8 @@ void sf_machine_mmap(struct sf_machine *machine, const struct sf_mmap *map)
 		return;
 	process = sf_tasks_process(&machine->tasks, map->pid);
 	mapping.dso = sf_dsos_get(&machine->dsos, map, process->root);
+	if (process->awaits_heap)
+		find_heap(machine, process, &mapping);
 	/* The kernel gives these an offset that counts from address 0. */
 	if (mapping.dso->kind != SF_DSO_FILE)
 		mapping.pgoff = 0;
@@ -115,7 +154,6 @@ u32 sf_machine_pid_of(struct sf_machine *machine, u32 tid)
 	return task ? task->process->pid : tid;
 }
 
-/* The kernel patches its own code as it runs, so no file holds what was executed there. */
 const u8 *sf_machine_code(struct sf_machine *machine, u32 pid, u64 addr, size_t *len)
 {
 	const struct sf_process *process = sf_map_get(&machine->tasks.processes, pid);
@@ -123,6 +161,8 @@ const u8 *sf_machine_code(struct sf_machine *machine, u32 pid, u64 addr, size_t 
 	const struct sf_binary *binary = mapping ? sf_dso_open(&machine->dsos, mapping, pid) : NULL;
 	u64 offset;
 
+	if (!mapping && sf_kernel_owns(&machine->kernel, addr))
+		return sf_kernel_code(&machine->kernel, addr, len);
 	if (!binary || !binary->bytes)
 		return NULL;
 	offset = sf_mapping_offset(mapping, addr);

@@ -65,11 +65,28 @@ static bool add_chain(struct builder *stack, const struct sf_raw_stack *raw, boo
 	return has_user;
 }
 
+/* For code that its file says nothing of. */
+static const struct sf_rule *rule_by_name(const struct sf_walk *walk, const struct sf_frame *frame)
+{
+	static const struct sf_rule outermost = { .known = true, .outermost = true };
+	const char *name = frame->sym ? frame->sym->text : "";
+
+	/* The dynamic loader's entry point. */
+	if (!strcmp(name, "_start") || !strcmp(name, "_dl_start_user"))
+		return &outermost;
+	/* A stub of the PLT leaves the stack as it found it. */
+	if (*name && !walk->after_call && (!frame->offset || strstr(name, "@plt")))
+		return walk->arch->at_entry;
+	return &sf_no_rule;
+}
+
 /* NULL if the walk has left the code, and so has gone astray. */
-static const struct sf_rule *find_rule(struct builder *stack, const struct sf_walk *walk)
+static const struct sf_rule *find_rule(struct builder *stack, const struct sf_walk *walk,
+				       const struct sf_frame *frame)
 {
 	const struct sf_mapping *mapping = sf_process_code_at(stack->process, walk->ip);
 	struct sf_dsos *dsos = &stack->machine->dsos;
+	const struct sf_rule *rule = &sf_no_rule;
 	const struct sf_binary *binary;
 	u64 address;
 
@@ -78,18 +95,11 @@ static const struct sf_rule *find_rule(struct builder *stack, const struct sf_wa
 	binary = sf_dso_open(dsos, mapping, stack->process->pid);
 	if (!binary && mapping->dso->kind == SF_DSO_VDSO && walk->arch->syscall_stub)
 		return walk->arch->syscall_stub;
-	if (!binary ||
-	    !sf_binary_address(binary, sf_mapping_offset(mapping, walk->ip - walk->after_call),
-			       &address))
-		return &sf_no_rule;
-	return sf_dso_rule(dsos, mapping->dso, address, walk->arch->nr_registers);
-}
-
-/* The dynamic loader's entry point has no rule to say that nothing called it. */
-static bool is_entry_point(const struct sf_frame *frame)
-{
-	return frame->sym &&
-	       (!strcmp(frame->sym->text, "_start") || !strcmp(frame->sym->text, "_dl_start_user"));
+	if (binary &&
+	    sf_binary_address(binary, sf_mapping_offset(mapping, walk->ip - walk->after_call),
+			      &address))
+		rule = sf_dso_rule(dsos, mapping->dso, address, walk->arch->nr_registers);
+	return rule->known ? rule : rule_by_name(walk, frame);
 }
 
 /* Returns whether it reached the outermost frame. */
@@ -102,13 +112,11 @@ static bool unwind(struct builder *stack, struct sf_walk *walk)
 		struct sf_site *site = sf_site_of(stack->machine, stack->process, walk->ip, how);
 
 		if (sf_unlikely(!site->rule))
-			site->rule = find_rule(stack, walk);
+			site->rule = find_rule(stack, walk, site->frame);
 		if (site->rule || !depth)
 			*stack->next++ = site->frame;
 		if (!site->rule)
 			return false;
-		if (sf_unlikely(!site->rule->known) && is_entry_point(site->frame))
-			return true;
 		step = sf_walk_step(walk, site->rule);
 	}
 	return step == SF_STEP_OUTERMOST;

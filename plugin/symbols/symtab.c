@@ -212,8 +212,8 @@ struct sf_hit sf_symtab_find(struct sf_symtab *table, struct sf_session *session
 
 u64 sf_symtab_address_of(const struct sf_symtab *table, const char *text)
 {
-	sf_vec_for_each(symbol, &table->symbols)
-		if (!strcmp(symbol->text, text))
-			return symbol->start;
+	for (size_t i = 0; i < table->symbols.count; i++)
+		if (!strcmp(table->symbols.at[i].text, text))
+			return table->symbols.at[i].start;
 	return 0;
 }

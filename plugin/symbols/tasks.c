@@ -90,6 +90,8 @@ void sf_tasks_comm(struct sf_tasks *tasks, u32 pid, u32 tid, const char *comm, b
 		return;
 	sf_space_drop(process->before_exec);
 	process->before_exec = sf_take(process->space);
+	process->awaits_heap = true;
+	process->program = NULL;
 	sf_tasks_restamp(tasks, process);
 }
 
@@ -106,6 +108,8 @@ void sf_tasks_fork(struct sf_tasks *tasks, u32 pid, u32 tid, u32 ppid, u32 ptid)
 	if (!thread && from) {
 		process->space = sf_space_share(from->space);
 		process->root = from->root;
+		process->awaits_heap = from->awaits_heap;
+		process->program = from->program;
 	}
 	set_comm(add_task(tasks, process, tid), comm);
 }

@@ -18,8 +18,10 @@ struct sf_process {
 	struct sf_space *space;
 	/* Until an exec returns, the task's user registers still point into the old program. */
 	struct sf_space *before_exec;
-	const struct sf_name *root; /* or NULL */
-	struct sf_jit *jit;	    /* once it has been looked for */
+	bool awaits_heap;	       /* since an exec */
+	const struct sf_name *program; /* the first file mapped since then, or NULL */
+	const struct sf_name *root;    /* or NULL */
+	struct sf_jit *jit;	       /* once it has been looked for */
 };
 
 struct sf_task {

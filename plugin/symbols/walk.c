@@ -6,9 +6,42 @@
 #include "core/cursor.h"
 
 enum {
+	X86_64_BP = 6,
+	X86_64_SP = 7,
+	X86_64_IP = 16,
 	I386_SP = 4,
 	I386_BP = 5,
-	I386_IP = 8
+	I386_IP = 8,
+	ARM64_FP = 29,
+	ARM64_LR = 30,
+	ARM64_SP = 31,
+};
+
+static const struct sf_rule x86_64_at_entry = {
+	.cfa.offset = 8,
+	.cfa_reg = X86_64_SP,
+	.return_reg = X86_64_IP,
+	.known = true,
+	.simple = true,
+	.nr_saved = 1,
+	.saved = { { .address.offset = -8, .reg = X86_64_IP } },
+};
+
+static const struct sf_rule i386_at_entry = {
+	.cfa.offset = 4,
+	.cfa_reg = I386_SP,
+	.return_reg = I386_IP,
+	.known = true,
+	.simple = true,
+	.nr_saved = 1,
+	.saved = { { .address.offset = -4, .reg = I386_IP } },
+};
+
+static const struct sf_rule arm64_at_entry = {
+	.cfa_reg = ARM64_SP,
+	.return_reg = ARM64_LR,
+	.known = true,
+	.simple = true,
 };
 
 /* Every 32-bit system call goes through __kernel_vsyscall, which has pushed ecx, edx and ebp. */
@@ -30,12 +63,13 @@ static const struct sf_arch arches[] = {
 		.abi = PERF_SAMPLE_REGS_ABI_64,
 		.word = 8,
 		.nr_registers = 17,
-		.sp = 7,
-		.fp = 6,
+		.sp = X86_64_SP,
+		.fp = X86_64_BP,
 		.perf_ip = 8,
 		.perf_numbers = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 },
 		.fp_gives_sp = true,
 		.address_mask = UINT64_MAX,
+		.at_entry = &x86_64_at_entry,
 	},
 	{
 		.names = "x86_64 i386 i486 i586 i686 ",
@@ -48,6 +82,7 @@ static const struct sf_arch arches[] = {
 		.perf_numbers = { 0, 2, 3, 1, 7, 6, 4, 5, 8 },
 		.fp_gives_sp = true,
 		.address_mask = UINT32_MAX,
+		.at_entry = &i386_at_entry,
 		.syscall_stub = &i386_syscall_stub,
 	},
 	{
@@ -55,12 +90,13 @@ static const struct sf_arch arches[] = {
 		.abi = PERF_SAMPLE_REGS_ABI_64,
 		.word = 8,
 		.nr_registers = 32,
-		.sp = 31,
-		.fp = 29,
+		.sp = ARM64_SP,
+		.fp = ARM64_FP,
 		.perf_ip = 32,
 		.perf_numbers = { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
 				  16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31 },
 		.address_mask = (1ULL << 48) - 1,
+		.at_entry = &arm64_at_entry,
 	},
 };
 

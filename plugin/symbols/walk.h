@@ -18,6 +18,7 @@ struct sf_arch {
 	u8 perf_numbers[SF_REGISTERS];
 	bool fp_gives_sp; /* the frame record lies at the very top of its frame */
 	u64 address_mask; /* of a return address, which may be signed in its other bits */
+	const struct sf_rule *at_entry;	    /* holds at the first instruction of any function */
 	const struct sf_rule *syscall_stub; /* for a vdso that is not at hand; or NULL */
 };
 
