@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* Runs a copy of a function from anonymous memory, and names it in /tmp/perf-PID.map. */
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "touch.h"
+
+#define CODE_SIZE 64
+
+static NOINLINE void store(volatile char *to)
+{
+	*to = 1;
+}
+
+int main(int argc, char **argv)
+{
+	char *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *page = mmap((void *)0x200000000000, PAGE, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+	char path[64];
+	FILE *map;
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	map = fopen(path, "w");
+	if (!map)
+		return 1;
+	fprintf(map, "%p %x replaced\nnonsense\n\n", code, CODE_SIZE);
+	fprintf(map, "%lx %x %s\n", (unsigned long)code, CODE_SIZE, argv[1]);
+	fclose(map);
+	puts(path);
+	memcpy(code, (const void *)store, CODE_SIZE);
+	__builtin___clear_cache(code, code + CODE_SIZE);
+	((void (*)(volatile char *))code)(page);
+	return 0;
+}
