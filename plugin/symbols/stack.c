@@ -93,13 +93,22 @@ static const struct sf_rule *find_rule(struct builder *stack, const struct sf_wa
 	if (!mapping)
 		return NULL;
 	binary = sf_dso_open(dsos, mapping, stack->process->pid);
-	if (!binary && mapping->dso->kind == SF_DSO_VDSO && walk->arch->syscall_stub)
-		return walk->arch->syscall_stub;
 	if (binary &&
 	    sf_binary_address(binary, sf_mapping_offset(mapping, walk->ip - walk->after_call),
 			      &address))
 		rule = sf_dso_rule(dsos, mapping->dso, address, walk->arch->nr_registers);
 	return rule->known ? rule : rule_by_name(walk, frame);
+}
+
+/* Where a thread in the kernel left a vdso that is not at hand, it made a system call. */
+static void mark_syscall_stub(struct builder *stack, const struct sf_walk *walk)
+{
+	const struct sf_mapping *mapping = sf_process_code_at(stack->process, walk->ip);
+
+	if (mapping && mapping->dso->kind == SF_DSO_VDSO &&
+	    !sf_dso_open(&stack->machine->dsos, mapping, stack->process->pid))
+		sf_site_of(stack->machine, stack->process, walk->ip, stack->lines)->rule =
+			walk->arch->syscall_stub;
 }
 
 /* Returns whether it reached the outermost frame. */
@@ -153,6 +162,8 @@ struct sf_stack sf_stack_resolve(struct sf_machine *machine, struct sf_process *
 		frames->at = sf_vec_grow(frames->at, &frames->room, room, sizeof(*stack.next));
 	stack.next = frames->at + 1;
 	if (!add_chain(&stack, raw, !can_walk || !raw->user_size)) {
+		if (can_walk && walk.arch->syscall_stub && stack.next > frames->at + 1)
+			mark_syscall_stub(&stack, &walk);
 		if (can_walk)
 			stack.truncated |= !unwind(&stack, &walk);
 		else
