@@ -100,7 +100,7 @@ void *sf_vec_grow(void *at, size_t *room, size_t count, size_t size);
 	})
 
 #define sf_vec_for_each(item, vec)                                                              \
-	for (__typeof__(&*(vec)->at) item = (vec)->at; item && item < (vec)->at + (vec)->count; \
+	for (__typeof__(*(vec)->at) *item = (vec)->at; item && item < (vec)->at + (vec)->count; \
 	     item++)
 
 /* CLOCK_MONOTONIC, in nanoseconds. */

@@ -10,11 +10,10 @@
 #if defined(__x86_64__) || defined(__i386__)
 static char *read_cpuid(void)
 {
-	unsigned int vendor[3], signature, unused, family, model;
+	unsigned int vendor[3], signature, unused[3], family, model;
 
-	if (!__get_cpuid(0, &unused, &vendor[0], &vendor[2], &vendor[1]) ||
-	    !__get_cpuid(1, &signature, &unused, &unused, &unused))
-		return NULL;
+	__cpuid(0, unused[0], vendor[0], vendor[2], vendor[1]);
+	__cpuid(1, signature, unused[0], unused[1], unused[2]);
 	family = signature >> 8 & 0xf;
 	model = signature >> 4 & 0xf;
 	if (family == 0xf)
