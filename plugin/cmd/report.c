@@ -74,8 +74,7 @@ static int set_mode(struct request *request, const struct mode *mode, struct sf_
 	return 0;
 }
 
-static int set_graph(struct sf_report_options *options, enum sf_call_graph graph,
-		     struct sf_error *err)
+static int set_graph(struct sf_report_options *options, enum sf_graph graph, struct sf_error *err)
 {
 	if (options->graph && options->graph != graph)
 		return sf_fail_usage(

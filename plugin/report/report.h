@@ -6,7 +6,7 @@
 #include "core/out.h"
 #include "core/stream.h"
 
-enum sf_call_graph {
+enum sf_graph {
 	SF_GRAPH_NONE,
 	SF_GRAPH_CALLERS, /* under each row, who called it */
 	SF_GRAPH_CALLEES, /* or what it called */
@@ -25,7 +25,7 @@ struct sf_report_options {
 	bool json;
 	bool color;
 	enum sf_children children;
-	enum sf_call_graph graph;
+	enum sf_graph graph;
 	bool has_percent_limit;
 	double percent_limit; /* rows with a smaller share are left out */
 };

@@ -16,7 +16,7 @@ struct sf_twig {
 
 struct sf_tree {
 	const struct sf_chains *chains;
-	enum sf_call_graph graph;
+	enum sf_graph graph;
 	const char *weight_name; /* in JSON */
 	u64 total;		 /* what shares are shares of */
 	double percent_limit;	 /* smaller branches are left out */
