@@ -143,6 +143,19 @@ int sf_outfile_open(struct sf_outfile *file, const char *path, struct sf_error *
 		       strerror(errno));
 }
 
+int sf_outfile_check(const char *path, struct sf_error *err)
+{
+	struct sf_outfile file = { 0 };
+	struct stat st;
+	int ret = 0;
+
+	/* Opening and closing a pipe would end it for its reader. */
+	if (stat(path, &st) || !S_ISFIFO(st.st_mode))
+		ret = sf_outfile_open(&file, path, err);
+	sf_outfile_release(&file);
+	return ret;
+}
+
 int sf_outfile_commit(struct sf_outfile *file, struct sf_error *err)
 {
 	if (file->temp && rename(file->temp, file->path))

@@ -27,6 +27,9 @@ struct sf_outfile {
 	char *temp; /* NULL for "-", a pipe or a device, which are written in place */
 };
 
+/* Fails as sf_outfile_open() would, and leaves nothing behind. */
+int sf_outfile_check(const char *path, struct sf_error *err);
+
 /* Opens a private file beside @path. An existing @path stays as it is until the commit. */
 int sf_outfile_open(struct sf_outfile *file, const char *path, struct sf_error *err);
 int sf_outfile_commit(struct sf_outfile *file, struct sf_error *err);
