@@ -87,9 +87,9 @@ struct sf_values {
 	char process[SF_COMM_LEN]; /* likewise */
 	__u32 pid;
 	__u32 tid;
-	__u32 cpu;
 	__u32 uid;
 	__u32 gid;
+	__u32 cpu;
 	__u16 weight2;
 	__u16 weight3;
 	__u8 mode;  /* enum sf_mode */

@@ -118,14 +118,31 @@ int sf_bpf_load(struct sf_bpf *bpf, const struct sf_bpf_code *filter, struct sf_
 	return ret ? fail(err, ret, "load") : 0;
 }
 
-int sf_bpf_attach(struct sf_bpf *bpf, const char *program, struct sf_error *err)
+static int keep_link(struct sf_bpf *bpf, struct bpf_link *link, struct sf_error *err)
 {
-	struct bpf_link *link = bpf_program__attach(sf_bpf_program(bpf, program));
-
 	if (!link)
 		return fail(err, -errno, "attach");
 	*sf_vec_add(&bpf->links) = link;
 	return 0;
+}
+
+int sf_bpf_attach(struct sf_bpf *bpf, const char *program, struct sf_error *err)
+{
+	return keep_link(bpf, bpf_program__attach(sf_bpf_program(bpf, program)), err);
+}
+
+int sf_bpf_attach_kprobe(struct sf_bpf *bpf, const char *program, const char *function,
+			 struct sf_error *err)
+{
+	return keep_link(bpf,
+			 bpf_program__attach_kprobe(sf_bpf_program(bpf, program), false, function),
+			 err);
+}
+
+void sf_bpf_detach(struct sf_bpf *bpf)
+{
+	while (bpf->links.count)
+		bpf_link__destroy(bpf->links.at[--bpf->links.count]);
 }
 
 int sf_bpf_iterate(struct sf_bpf *bpf, const char *program, char **data, size_t *len,
@@ -141,8 +158,7 @@ int sf_bpf_iterate(struct sf_bpf *bpf, const char *program, char **data, size_t 
 
 void sf_bpf_release(struct sf_bpf *bpf)
 {
-	sf_vec_for_each(link, &bpf->links)
-		bpf_link__destroy(*link);
+	sf_bpf_detach(bpf);
 	free(bpf->links.at);
 	bpf_object__close(bpf->object);
 	*bpf = (struct sf_bpf){ 0 };

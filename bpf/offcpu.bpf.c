@@ -1,0 +1,348 @@
+// SPDX-License-Identifier: LGPL-2.1 OR GPL-2.0
+/*
+ * Measures waits. The filter runs when a wait ends, in sched_switch. Only a kept wait has its
+ * stacks walked, by a hook that runs a moment later in the task itself, where they are still the
+ * same.
+ */
+#include "books.h"
+#include "filter.h"
+#include "threads.h"
+
+/* Where x86-64 keeps a task's user registers, on kernels without a helper to ask. */
+#define X86_STACK_SIZE 16384
+#define X86_USER_CS    0x33
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct sf_survivor);
+} survivor SEC(".maps");
+
+static __always_inline __u32 judge(const struct sf_thread_state *thread,
+				   const struct task_struct *task, const struct sf_cpu_books *books,
+				   __u32 cpu)
+{
+	struct sf_values v = {
+		.has = config.reads,
+		.duration = thread->wait.duration,
+		.runnable = thread->wait.runnable,
+		.period = thread->wait.duration,
+		.state = thread->wait.state,
+		.cpu = cpu,
+	};
+
+	if (config.reads & SF_HAS_TIME)
+		set_time(&v, books, thread->since);
+	if (config.reads & SF_HAS_TID) {
+		v.pid = task_pid(task, config.pid_ns);
+		v.tid = task_tid(task, config.pid_ns);
+	}
+	if (config.reads & SF_HAS_COMM)
+		task_comm(v.comm, task);
+	if (config.reads & SF_HAS_PROCESS)
+		task_comm(v.process, BPF_CORE_READ(task, group_leader));
+	if (config.reads & SF_HAS_UID) {
+		v.uid = BPF_CORE_READ(task, real_cred, uid.val);
+		v.gid = BPF_CORE_READ(task, real_cred, gid.val);
+	}
+	if (config.reads & SF_HAS_CGROUP)
+		v.cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+	return sf_filter(&v) % SF_VERDICTS;
+}
+
+/* The first sight of a task that is running. A command has run since its exec. */
+static __always_inline struct sf_thread_state *meet(const struct task_struct *task,
+						    struct sf_cpu_books *books, __u64 now)
+{
+	__u64 since = config.follow ? member_since(task) : 0;
+	struct sf_thread_state *thread;
+
+	if (!books->start || (config.follow ? !since : !is_target(task)))
+		return NULL;
+	thread = add_thread(task, since > books->start ? since : now);
+	if (!thread)
+		thread = find_thread(task);
+	if (!thread)
+		books->failed += books->listed;
+	return thread;
+}
+
+static __always_inline void switch_out(void *ctx, const struct task_struct *task, __u32 state,
+				       struct sf_cpu_books *books, __u64 now,
+				       struct sf_thread_state *thread)
+{
+	if (now > thread->since)
+		thread->times.running += now - thread->since;
+	thread->since = now;
+	thread->waiting = state_letter(state);
+	thread->from_start = 0;
+	if ((state & TASK_DEAD) || (config.cgroup && !in_cgroup(task))) {
+		identify(&thread->times.task, task);
+		send(ctx, &thread->times, sizeof(thread->times));
+		forget_thread(task);
+	}
+}
+
+static __always_inline void switch_in(const struct task_struct *task, struct sf_cpu_books *books,
+				      __u32 cpu, __u64 now, struct sf_thread_state *thread)
+{
+	bool waited = thread->waiting && !thread->unborn;
+	__u32 verdict;
+
+	if (thread->waiting)
+		measure_wait(thread, now, true, &thread->wait, &thread->times);
+	thread->since = now;
+	thread->waiting = thread->woken = thread->unborn = 0;
+	if (!waited || !books->listed)
+		return;
+	verdict = judge(thread, task, books, cpu);
+	if (verdict == SF_KEEP) {
+		books->pending = 1;
+	} else {
+		books->verdicts[verdict]++;
+		books->filtered_duration += thread->wait.duration;
+	}
+}
+
+SEC("sf_tp_btf/sched_switch")
+int sf_switch(__u64 *args)
+{
+	const struct task_struct *prev = (const void *)args[1], *next = (const void *)args[2];
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct sf_cpu_books *books = books_of(cpu);
+	struct sf_thread_state *thread;
+	__u64 now;
+
+	if (!books)
+		return 0;
+	/* Still pending means that the kernel skipped the late hook. */
+	books->failed += books->pending;
+	books->pending = 0;
+	now = bpf_ktime_get_ns();
+	if (prev->pid) {
+		thread = find_thread(prev) ?: meet(prev, books, now);
+		if (thread && !thread->closed) {
+			__u32 state = config.has_prev_state ? args[3] : task_state(prev);
+
+			switch_out(args, prev, (__u8)args[0] ? 0 : state, books, now, thread);
+		}
+	}
+	thread = next->pid ? find_thread(next) : NULL;
+	if (thread && !thread->closed)
+		switch_in(next, books, cpu, now, thread);
+	return 0;
+}
+
+static __always_inline int send_wait(void *ctx)
+{
+	struct sf_cpu_books *books = books_of(bpf_get_smp_processor_id());
+	const struct task_struct *task;
+	struct sf_thread_state *thread;
+	__u64 size = sizeof(thread->wait);
+
+	if (!books || !books->pending)
+		return 0;
+	task = (const void *)bpf_get_current_task();
+	thread = find_thread(task);
+	if (!thread)
+		return 0;
+	describe_task(&thread->wait, thread, task);
+	if (config.waker_stack)
+		size += sizeof(struct sf_probe_stack);
+	if (send(ctx, &thread->wait, size))
+		books->verdicts[SF_KEEP]++;
+	else
+		books->failed++;
+	books->pending = 0;
+	return 0;
+}
+
+/* The late hooks. The recorder loads the best one that the kernel has. */
+SEC("raw_tp/sched_exit_tp")
+int sf_late_tp(void *ctx)
+{
+	return send_wait(ctx);
+}
+
+SEC("fentry")
+int sf_late_fentry(void *ctx)
+{
+	return send_wait(ctx);
+}
+
+SEC("kprobe")
+int sf_late_kprobe(void *ctx)
+{
+	return send_wait(ctx);
+}
+
+static __always_inline bool in_interrupt(void)
+{
+	const struct task_struct *task = (const void *)bpf_get_current_task();
+	__u32 count = 0;
+
+	if (bpf_core_field_exists(task->thread_info.preempt_count)) {
+		bpf_core_read(&count, sizeof(count), &task->thread_info.preempt_count);
+	} else if (config.preempt_count && bpf_core_field_exists(task->se.cfs_rq)) {
+		/* Naming a per-CPU variable needs CONFIG_KALLSYMS_ALL; a neighbour's address does
+		 * not. */
+		const char *rq = (const char *)BPF_CORE_READ(task, se.cfs_rq, rq);
+
+		bpf_probe_read_kernel(&count, sizeof(count), rq + config.preempt_count);
+	}
+	return count & IN_INTERRUPT;
+}
+
+static __always_inline __u32 frames_in(long size)
+{
+	return size > 0 ? (__u32)size / sizeof(__u64) : 0;
+}
+
+SEC("raw_tp/sched_waking")
+int sf_waking(struct bpf_raw_tracepoint_args *ctx)
+{
+	struct sf_thread_state *thread = find_thread((const void *)ctx->args[0]);
+	struct sf_probe_stack *stack;
+	struct sf_wait_event *wait;
+	bool by_task;
+
+	if (!thread || thread->closed)
+		return 0;
+	wait = &thread->wait;
+	thread->woken = bpf_ktime_get_ns();
+	by_task = (__u32)bpf_get_current_pid_tgid() && !in_interrupt();
+	wait->woken_by = by_task ? SF_WAKER_TASK : SF_WAKER_INTERRUPT;
+	if (by_task) {
+		current_ids(&wait->waker.pid, &wait->waker.tid, config.pid_ns);
+		bpf_get_current_comm(wait->waker.comm, sizeof(wait->waker.comm));
+	}
+	if (!config.waker_stack)
+		return 0;
+	stack = (struct sf_probe_stack *)(thread + 1);
+	stack->nr_kernel = frames_in(bpf_get_stack(ctx, stack->kernel, sizeof(stack->kernel), 0));
+	stack->nr_user = 0;
+	if (by_task)
+		stack->nr_user = frames_in(
+			bpf_get_stack(ctx, stack->user, sizeof(stack->user), BPF_F_USER_STACK));
+	return 0;
+}
+
+/* The time from a fork to the first run is runnable time, but no wait: it has no stack. */
+SEC("raw_tp/sched_wakeup_new")
+int sf_wakeup_new(struct bpf_raw_tracepoint_args *ctx)
+{
+	const struct sf_cpu_books *books = books_of(bpf_get_smp_processor_id());
+	const struct task_struct *task = (const void *)ctx->args[0];
+	struct sf_thread_state *thread;
+
+	if (!books || !books->start || !is_target(task))
+		return 0;
+	thread = add_thread(task, bpf_ktime_get_ns());
+	if (thread) {
+		thread->waiting = 'R';
+		thread->unborn = 1;
+	}
+	return 0;
+}
+
+static __always_inline bool on_cpu(const struct task_struct *task)
+{
+	return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+}
+
+SEC("iter/task")
+int sf_waits_begin(struct bpf_iter__task *ctx)
+{
+	const struct task_struct *task = ctx->task;
+	const struct sf_cpu_books *books = books_of(0);
+	struct sf_thread_state *thread;
+
+	if (!task || !books || task->exit_state || !is_target(task))
+		return 0;
+	thread = add_thread(task, books->start);
+	if (thread && !on_cpu(task)) {
+		thread->waiting = state_letter(task_state(task));
+		thread->from_start = 1;
+	}
+	return 0;
+}
+
+static __always_inline void read_user_registers(struct sf_survivor *out, struct task_struct *task)
+{
+	const struct user_pt_regs___arm64 *arm64;
+	const struct pt_regs___x86 *x86;
+	const char *regs;
+
+	if (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_task_pt_regs))
+		regs = (const char *)bpf_task_pt_regs(task);
+	else
+		regs = (const char *)BPF_CORE_READ(task, stack) + X86_STACK_SIZE -
+		       bpf_core_type_size(struct pt_regs___x86);
+	x86 = (const void *)regs;
+	arm64 = (const void *)regs;
+	if (bpf_core_field_exists(x86->cs)) {
+		__u8 selector = 0;
+
+		bpf_core_read(&selector, sizeof(selector), &x86->cs);
+		out->ip = selector == X86_USER_CS ? BPF_CORE_READ(x86, ip) : 0;
+		out->sp = BPF_CORE_READ(x86, sp);
+		out->fp = BPF_CORE_READ(x86, bp);
+	} else if (bpf_core_field_exists(arm64->pstate) &&
+		   bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_task_pt_regs)) {
+		out->ip = BPF_CORE_READ(arm64, pc);
+		out->sp = BPF_CORE_READ(arm64, sp);
+		out->fp = BPF_CORE_READ(arm64, regs[29]);
+		out->lr = BPF_CORE_READ(arm64, regs[30]);
+	}
+}
+
+static __always_inline __u32 task_cpu(const struct task_struct *task)
+{
+	if (bpf_core_field_exists(task->thread_info.cpu))
+		return BPF_CORE_READ(task, thread_info.cpu);
+	return BPF_CORE_READ((const struct task_struct___old *)task, cpu);
+}
+
+/*
+ * Reports each thread that is still there, and closes its entry if the recording is ending. The
+ * kernel runs this again for a task whose report did not fit its buffer, so it changes no sum.
+ */
+SEC("iter/task")
+int sf_waits_end(struct bpf_iter__task *ctx)
+{
+	const struct sf_cpu_books *books = books_of(0);
+	struct task_struct *task = ctx->task;
+	struct sf_thread_state *thread;
+	struct sf_survivor *out;
+	__u32 first = 0;
+	__u64 now;
+
+	if (!task || !books)
+		return 0;
+	thread = find_thread(task);
+	out = bpf_map_lookup_elem(&survivor, &first);
+	if (!thread || !out)
+		return 0;
+	now = thread->closed ?: bpf_ktime_get_ns();
+	if (!books->start)
+		thread->closed = now;
+	out->wait = thread->wait;
+	describe_task(&out->wait, thread, task);
+	out->times = thread->times;
+	out->time = now;
+	out->cpu = task_cpu(task);
+	out->ip = 0;
+	if (thread->waiting)
+		measure_wait(thread, now, false, &out->wait, &out->times);
+	else if (now > thread->since)
+		out->times.running += now - thread->since;
+	if (!thread->waiting || thread->unborn)
+		out->wait.state = 0;
+	out->stack.nr_kernel = frames_in(
+		bpf_get_task_stack(task, out->stack.kernel, sizeof(out->stack.kernel), 0));
+	if (task->mm)
+		read_user_registers(out, task);
+	bpf_seq_write(ctx->meta->seq, out, sizeof(*out));
+	return 0;
+}

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: LGPL-2.1 OR GPL-2.0
+/*
+ * Runs for every sample of one perf event. The verifier sees the configuration as constants, and
+ * removes the code for each value that is not needed.
+ */
+#include <linux/perf_event.h>
+
+#include "books.h"
+#include "data-src.h"
+#include "filter.h"
+#include "task.h"
+
+#define FROM_DRIVER                                                                         \
+	(SF_HAS_WEIGHT | SF_HAS_WEIGHTS | SF_HAS_DATA_SRC | SF_HAS_TXN | SF_HAS_PHYS_ADDR | \
+	 SF_HAS_DATA_PGSZ | SF_HAS_CODE_PGSZ)
+/* For these, 0 means that the sample has none. */
+#define OPTIONAL (SF_HAS_ADDR | SF_HAS_PHYS_ADDR | SF_HAS_DATA_PGSZ | SF_HAS_CODE_PGSZ)
+
+const volatile struct sf_sample_config config;
+
+struct message {
+	__u32 unused;
+	__u32 tag; /* the ring puts four bytes of size before it */
+	union {
+		struct sf_values v;
+		__u64 words[SF_VALUE_WORDS];
+	};
+};
+
+static __always_inline const struct perf_sample_data *sample_data(const void *ctx)
+{
+	return BPF_CORE_READ((const struct bpf_perf_event_data_kern *)ctx, data);
+}
+
+/*
+ * Which members of the sample hold a value. Kernels without sample_flags initialise them all, and
+ * those with dyn_size have prepared all that the event asks for. Between the two, only the flags
+ * tell.
+ */
+static __always_inline __u64 valid_members(const void *ctx)
+{
+	if (!bpf_core_field_exists(struct perf_sample_data, sample_flags) ||
+	    bpf_core_field_exists(struct perf_sample_data, dyn_size))
+		return ~0ULL;
+	const struct perf_sample_data *data = sample_data(ctx);
+
+	return BPF_CORE_READ(data, sample_flags);
+}
+
+static __always_inline void read_weight(struct sf_values *v, const struct perf_sample_data *data)
+{
+	if (bpf_core_field_exists(data->weight.full))
+		v->weight = BPF_CORE_READ(data, weight.full);
+	else
+		v->weight = BPF_CORE_READ((const struct perf_sample_data___old *)data, weight);
+	if (config.reads & SF_HAS_WEIGHTS) {
+		v->weight2 = v->weight >> 32;
+		v->weight3 = v->weight >> 48;
+		v->weight = (__u32)v->weight;
+	}
+}
+
+static __always_inline void set_optional(struct sf_values *v, __u64 *member, __u64 value, __u64 bit)
+{
+	*member = value;
+	if (value)
+		v->has |= bit;
+}
+
+static __always_inline void read_driver_values(struct sf_values *v, const void *ctx, __u64 valid)
+{
+	const struct perf_sample_data *data = sample_data(ctx);
+
+	if ((config.reads & SF_HAS_WEIGHT) && (valid & PERF_SAMPLE_WEIGHT_TYPE))
+		read_weight(v, data);
+	if ((config.reads & SF_HAS_DATA_SRC) && (valid & PERF_SAMPLE_DATA_SRC))
+		v->data_src = BPF_CORE_READ(data, data_src.val);
+	if (config.decode)
+		v->mem = sf_mem_decode(v->data_src);
+	if ((config.reads & SF_HAS_TXN) && (valid & PERF_SAMPLE_TRANSACTION))
+		v->txn = BPF_CORE_READ(data, txn);
+	/* The recorder asks for these only where the kernel has prepared them. */
+	if (config.reads & SF_HAS_PHYS_ADDR)
+		set_optional(v, &v->phys_addr, BPF_CORE_READ(data, phys_addr), SF_HAS_PHYS_ADDR);
+	if (config.reads & SF_HAS_DATA_PGSZ)
+		set_optional(v, &v->data_pgsz, BPF_CORE_READ(data, data_page_size),
+			     SF_HAS_DATA_PGSZ);
+	if (config.reads & SF_HAS_CODE_PGSZ)
+		set_optional(v, &v->code_pgsz, BPF_CORE_READ(data, code_page_size),
+			     SF_HAS_CODE_PGSZ);
+}
+
+static __always_inline void read_registers(struct sf_values *v, const void *ctx)
+{
+	const void *regs = BPF_CORE_READ((const struct bpf_perf_event_data_kern *)ctx, regs);
+	const struct user_pt_regs___arm64 *arm64 = regs;
+	const struct pt_regs___x86 *x86 = regs;
+	bool is_x86 = bpf_core_field_exists(x86->cs);
+
+	if (config.reads & SF_HAS_IP)
+		v->ip = is_x86 ? BPF_CORE_READ(x86, ip) : BPF_CORE_READ(arm64, pc);
+	if (config.reads & SF_HAS_MODE) {
+		__u8 selector = 0;
+		bool user;
+
+		if (is_x86)
+			bpf_core_read(&selector, sizeof(selector), &x86->cs);
+		user = is_x86 ? selector & 3 : !(BPF_CORE_READ(arm64, pstate) & 0xf);
+		v->mode = user ? SF_MODE_USER : SF_MODE_KERNEL;
+	}
+}
+
+static __always_inline void read_task(struct sf_values *v)
+{
+	if (config.reads & SF_HAS_TID)
+		current_ids(&v->pid, &v->tid, config.pid_ns);
+	if (config.reads & SF_HAS_COMM)
+		bpf_get_current_comm(v->comm, sizeof(v->comm));
+	if (config.reads & SF_HAS_PROCESS) {
+		const struct task_struct *task = (const void *)bpf_get_current_task();
+
+		task_comm(v->process, BPF_CORE_READ(task, group_leader));
+	}
+	if (config.reads & SF_HAS_UID) {
+		__u64 both = bpf_get_current_uid_gid();
+
+		v->uid = both;
+		v->gid = both >> 32;
+	}
+	if (config.reads & SF_HAS_CGROUP)
+		v->cgroup = bpf_get_current_cgroup_id();
+}
+
+static __always_inline void read_values(struct sf_values *v, const struct bpf_perf_event_data *ctx)
+{
+	__u64 valid = config.reads & (FROM_DRIVER | SF_HAS_ADDR) ? valid_members(ctx) : 0;
+
+	v->has = config.reads & ~OPTIONAL;
+	if (config.reads & SF_HAS_ADDR) {
+		set_optional(v, &v->addr, valid & PERF_SAMPLE_ADDR ? ctx->addr : 0, SF_HAS_ADDR);
+		if (config.zero_is_address)
+			v->has |= SF_HAS_ADDR;
+	}
+	if (config.reads & SF_HAS_PERIOD)
+		v->period = ctx->sample_period;
+	if (config.reads & FROM_DRIVER)
+		read_driver_values(v, ctx, valid);
+	if (config.reads & (SF_HAS_IP | SF_HAS_MODE))
+		read_registers(v, ctx);
+	read_task(v);
+}
+
+/* Packs the chosen words together and sends them. The output event adds the rest, stack included.
+ */
+static __always_inline bool send_values(void *ctx, struct message *message)
+{
+	__u64 count = 0;
+
+	message->tag = SF_TAG_VALUES;
+#pragma unroll
+	for (__u32 i = 0; i < SF_VALUE_WORDS; i++) {
+		if (config.words & 1U << i)
+			message->words[count++] = message->words[i];
+		/* Or the compiler may find the address with an OR, which the verifier refuses. */
+		asm volatile("" : "+r"(count));
+	}
+	return send(ctx, &message->tag, sizeof(message->tag) + count * sizeof(__u64));
+}
+
+SEC("sf_perf_event")
+int sf_sample(struct bpf_perf_event_data *ctx)
+{
+	__u32 cpu = bpf_get_smp_processor_id(), verdict;
+	struct sf_cpu_books *books = books_of(cpu);
+	struct message message = { .v.cpu = cpu };
+
+	if (!books)
+		return 0;
+	if (config.follow && !member_since((const void *)bpf_get_current_task())) {
+		books->foreign++;
+		return 0;
+	}
+	read_values(&message.v, ctx);
+	if (config.skip_modes >> message.v.mode & 1) {
+		books->foreign++;
+		return 0;
+	}
+	if (config.reads & SF_HAS_TIME)
+		set_time(&message.v, books, bpf_ktime_get_ns());
+	verdict = sf_filter(&message.v) % SF_VERDICTS;
+	if (verdict == SF_KEEP && config.words && !send_values(ctx, &message)) {
+		books->failed++;
+		return 0;
+	}
+	/* The kernel runs one such program at a time on a CPU, so plain additions are safe. */
+	books->verdicts[verdict]++;
+	return verdict == SF_KEEP && config.pass;
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR GPL-2.0 */
+/* A task's identity as the user sees it, and whether the recording follows it. */
+#ifndef SF_BPF_TASK_H
+#define SF_BPF_TASK_H
+
+#include "kernel.h"
+#include "probes.h"
+
+#define MAX_PID_NS_LEVEL 32
+
+/* The tasks that the recording follows, and since when; 0 until a command has exec'ed. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__type(key, __u64);
+	__type(value, __u64);
+} members SEC(".maps");
+
+static __always_inline __u64 member_since(const struct task_struct *task)
+{
+	__u64 key = (__u64)task;
+	const __u64 *since = bpf_map_lookup_elem(&members, &key);
+
+	return since ? *since : 0;
+}
+
+/* The id of @task in the namespace with inode @pid_ns, or 0 if it has none there. */
+static __always_inline __u32 task_tid(const struct task_struct *task, __u32 pid_ns)
+{
+	const struct pid *pid;
+	__u32 depth;
+
+	if (!pid_ns)
+		return BPF_CORE_READ(task, pid);
+	pid = BPF_CORE_READ(task, thread_pid);
+	depth = BPF_CORE_READ(pid, level);
+	for (__u64 level = 1; level <= MAX_PID_NS_LEVEL && level <= depth; level++) {
+		const struct upid *id =
+			(const void *)((const char *)pid + bpf_core_field_offset(pid->numbers) +
+				       level * bpf_core_type_size(struct upid));
+
+		if (BPF_CORE_READ(id, ns, ns.inum) == pid_ns)
+			return BPF_CORE_READ(id, nr);
+	}
+	return 0;
+}
+
+static __always_inline __u32 task_pid(const struct task_struct *task, __u32 pid_ns)
+{
+	if (!pid_ns)
+		return BPF_CORE_READ(task, tgid);
+	return task_tid(BPF_CORE_READ(task, group_leader), pid_ns);
+}
+
+static __always_inline void current_ids(__u32 *pid, __u32 *tid, __u32 pid_ns)
+{
+	if (pid_ns) {
+		const struct task_struct *task = (const void *)bpf_get_current_task();
+
+		*pid = task_pid(task, pid_ns);
+		*tid = task_tid(task, pid_ns);
+	} else {
+		__u64 both = bpf_get_current_pid_tgid();
+
+		*pid = both >> 32;
+		*tid = both;
+	}
+}
+
+/* Old kernels leave bytes of an earlier name behind the end, so @comm must start as zeros. */
+static __always_inline void task_comm(char *comm, const struct task_struct *task)
+{
+	bpf_core_read_str(comm, SF_COMM_LEN, &task->comm);
+}
+
+#endif

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR GPL-2.0 */
+/* What the BPF programs and the recorder tell each other. */
+#ifndef SF_PROBES_H
+#define SF_PROBES_H
+
+#include "values.h"
+
+/* One event's books on one CPU: whole cache lines, in an array that the recorder maps. */
+struct sf_cpu_books {
+	__u64 verdicts[SF_VERDICTS]; /* SF_KEEP counts what was kept and found room */
+	__u64 failed;		     /* kept, but found no room in the ring or the thread table */
+	__u64 foreign;		     /* of another task or mode: none of the recording's business */
+	__u64 filtered_duration;
+	__u64 pending; /* the task that runs next has a wait to send */
+	/* The recorder writes these. */
+	__u64 start;  /* when the recording began; 0 before that, and again while it ends */
+	__u64 listed; /* waits that end on this CPU are wanted */
+	__u64 pad[2];
+};
+
+/* The first four bytes of what a program sends. No instruction's address has such a top half. */
+enum sf_tag {
+	SF_TAG_VALUES = 0x5f534601,
+	SF_TAG_WAIT,
+	SF_TAG_THREAD,
+};
+
+#define SF_VALUE_WORDS (sizeof(struct sf_values) / sizeof(__u64))
+
+struct sf_sample_config {
+	__u64 reads;  /* SF_HAS_*: the values to fetch */
+	__u32 words;  /* bit n: send the nth word of struct sf_values with a kept sample */
+	__u32 pid_ns; /* the inode of the user's PID namespace; 0 for the initial one */
+	__u8 pass;    /* the event itself writes a kept sample */
+	__u8 decode;  /* the filter reads mem */
+	__u8 zero_is_address;
+	__u8 follow;	 /* only tasks in the members map count */
+	__u8 skip_modes; /* bit n: samples in enum sf_mode n do not count */
+	__u8 pad[3];
+};
+
+struct sf_follow_config {
+	__u32 pid_ns;
+	__u8 by_process; /* the wanted map holds process ids, not thread ids */
+	__u8 inherit;
+	__u8 from_exec; /* the wanted tasks count only once they have exec'ed */
+	__u8 pad;
+};
+
+/* A thread's id as the kernel and ftrace have it, and as the user sees it. */
+struct sf_id_pair {
+	__u32 global;
+	__u32 local;
+};
+
+struct sf_offcpu_config {
+	__u64 reads;
+	__u64 cgroup;	     /* only tasks in or under this one count, unless it is 0 */
+	__s64 preempt_count; /* where x86 keeps it, in bytes from the CPU's run queue; or 0 */
+	__u32 pid_ns;
+	__u8 follow;
+	__u8 has_prev_state; /* sched_switch has a fourth argument */
+	__u8 waker_stack;
+	__u8 pad;
+};
+
+enum sf_waker {
+	SF_WAKER_NONE,
+	SF_WAKER_TASK,
+	SF_WAKER_INTERRUPT,
+};
+
+#define SF_PROBE_FRAMES 64
+
+struct sf_probe_stack {
+	__u32 nr_kernel;
+	__u32 nr_user;
+	__u64 kernel[SF_PROBE_FRAMES];
+	__u64 user[SF_PROBE_FRAMES];
+};
+
+struct sf_probe_task {
+	__u32 pid;
+	__u32 tid;
+	char comm[SF_COMM_LEN];
+};
+
+/* With waker stacks, a struct sf_probe_stack follows. */
+struct sf_wait_event {
+	__u32 tag;
+	__u8 state;
+	__u8 cut_start;
+	__u8 cut_end;
+	__u8 woken_by; /* enum sf_waker */
+	__u64 duration;
+	__u64 runnable;
+	__u64 cgroup;
+	__u32 uid;
+	__u32 gid;
+	struct sf_probe_task task;
+	struct sf_probe_task waker;
+};
+
+struct sf_thread_event {
+	__u32 tag;
+	__u32 pad;
+	struct sf_probe_task task;
+	__u64 running;
+	__u64 runnable;
+	__u64 blocked;
+	__u64 waits;
+};
+
+/* What the recorder learns of each thread that outlives the recording. */
+struct sf_survivor {
+	struct sf_thread_event times;
+	struct sf_wait_event wait; /* its state is 0 if the thread is running */
+	__u64 time;
+	__u64 cpu;
+	__u64 ip; /* the user registers; 0 if there are none */
+	__u64 sp;
+	__u64 fp;
+	__u64 lr;
+	struct sf_probe_stack stack; /* the kernel part alone */
+};
+
+/* The kernel's own entry for each thread. With waker stacks, a struct sf_probe_stack follows. */
+struct sf_thread_state {
+	__u64 since;  /* its last switch, in or out */
+	__u64 woken;  /* its last wakeup, or 0 */
+	__u64 closed; /* when the end of the recording reached it, or 0 */
+	__u64 unborn; /* it has yet to run for the first time */
+	struct sf_thread_event times;
+	__u64 waiting; /* the state it left the CPU in, or 0 while it runs */
+	__u64 from_start;
+	struct sf_wait_event wait;
+};
+
+#endif
