@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* The command line of record. */
+#ifndef SF_RECORD_OPTIONS_H
+#define SF_RECORD_OPTIONS_H
+
+#include "event/event.h"
+
+#define SF_FREQ_MAX (~0ULL)
+
+/* A --filter, and the events from @first up to @end that it binds to. */
+struct sf_filter_option {
+	const char *text;
+	size_t first;
+	size_t end;
+};
+
+struct sf_trace_option {
+	struct sf_event_specs events;
+	char *filter; /* in ftrace's syntax, or NULL */
+};
+
+/* Strings are borrowed from the command line, and NULL or 0 stands for "not given". */
+struct sf_record_options {
+	struct sf_event_specs events;
+	SF_VEC(struct sf_filter_option) filters;
+	SF_VEC(struct sf_trace_option) traces;
+	u64 period;
+	u64 freq;
+	u64 wants; /* SF_HAS_*: what to record of each event that has it */
+	enum sf_call_graph call_graph;
+	u32 stack_size;
+	u64 min_wait; /* nanoseconds */
+	bool waker_stack;
+
+	bool all_cpus;
+	bool no_inherit;
+	const char *cpus;
+	const char *pids;
+	const char *tids;
+	const char *cgroups;
+	const char *user;
+	char **command;
+
+	const char *output;
+	u64 ring_bytes;
+	u64 max_size;
+	u64 delay; /* nanoseconds */
+	const char *trigger;
+	bool overwrite;
+	bool quiet;
+	bool dry_run;
+};
+
+int sf_record_options_parse(struct sf_record_options *options, int argc, char **argv,
+			    struct sf_error *err);
+void sf_record_options_release(struct sf_record_options *options);
+
+/* Whether the events watch whole CPUs, not tasks. */
+bool sf_record_options_cpu_wide(const struct sf_record_options *options);
+/* Whether they watch the command, which otherwise only sets how long the recording lasts. */
+bool sf_record_options_follow_command(const struct sf_record_options *options);
+
+#endif

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* From options and the kernel's features to attributes and programs. It opens nothing. */
+#ifndef SF_PLAN_H
+#define SF_PLAN_H
+
+#include "core/cgroup.h"
+#include "core/out.h"
+#include "filter/filter.h"
+#include "probes.h"
+#include "record/kernel.h"
+#include "record/options.h"
+
+/* How a sample gets into the ring. */
+enum sf_path {
+	SF_PATH_PLAIN,	/* the event writes it; any filter runs in user space */
+	SF_PATH_FTRACE, /* likewise, after ftrace's filter; a counting twin gives the total */
+	SF_PATH_PASS,	/* the event writes it if the program returns 1 */
+	SF_PATH_EMIT,	/* the program sends it, and only then is its stack taken */
+	SF_PATH_OFFCPU,
+};
+
+struct sf_event_plan {
+	const struct sf_event_spec *spec;
+	struct sf_event *event; /* in the plan's session, with all that it could record */
+	struct sf_filter *filter;
+	struct sf_bound_filter *bound; /* NULL without a filter */
+	enum sf_path path;
+	u64 fields;		       /* SF_HAS_*: what is recorded */
+	struct perf_event_attr attr;   /* of the event that samples */
+	struct perf_event_attr layout; /* of the samples in the ring */
+	u64 ring_bytes;
+	u64 history_bytes; /* what a flight recorder keeps of each CPU */
+	bool cpu_wide;
+	bool follows;		  /* it sees every task, and a program picks the target's */
+	bool fixed_uid;		  /* its tasks can have no uid but ours */
+	struct sf_cgroup *cgroup; /* or NULL */
+	u64 kernel_terms;	  /* bit n: the kernel decides the filter's term n */
+	char *ftrace_filter;
+	struct sf_bpf_code code;
+	struct sf_sample_config config;
+};
+
+struct sf_plan {
+	const struct sf_record_options *options;
+	const struct sf_kernel *kernel;
+	struct sf_session session;
+	/* Those of the options, in their order, and then the one for tasks and mappings. */
+	SF_VEC(struct sf_event_plan) events;
+	struct sf_filter *trigger;
+	bool inherit;
+};
+
+/* @options and @kernel must outlive the plan, which needs releasing after a failure too. */
+int sf_plan_make(struct sf_plan *plan, const struct sf_record_options *options,
+		 const struct sf_kernel *kernel, struct sf_error *err);
+void sf_plan_release(struct sf_plan *plan);
+
+/* What --dry-run prints. */
+void sf_plan_print(const struct sf_plan *plan, struct sf_out *out);
+
+/* SF_HAS_*: what a BPF filter can read of @spec's samples on every kernel. */
+u64 sf_plan_kernel_fields(const struct sf_event_spec *spec);
+
+static inline bool sf_path_uses_bpf(enum sf_path path)
+{
+	return path >= SF_PATH_PASS;
+}
+
+static inline const struct sf_event_plan *sf_plan_side_band(const struct sf_plan *plan)
+{
+	return &plan->events.at[plan->events.count - 1];
+}
+
+#endif
