@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include <signal.h>
+
+#include "cmd/verbs.h"
+#include "record/recorder.h"
+
+static const char usage[] =
+	"usage: trace-cmd sample-filter record [OPTIONS] [--] [COMMAND...]\n"
+	"\n"
+	"What to sample\n"
+	"  -e EVENT             as in perf, or offcpu; see 'list events'\n"
+	"  --filter EXPR        keep only these samples of the -e before it; @FILE reads a file\n"
+	"  -c PERIOD, -F HZ     how often\n"
+	"  --off-cpu            the same as -e offcpu\n"
+	"  --off-cpu-thresh MS  keep only waits at least this long\n"
+	"  --trace SYSTEM:EVENT add ftrace events\n"
+	"  --trace-filter EXPR  filter those, in ftrace's syntax\n"
+	"What to store\n"
+	"  -g                   call stacks, by frame pointer\n"
+	"  --call-graph dwarf   call stacks, without frame pointers\n"
+	"  --waker-stack        also the stack of whoever ended a wait\n"
+	"  -d, -W, -R           data addresses and sources; weights; raw data\n"
+	"  --phys-data, --data-page-size, --code-page-size, --all-cgroups\n"
+	"Where, if not in COMMAND and its children\n"
+	"  -a, -C CPUS, -p PIDS, -t TIDS, -G CGROUPS, -u USER\n"
+	"  -i                   leave out new threads and children\n"
+	"How\n"
+	"  -o FILE              the output; trace.dat by default\n"
+	"  -m SIZE              the size of each ring, in pages or with K, M or G\n"
+	"  -D MS                start this much later\n"
+	"  --max-size SIZE      stop after this much data\n"
+	"  --overwrite          keep only the newest data; write it on SIGUSR2 and at the end\n"
+	"  --trigger EXPR       with --overwrite, end when a record matches\n"
+	"  --dry-run            print the plan, and record nothing\n"
+	"  -q                   print only warnings and errors\n";
+
+/* A dry run shows what a user with every privilege would get. */
+static int dry_run(const struct sf_record_options *options, struct sf_kernel *kernel,
+		   struct sf_error *err)
+{
+	struct sf_plan plan;
+	struct sf_out out;
+	int ret;
+
+	if (!kernel->bpf)
+		sf_note("this is the plan with privilege; 'trace-cmd sample-filter list features' shows what you lack");
+	if (!kernel->perf)
+		kernel->weight_struct = kernel->page_sizes = true;
+	kernel->perf = kernel->kernel_mode = kernel->cpu_wide = kernel->bpf = true;
+	ret = sf_plan_make(&plan, options, kernel, err);
+	if (!ret) {
+		sf_out_init(&out, STDOUT_FILENO);
+		sf_plan_print(&plan, &out);
+		ret = sf_out_finish(&out, "the plan", err);
+	}
+	sf_plan_release(&plan);
+	return ret;
+}
+
+static void note_limits(const struct sf_plan *plan)
+{
+	sf_cleanup(free) char *how = sf_kernel_how_to_perf(plan->kernel, 1);
+	bool user_space = false, user_mode = false;
+
+	sf_vec_for_each(event, &plan->events) {
+		user_space |=
+			event->bound && sf_plan_kernel_fields(event->spec) && !plan->kernel->bpf;
+		user_mode |= event != sf_plan_side_band(plan) && event->attr.exclude_kernel &&
+			     !event->spec->attr.exclude_kernel;
+	}
+	if (user_space)
+		sf_note("the filter runs in user space, with the same result at a higher cost; to run it in the kernel, %s",
+			sf_kernel_how_to_bpf());
+	if (user_mode)
+		sf_note("only user mode is sampled: %s", how);
+}
+
+/* Quoted so that a shell would read it back the same. */
+static char *command_line(int argc, char **argv)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
+	struct sf_out out;
+
+	sf_out_init(&out, SF_OUT_MEMORY);
+	sf_out_str(&out, "trace-cmd sample-filter");
+	for (int i = 0; i < argc; i++) {
+		const char *quote = *argv[i] && !argv[i][strspn(argv[i], plain)] ? "" : "'";
+
+		sf_out_printf(&out, " %s", quote);
+		for (const char *at = argv[i]; *at; at++)
+			sf_out_bytes(&out, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
+		sf_out_str(&out, quote);
+	}
+	return sf_out_take(&out);
+}
+
+static int record(struct sf_plan *plan, struct sf_error *err)
+{
+	struct sf_command command = { 0 };
+	struct sf_recorder recorder;
+	int ret =
+		plan->options->command ? sf_command_fork(&command, plan->options->command, err) : 0;
+
+	if (ret)
+		return ret;
+	/* At a file-size limit, a write should fail and leave the spool for recover. */
+	signal(SIGXFSZ, SIG_IGN);
+	ret = sf_recorder_open(&recorder, plan, &command, err);
+	if (!ret) {
+		note_limits(plan);
+		ret = sf_recorder_run(&recorder, err);
+	}
+	sf_command_release(&command);
+	sf_recorder_release(&recorder);
+	return ret;
+}
+
+static int run(int argc, char **argv, struct sf_error *err)
+{
+	struct sf_record_options options = { 0 };
+	struct sf_plan plan = { 0 };
+	struct sf_kernel kernel;
+	int ret = sf_record_options_parse(&options, argc, argv, err);
+
+	if (!ret) {
+		sf_set_quiet(options.quiet);
+		sf_kernel_probe(&kernel);
+		ret = options.dry_run ? dry_run(&options, &kernel, err) :
+					sf_plan_make(&plan, &options, &kernel, err);
+	}
+	if (!ret && !options.dry_run) {
+		plan.session.origin.cmdline = command_line(argc, argv);
+		ret = record(&plan, err);
+	}
+	sf_plan_release(&plan);
+	sf_record_options_release(&options);
+	return ret;
+}
+
+const struct sf_verb sf_verb_record = {
+	.name = "record",
+	.summary = "sample events, filter them in the kernel, and write a trace.dat",
+	.usage = usage,
+	.run = run,
+};

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "record/books.h"
+
+static u64 excess(u64 a, u64 b)
+{
+	return a > b ? a - b : 0;
+}
+
+/* Whether the event's count is exactly the number of samples that it should have given. */
+static bool counts_samples(const struct sf_event_plan *plan)
+{
+	enum sf_event_class class = plan->spec->class;
+
+	return !plan->attr.freq && plan->attr.sample_period == 1 &&
+	       plan->event->kind == SF_KIND_SAMPLE &&
+	       (class == SF_CLASS_OCCURRENCE || class == SF_CLASS_BREAKPOINT ||
+		plan->path == SF_PATH_FTRACE);
+}
+
+/*
+ * While other BPF work is under way on a CPU, the kernel drops samples without running our program
+ * or counting them. Only the event's own count shows that. Each counter holds back up to a period,
+ * and neither a varying period, throttling nor IBS's own discarding leaves a count to compare with.
+ */
+static u64 estimate_skipped(const struct sf_event_plan *plan, const struct sf_readings *readings,
+			    u64 runs)
+{
+	if (plan->attr.freq || !plan->attr.sample_period || readings->throttles ||
+	    plan->spec->raw != SF_RAW_OPAQUE)
+		return 0;
+	return excess(readings->count / plan->attr.sample_period, runs + readings->counters);
+}
+
+static void balance_program(const struct sf_event_plan *plan, const struct sf_readings *readings,
+			    struct sf_balance *balance)
+{
+	u64 runs = readings->kept + readings->rejected + readings->failed + readings->foreign;
+
+	balance->filtered = readings->rejected;
+	balance->filtered_duration = readings->rejected_duration;
+	/* A ring's LOST records also count what the program failed to send. */
+	balance->lost =
+		sf_max(readings->failed, plan->path == SF_PATH_PASS ? readings->lost_records : 0);
+	if (!readings->final || plan->path == SF_PATH_OFFCPU)
+		return;
+	balance->lost = readings->failed + excess(readings->kept, readings->seen);
+	if (counts_samples(plan))
+		balance->lost += excess(readings->count, runs);
+	else if (!plan->follows)
+		balance->estimated = estimate_skipped(plan, readings, runs);
+}
+
+struct sf_balance sf_books_balance(const struct sf_event_plan *plan,
+				   const struct sf_readings *readings)
+{
+	struct sf_balance balance = { .throttled = readings->throttles };
+
+	if (sf_path_uses_bpf(plan->path)) {
+		balance_program(plan, readings, &balance);
+		return balance;
+	}
+	balance.filtered = excess(readings->twin_count, readings->count);
+	/* A LOST record comes only with a later write, so the last of the loss needs another
+	 * witness. */
+	balance.lost = sf_max(readings->lost_records, readings->format_lost);
+	if (readings->final && counts_samples(plan))
+		balance.lost = excess(readings->count, readings->seen);
+	return balance;
+}
+
+static u64 advance(u64 *booked, u64 now)
+{
+	u64 change = excess(now, *booked);
+
+	*booked += change;
+	return change;
+}
+
+bool sf_books_advance(struct sf_balance *booked, const struct sf_balance *now,
+		      struct sf_balance *change)
+{
+	*change = (struct sf_balance){
+		.filtered = advance(&booked->filtered, now->filtered),
+		.filtered_duration = advance(&booked->filtered_duration, now->filtered_duration),
+		.lost = advance(&booked->lost, now->lost),
+		.estimated = advance(&booked->estimated, now->estimated),
+		.throttled = advance(&booked->throttled, now->throttled),
+	};
+	return change->filtered || change->filtered_duration || change->lost || change->estimated ||
+	       change->throttled;
+}

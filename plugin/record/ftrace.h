@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* The events of --trace, in a tracefs instance of our own. */
+#ifndef SF_FTRACE_H
+#define SF_FTRACE_H
+
+#include "record/follow.h"
+#include "record/spool.h"
+
+struct sf_ftrace;
+
+/* Sets everything up with tracing off. The arguments must outlive it; free it after a failure too.
+ */
+int sf_ftrace_open(struct sf_ftrace **ftrace, const struct sf_plan *plan,
+		   const struct sf_target *target, struct sf_follow *follow, struct sf_spool *spool,
+		   struct sf_error *err);
+/* Removes the instance. Accepts NULL. */
+void sf_ftrace_free(struct sf_ftrace *ftrace);
+
+int sf_ftrace_enable(struct sf_ftrace *ftrace, struct sf_error *err);
+void sf_ftrace_disable(struct sf_ftrace *ftrace);
+
+/* The descriptor that turns readable as the @index-th CPU's buffer fills; -1 past the last. */
+int sf_ftrace_fd(const struct sf_ftrace *ftrace, size_t index);
+void sf_ftrace_drain(struct sf_ftrace *ftrace);
+/* Writes to @books what has been lost since the last time. */
+void sf_ftrace_account(struct sf_ftrace *ftrace, struct sf_stream *books, u64 time);
+
+#endif

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* What a spool says of itself, so that it can be finished without its recorder. */
+#ifndef SF_MANIFEST_H
+#define SF_MANIFEST_H
+
+#include "record/plan.h"
+#include "record/spool.h"
+
+/* How to read the streams of one event. */
+struct sf_layout {
+	struct perf_event_attr attr;
+	u32 path;  /* enum sf_path */
+	u32 words; /* as in struct sf_sample_config */
+	u32 fixed_uid;
+	u32 uid;
+	u32 gid;
+	u32 is_side_band;
+	char *filter; /* still to be applied, or NULL */
+};
+
+struct sf_manifest {
+	SF_VEC(struct sf_layout) layouts; /* by event index */
+	bool this_boot;
+	u64 wall_start; /* CLOCK_REALTIME at origin.start */
+};
+
+/* Writes or replaces it. The origin is that of the plan's session. Returns a negative errno. */
+int sf_manifest_write(const struct sf_spool *spool, const struct sf_plan *plan);
+
+/* Fills in the origin and the events of the empty @session too. */
+int sf_manifest_read(struct sf_manifest *manifest, const struct sf_spool *spool,
+		     struct sf_session *session, struct sf_error *err);
+void sf_manifest_release(struct sf_manifest *manifest);
+
+#endif

@@ -1,0 +1,344 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "record/recorder.h"
+
+#include <sys/random.h>
+#include <sys/utsname.h>
+
+#include "core/file.h"
+#include "record/census.h"
+#include "record/finish.h"
+#include "record/instance.h"
+#include "record/manifest.h"
+#include "record/objects.h"
+#include "record/offcpu.h"
+
+/* A flight recorder's counts for one event on one CPU: enough for some minutes. */
+#define BOOKS_HISTORY (256 * 1024UL)
+
+#define for_each_sampler(sampler, recorder)                     \
+	for (struct sf_sampler *sampler = (recorder)->samplers; \
+	     sampler && sampler < (recorder)->samplers + (recorder)->nr_samplers; sampler++)
+
+static struct sf_sampler *side_band(const struct sf_recorder *recorder)
+{
+	return &recorder->samplers[recorder->nr_samplers - 1];
+}
+
+static void describe_origin(struct sf_origin *origin, const struct sf_kernel *kernel)
+{
+	struct utsname names = { 0 };
+
+	uname(&names);
+	origin->hostname = sf_strdup(names.nodename);
+	origin->kernel = sf_strdup(names.release);
+	origin->arch = sf_strdup(names.machine);
+	origin->cpuid = sf_event_cpuid();
+	origin->clock = "mono";
+	origin->nr_cpus = kernel->nr_cpus;
+	origin->start = sf_now();
+	if (getrandom(origin->id, sizeof(origin->id), GRND_INSECURE) != sizeof(origin->id))
+		memcpy(origin->id, &origin->start, sizeof(origin->start));
+}
+
+static int write_manifest(const struct sf_recorder *recorder, const struct sf_spool *spool,
+			  struct sf_error *err)
+{
+	int ret = sf_manifest_write(spool, recorder->plan);
+
+	if (ret)
+		return sf_fail(err, ret,
+			       "cannot write in %s: %s; make room, or choose another place with -o",
+			       spool->path, strerror(-ret));
+	return 0;
+}
+
+static int open_spool(struct sf_recorder *recorder, struct sf_error *err)
+{
+	const struct sf_record_options *options = recorder->plan->options;
+	sf_cleanup(free) char *unfinished = sf_spool_find(options->output);
+	size_t channels = recorder->plan->events.count * sf_cpus_count(&recorder->target.present);
+	int ret = sf_outfile_check(options->output, err) ?:
+			  sf_spool_create(&recorder->spool, options->output, err);
+
+	if (ret)
+		return ret;
+	if (unfinished)
+		sf_note("%s holds a recording that was cut off; finish it with 'trace-cmd sample-filter recover', or remove it",
+			unfinished);
+	recorder->books = sf_spool_add_stream(&recorder->spool, SF_SOURCE_BOOKS, SF_NO_CPU,
+					      options->overwrite ? BOOKS_HISTORY * channels : 0);
+	return write_manifest(recorder, &recorder->spool, err);
+}
+
+static int load_programs(struct sf_recorder *recorder, struct sf_sampler *sampler,
+			 struct sf_error *err)
+{
+	const struct sf_event_plan *plan = sampler->plan;
+
+	if (plan->path == SF_PATH_OFFCPU)
+		return sf_offcpu_open(sampler, recorder->follow.members, err);
+	if (!sf_path_uses_bpf(plan->path))
+		return 0;
+	return sf_bpf_open_sample(&sampler->bpf, &plan->config, err) ?:
+		       sf_sampler_load(sampler, recorder->follow.members, err);
+}
+
+static int open_samplers(struct sf_recorder *recorder, struct sf_error *err)
+{
+	const struct sf_plan *plan = recorder->plan;
+	const struct sf_sampler *leader = NULL;
+	int ret = 0;
+
+	recorder->samplers = sf_alloc(plan->events.count, sizeof(*recorder->samplers));
+	sf_vec_for_each(event, &plan->events) {
+		struct sf_sampler *sampler = &recorder->samplers[recorder->nr_samplers++];
+
+		sf_sampler_init(sampler, plan, event, &recorder->target, &recorder->spool);
+		sampler->leader = event->spec->group_member ? leader : NULL;
+		leader = sampler->leader ?: sampler;
+		if (!sampler->channels.count)
+			sf_warn("%s exists on none of the CPUs that -C names", event->spec->name);
+		ret = load_programs(recorder, sampler, err);
+		sf_vec_for_each(channel, &sampler->channels)
+			ret = ret ?: sf_channel_open(channel, err);
+		if (ret)
+			return ret;
+	}
+	side_band(recorder)->watch = sf_watch_record;
+	side_band(recorder)->watch_context = &recorder->watch;
+	return 0;
+}
+
+/* After the side-band event is on, so that nothing falls between the two. */
+static void take_census(struct sf_recorder *recorder)
+{
+	const struct sf_event_plan *event = sf_plan_side_band(recorder->plan);
+	struct sf_stream *stream =
+		sf_spool_add_stream(&recorder->spool, (int)event->event->index, SF_NO_CPU, 0);
+	sf_cleanup(sf_ids_release) struct sf_ids all = { 0 };
+
+	if (event->cpu_wide)
+		sf_proc_processes(&all);
+	if (!recorder->target.is_command) {
+		sf_vec_for_each(pid, event->cpu_wide ? &all : &recorder->target.processes) {
+			sf_watch_root(&recorder->watch, SF_NO_CPU, *pid, 0);
+			sf_census_process(stream, &event->attr, *pid);
+		}
+	}
+	if (event->attr.cgroup)
+		sf_census_cgroups(stream, &event->attr);
+	sf_spool_flush(&recorder->spool);
+}
+
+int sf_recorder_open(struct sf_recorder *recorder, struct sf_plan *plan, struct sf_command *command,
+		     struct sf_error *err)
+{
+	int ret;
+
+	*recorder = (struct sf_recorder){ .plan = plan, .command = command };
+	sf_raise_file_limit();
+	sf_instance_sweep();
+	describe_origin(&plan->session.origin, plan->kernel);
+	sf_watch_init(&recorder->watch, plan, &recorder->spool);
+	ret = sf_target_resolve(&recorder->target, plan->options, command->pid, err);
+	if (ret)
+		return ret;
+	recorder->generations = sf_alloc(SF_MAX_CPUS, sizeof(*recorder->generations));
+	sf_cpus_for_each(cpu, &recorder->target.present)
+		recorder->generations[cpu] = sf_cpu_generation(cpu);
+	ret = open_spool(recorder, err)						      ?:
+		      sf_follow_open(&recorder->follow, plan, &recorder->target, err) ?:
+		      open_samplers(recorder, err);
+	if (!ret && plan->options->traces.count)
+		ret = sf_ftrace_open(&recorder->ftrace, plan, &recorder->target, &recorder->follow,
+				     &recorder->spool, err);
+	if (!ret && plan->trigger)
+		ret = sf_trigger_open(&recorder->trigger, plan, &recorder->spool, err);
+	if (ret)
+		return ret;
+	sf_sampler_enable(side_band(recorder));
+	take_census(recorder);
+	if (command->setuid && recorder->target.is_command)
+		sf_watch_setuid(&recorder->watch, command->name);
+	return 0;
+}
+
+int sf_recorder_start(struct sf_recorder *recorder, struct sf_error *err)
+{
+	u64 start = recorder->plan->session.origin.start = sf_now();
+	int ret = write_manifest(recorder, &recorder->spool, err);
+
+	recorder->started = true;
+	for_each_sampler(sampler, recorder) {
+		sf_sampler_set_start(sampler, start);
+		if (!ret && sampler->plan->path == SF_PATH_OFFCPU)
+			ret = sf_offcpu_begin(sampler, err);
+		sf_sampler_enable(sampler);
+	}
+	return ret || !recorder->ftrace ? ret : sf_ftrace_enable(recorder->ftrace, err);
+}
+
+static void account(struct sf_recorder *recorder, bool final)
+{
+	u64 now = sf_now();
+
+	/* The side-band event first: a trigger needs its names, and the books its number of tasks.
+	 */
+	for (size_t i = recorder->nr_samplers; i--;)
+		sf_sampler_account(&recorder->samplers[i], recorder->books, now, final,
+				   recorder->target.threads.count + recorder->watch.forks +
+					   sf_sampler_lost(side_band(recorder)));
+	if (recorder->ftrace)
+		sf_ftrace_account(recorder->ftrace, recorder->books, now);
+	sf_spool_flush(&recorder->spool);
+}
+
+void sf_recorder_account(struct sf_recorder *recorder)
+{
+	account(recorder, false);
+}
+
+static void reopen_cpu(struct sf_recorder *recorder, int cpu, bool online)
+{
+	struct sf_error err;
+
+	for_each_sampler(sampler, recorder)
+		sf_vec_for_each(channel, &sampler->channels)
+			if (channel->cpu == cpu)
+				sf_channel_retire(channel);
+	if (!online)
+		return;
+	if (side_band(recorder)->plan->cpu_wide)
+		sf_warn("CPU %d came online; what ran there in its first moments is not recorded or counted",
+			cpu);
+	for_each_sampler(sampler, recorder)
+		sf_vec_for_each(channel, &sampler->channels)
+			if (channel->cpu == cpu && sf_channel_open(channel, &err))
+				sf_warn("CPU %d came online, but is not recorded: %s", cpu,
+					err.text);
+}
+
+bool sf_recorder_follow_cpus(struct sf_recorder *recorder)
+{
+	bool changed = false;
+
+	sf_cpus_for_each(cpu, &recorder->target.present) {
+		u64 generation = sf_cpu_generation(cpu);
+
+		if (generation == recorder->generations[cpu])
+			continue;
+		recorder->generations[cpu] = generation;
+		reopen_cpu(recorder, cpu, generation);
+		changed = true;
+	}
+	return changed;
+}
+
+static int add_survivors(struct sf_recorder *recorder, struct sf_spool *spool, struct sf_error *err)
+{
+	int ret = 0;
+
+	for_each_sampler(sampler, recorder)
+		if (!ret && sampler->plan->path == SF_PATH_OFFCPU)
+			ret = sf_offcpu_survivors(sampler, spool, err);
+	return ret;
+}
+
+/* A task that found no room in the table is missed as wholly as one whose fork record was lost. */
+static void book_unfollowed(struct sf_recorder *recorder)
+{
+	struct sf_balance change = { .lost = sf_follow_overflow(&recorder->follow) };
+	struct sf_note note = { { SF_NOTE_BOOKS },
+				side_band(recorder)->plan->event->index,
+				.time = sf_now() };
+
+	if (!change.lost)
+		return;
+	sf_warn("%llu tasks were too many to follow, and are not recorded; use -a with a filter",
+		change.lost);
+	sf_stream_note(recorder->books, note, &change, sizeof(change), NULL, 0);
+}
+
+int sf_recorder_stop(struct sf_recorder *recorder, struct sf_error *err)
+{
+	int ret;
+
+	if (recorder->ftrace)
+		sf_ftrace_disable(recorder->ftrace);
+	for_each_sampler(sampler, recorder) {
+		sf_sampler_disable(sampler);
+		if (sampler->plan->path == SF_PATH_OFFCPU)
+			sf_sampler_set_start(sampler, 0);
+	}
+	ret = add_survivors(recorder, &recorder->spool, err);
+	/* The programs stay loaded, so that the finish can name their frames. */
+	for_each_sampler(sampler, recorder)
+		sf_bpf_detach(&sampler->bpf);
+	book_unfollowed(recorder);
+	account(recorder, true);
+	recorder->started = false;
+	sf_ftrace_free(sf_take(recorder->ftrace));
+	sf_bpf_detach(&recorder->follow.bpf);
+	return ret;
+}
+
+/* A flight recorder's records are in memory, and the finish reads files. */
+static int copy_history(struct sf_recorder *recorder, const char *output, struct sf_spool *copy,
+			struct sf_error *err)
+{
+	struct sf_origin *origin = &recorder->plan->session.origin;
+	int ret = sf_spool_create(copy, output, err);
+
+	if (ret)
+		return ret;
+	sf_spool_copy(&recorder->spool, copy);
+	origin->window = sf_max(copy->window, origin->start);
+	if (!recorder->started)
+		return 0;
+	/* Two snapshots of one recording are different recordings to whoever loads both. */
+	for (size_t i = 0; i < sizeof(u64); i++)
+		origin->id[i] ^= sf_now() >> 8 * i;
+	return add_survivors(recorder, copy, err);
+}
+
+int sf_recorder_write(struct sf_recorder *recorder, const char *output, struct sf_error *err)
+{
+	const struct sf_record_options *options = recorder->plan->options;
+	sf_cleanup(sf_spool_release) struct sf_spool copy = { 0 };
+	struct sf_spool *spool = options->overwrite ? &copy : &recorder->spool;
+	const struct sf_finish finish = { spool, output, recorder->samplers, recorder->nr_samplers,
+					  options->quiet };
+	int ret = options->overwrite ? copy_history(recorder, output, &copy, err) : 0;
+
+	if (ret)
+		return ret;
+	recorder->plan->session.origin.end = sf_now();
+	ret = spool->error ?: recorder->spool.error;
+	if (ret)
+		sf_error_set(err, false, "cannot write in %s: %s", spool->path, strerror(-ret));
+	/* Without an end in it, the manifest tells that the recording was cut off. */
+	if (!ret || options->overwrite)
+		ret = write_manifest(recorder, spool, err) ?: ret;
+	ret = ret ?: sf_finish_run(&finish, err);
+	if (!ret)
+		return 0;
+	spool->keep = true;
+	return sf_fail(
+		err, ret,
+		"%s\nwhat was recorded is kept; when there is room, run: trace-cmd sample-filter recover -o FILE %s",
+		err->text, spool->path);
+}
+
+void sf_recorder_release(struct sf_recorder *recorder)
+{
+	sf_trigger_free(recorder->trigger);
+	sf_ftrace_free(recorder->ftrace);
+	for_each_sampler(sampler, recorder)
+		sf_sampler_release(sampler);
+	free(recorder->samplers);
+	free(recorder->generations);
+	sf_watch_release(&recorder->watch);
+	sf_follow_release(&recorder->follow);
+	sf_spool_release(&recorder->spool);
+	sf_target_release(&recorder->target);
+}

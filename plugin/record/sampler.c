@@ -1,0 +1,376 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* Opening and closing a sampler. */
+#include "record/sampler.h"
+
+#include <bpf/bpf.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#define MIN_RING (64 * 1024UL)
+/* The reader wakes when this part of a ring is full, or this many bytes of it. */
+#define WAKEUP_PART  4
+#define WAKEUP_BYTES (512 * 1024UL)
+
+static bool covers(const struct sf_sampler *sampler, int cpu)
+{
+	const struct sf_event_plan *plan = sampler->plan;
+
+	/* A task can map its code, or end its life, on a CPU that is not sampled. */
+	if (plan == sf_plan_side_band(sampler->whole) || plan->path == SF_PATH_OFFCPU)
+		return true;
+	return sf_cpus_has(&sampler->target->cpus, cpu) &&
+	       (!plan->spec->has_cpus || sf_cpus_has(&plan->spec->cpus, cpu));
+}
+
+void sf_sampler_init(struct sf_sampler *sampler, const struct sf_plan *whole,
+		     const struct sf_event_plan *plan, const struct sf_target *target,
+		     struct sf_spool *spool)
+{
+	bool in_memory = whole->options->overwrite && plan != sf_plan_side_band(whole);
+
+	*sampler = (struct sf_sampler){
+		.whole = whole,
+		.plan = plan,
+		.target = target,
+		.attr = plan->attr,
+		.ring_bytes = plan->ring_bytes,
+		.cgroup = -1,
+		.task_event = -1,
+	};
+	sf_cpus_for_each(cpu, &target->present) {
+		if (!covers(sampler, cpu))
+			continue;
+		*sf_vec_add(&sampler->channels) = (struct sf_channel){
+			.sampler = sampler,
+			.cpu = cpu,
+			.owner = -1,
+			.stream = sf_spool_add_stream(spool, (int)plan->event->index, cpu,
+						      in_memory ? plan->history_bytes : 0),
+		};
+	}
+}
+
+static size_t books_size(const struct sf_sampler *sampler)
+{
+	return sampler->whole->kernel->nr_cpus * sizeof(*sampler->books);
+}
+
+int sf_sampler_load(struct sf_sampler *sampler, int members_fd, struct sf_error *err)
+{
+	const struct sf_event_plan *plan = sampler->plan;
+	struct bpf_map *books = sf_bpf_map(&sampler->bpf, "all_books");
+	void *mapped;
+	int ret;
+
+	bpf_map__set_max_entries(books, sampler->whole->kernel->nr_cpus);
+	if (plan->follows)
+		bpf_map__reuse_fd(sf_bpf_map(&sampler->bpf, "members"), members_fd);
+	ret = sf_bpf_load(&sampler->bpf, plan->code.count ? &plan->code : NULL, err);
+	if (ret)
+		return ret;
+	mapped = mmap(NULL, books_size(sampler), PROT_READ | PROT_WRITE, MAP_SHARED,
+		      bpf_map__fd(books), 0);
+	if (mapped == MAP_FAILED)
+		return sf_fail_errno(err, "cannot map the counts of %s", plan->spec->name);
+	sampler->books = mapped;
+	sf_cpus_for_each(cpu, &sampler->target->cpus)
+		sampler->books[cpu].listed = 1;
+	return 0;
+}
+
+void sf_sampler_unload(struct sf_sampler *sampler)
+{
+	if (sampler->books)
+		munmap(sf_take(sampler->books), books_size(sampler));
+	sf_bpf_release(&sampler->bpf);
+	close_on_exit(&sampler->task_event);
+	sampler->task_event = -1;
+}
+
+static int explain(const struct sf_sampler *sampler, int code, int tid, struct sf_error *err)
+{
+	const struct sf_event_spec *spec = sampler->plan->spec;
+	sf_cleanup(free) char *how = NULL;
+	struct rlimit limit = { 0 };
+
+	if (code == -EMFILE) {
+		getrlimit(RLIMIT_NOFILE, &limit);
+		return sf_fail(
+			err, code,
+			"out of file descriptors: each event needs one for each thread on each CPU, and the limit is %llu; raise it with ulimit -n, or use -a with --filter 'pid == PID'",
+			(u64)limit.rlim_cur);
+	}
+	if (code != -EACCES && code != -EPERM)
+		return sf_event_open_error(spec, code, err);
+	if (tid > 0 && !sampler->target->is_command && sf_proc_status(tid, "Uid") != (long)getuid())
+		return sf_fail(err, code, "task %d belongs to another user; use sudo", tid);
+	how = sf_kernel_how_to_perf(sampler->whole->kernel, -1);
+	return sf_fail(err, code, "opening %s is not allowed: %s", spec->name, how);
+}
+
+/* An event that only holds the ring, or the one through which the program sends. */
+static int open_owner(const struct sf_channel *channel)
+{
+	const struct sf_sampler *sampler = channel->sampler;
+	const struct sf_event_plan *plan = sampler->plan;
+	bool sends = sf_path_uses_bpf(plan->path);
+	struct perf_event_attr attr = { .sample_type = SF_MESSAGE_TYPE };
+
+	if (sends && plan->path != SF_PATH_PASS)
+		attr = plan->layout;
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.config = sends ? PERF_COUNT_SW_BPF_OUTPUT : PERF_COUNT_SW_DUMMY;
+	attr.freq = 0;
+	attr.sample_period = 1;
+	attr.disabled = !sends;
+	attr.exclude_kernel = !sends;
+	attr.use_clockid = sampler->attr.use_clockid;
+	attr.clockid = sampler->attr.clockid;
+	attr.watermark = 1;
+	attr.wakeup_watermark = sf_min(sampler->ring_bytes / WAKEUP_PART, WAKEUP_BYTES);
+	/* On ourselves it outlives every thread of the target, and a CPU that goes offline. */
+	return sf_perf_open(&attr, sends || plan->cpu_wide ? -1 : 0, channel->cpu, -1, 0);
+}
+
+/* Without CAP_IPC_LOCK all rings share one allowance, so take less than was planned. */
+static void fit_allowance(struct sf_sampler *sampler)
+{
+	const struct sf_plan *whole = sampler->whole;
+	u64 share = whole->kernel->lockable / whole->events.count /
+		    sf_cpus_count(&sampler->target->present);
+
+	while (!whole->options->ring_bytes && sampler->ring_bytes > MIN_RING &&
+	       sampler->ring_bytes + sysconf(_SC_PAGESIZE) > share)
+		sampler->ring_bytes /= 2;
+}
+
+static int open_ring(struct sf_channel *channel, struct sf_error *err)
+{
+	struct sf_sampler *sampler = channel->sampler;
+	int ret;
+
+	fit_allowance(sampler);
+	channel->owner = open_owner(channel);
+	if (channel->owner < 0)
+		return explain(sampler, channel->owner, 0, err);
+	ret = sf_ring_map(&channel->ring, channel->owner, sampler->ring_bytes);
+	/* Other recorders of this user draw on the same allowance. */
+	if (ret && !sampler->whole->options->ring_bytes && sampler->ring_bytes > MIN_RING) {
+		close(channel->owner);
+		sampler->ring_bytes /= 2;
+		return -EAGAIN;
+	}
+	if (ret)
+		return sf_fail(
+			err, ret,
+			"cannot lock %zu KiB a CPU for %s: %s; use a smaller -m, or raise ulimit -l or kernel.perf_event_mlock_kb",
+			sampler->ring_bytes / 1024, sampler->plan->spec->name, strerror(-ret));
+	if (sampler->books && bpf_map_update_elem(bpf_map__fd(sf_bpf_map(&sampler->bpf, "rings")),
+						  &channel->cpu, &channel->owner, BPF_ANY))
+		return sf_fail_errno(err, "cannot give a ring to the program of %s",
+				     sampler->plan->spec->name);
+	return 0;
+}
+
+static int open_event(const struct sf_channel *channel, const struct perf_event_attr *attr, int tid,
+		      int group)
+{
+	int cgroup = channel->sampler->cgroup;
+
+	if (cgroup >= 0)
+		return sf_perf_open(attr, cgroup, channel->cpu, group, PERF_FLAG_PID_CGROUP);
+	return sf_perf_open(attr, tid, channel->cpu, group, 0);
+}
+
+static int open_sampling_event(const struct sf_channel *channel, int tid, int group)
+{
+	struct sf_sampler *sampler = channel->sampler;
+	struct perf_event_attr *attr = &sampler->attr;
+	int fd = open_event(channel, attr, tid, group);
+
+	while ((fd == -EOPNOTSUPP || fd == -EINVAL) && sampler->plan->spec->precise_max &&
+	       attr->precise_ip) {
+		attr->precise_ip--;
+		fd = open_event(channel, attr, tid, group);
+	}
+	return fd;
+}
+
+/* In the sampler's group, so that both start and stop at the same instant. */
+static int open_twin(struct sf_channel *channel, int tid, int group, struct sf_error *err)
+{
+	struct perf_event_attr attr = channel->sampler->attr;
+	int fd;
+
+	attr.sample_period = attr.sample_type = 0;
+	attr.disabled = attr.enable_on_exec = attr.pinned = attr.exclusive = 0;
+	fd = open_event(channel, &attr, tid, group);
+	if (fd >= 0)
+		*sf_vec_add(&channel->twins) = fd;
+	return fd >= 0 || fd == -ESRCH ? 0 : explain(channel->sampler, fd, tid, err);
+}
+
+static int attach_filter(const struct sf_sampler *sampler, int fd, struct sf_error *err)
+{
+	const struct sf_event_plan *plan = sampler->plan;
+
+	if (plan->path == SF_PATH_FTRACE &&
+	    ioctl(fd, PERF_EVENT_IOC_SET_FILTER, plan->ftrace_filter))
+		return sf_fail_errno(err, "the kernel refuses the filter '%s' on %s",
+				     plan->ftrace_filter, plan->spec->name);
+	if (sampler->books && ioctl(fd, PERF_EVENT_IOC_SET_BPF,
+				    bpf_program__fd(sf_bpf_program(&sampler->bpf, "sf_sample"))))
+		return sf_fail_errno(err, "cannot attach the filter to %s", plan->spec->name);
+	return 0;
+}
+
+/* The leader's descriptor for the same CPU and thread; -1 for no group, -ESRCH for a dead thread.
+ */
+static int group_of(const struct sf_channel *channel, size_t index)
+{
+	const struct sf_sampler *leader = channel->sampler->leader;
+
+	if (leader)
+		sf_vec_for_each(other, &leader->channels)
+			if (other->cpu == channel->cpu && index < other->fds.count)
+				return other->fds.at[index] < 0 ? -ESRCH : other->fds.at[index];
+	return -1;
+}
+
+static int open_for(struct sf_channel *channel, int tid, struct sf_error *err)
+{
+	const struct sf_sampler *sampler = channel->sampler;
+	int group = group_of(channel, channel->fds.count);
+	int fd = group == -ESRCH ? group : open_sampling_event(channel, tid, group), ret;
+
+	*sf_vec_add(&channel->fds) = sf_max(fd, -1);
+	if (fd < 0)
+		return fd == -ESRCH ? 0 : explain(sampler, fd, tid, err);
+	ret = attach_filter(sampler, fd, err);
+	if (!ret && sampler->plan->path == SF_PATH_FTRACE)
+		ret = open_twin(channel, tid, group >= 0 ? group : fd, err);
+	return ret;
+}
+
+static int open_events(struct sf_channel *channel, struct sf_error *err)
+{
+	struct sf_sampler *sampler = channel->sampler;
+	const struct sf_ids *threads = &sampler->target->threads;
+	int ret = 0;
+
+	if (sampler->plan->cgroup && sampler->cgroup < 0) {
+		sampler->cgroup = open(sampler->plan->cgroup->directory, O_RDONLY | O_CLOEXEC);
+		if (sampler->cgroup < 0)
+			return sf_fail_errno(err, "cannot open %s",
+					     sampler->plan->cgroup->directory);
+	}
+	if (sampler->plan->cpu_wide)
+		return open_for(channel, -1, err);
+	for (size_t i = 0; !ret && i < threads->count; i++)
+		ret = open_for(channel, (int)threads->at[i], err);
+	return ret;
+}
+
+static bool ring_dies_with_cpu(const struct sf_sampler *sampler)
+{
+	return sampler->plan->cpu_wide || sf_path_uses_bpf(sampler->plan->path);
+}
+
+int sf_channel_open(struct sf_channel *channel, struct sf_error *err)
+{
+	const struct sf_sampler *sampler = channel->sampler;
+	const struct sf_event_plan *plan = sampler->plan;
+	bool online = sf_cpu_generation(channel->cpu), fresh = !channel->fds.count;
+	int ret = 0;
+
+	/* A task's event can be opened for an offline CPU, and then waits for it. */
+	if (fresh && plan->path != SF_PATH_OFFCPU && (online || !plan->cpu_wide))
+		ret = open_events(channel, err);
+	if (ret || channel->ring.page || plan->spec->counts_only ||
+	    (!online && ring_dies_with_cpu(sampler)))
+		return ret;
+	do
+		ret = open_ring(channel, err);
+	while (ret == -EAGAIN);
+	sf_vec_for_each(fd, &channel->fds) {
+		if (!ret && *fd >= 0 && ioctl(*fd, PERF_EVENT_IOC_SET_OUTPUT, channel->owner))
+			ret = sf_fail_errno(err, "cannot connect %s to its ring", plan->spec->name);
+		if (!ret && *fd >= 0 && fresh && sampler->enabled)
+			ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
+	}
+	return ret;
+}
+
+static void close_events(struct sf_channel *channel)
+{
+	sf_vec_for_each(fd, &channel->twins)
+		close(*fd);
+	sf_vec_for_each(fd, &channel->fds)
+		close_on_exit(fd);
+	channel->twins.count = channel->fds.count = 0;
+}
+
+static void close_ring(struct sf_channel *channel)
+{
+	sf_ring_unmap(&channel->ring);
+	close_on_exit(&channel->owner);
+	channel->owner = -1;
+}
+
+void sf_channel_retire(struct sf_channel *channel)
+{
+	sf_channel_drain(channel);
+	if (channel->sampler->plan->cpu_wide) {
+		sf_channel_read_counts(channel);
+		channel->retired = channel->readings;
+		channel->retired.counters++;
+		close_events(channel);
+	}
+	if (ring_dies_with_cpu(channel->sampler))
+		close_ring(channel);
+}
+
+static void control(struct sf_sampler *sampler, unsigned long request)
+{
+	/* The members of a group follow their leader. */
+	if (sampler->leader)
+		return;
+	sf_vec_for_each(channel, &sampler->channels)
+		sf_vec_for_each(fd, &channel->fds)
+			if (*fd >= 0)
+				ioctl(*fd, request, 0);
+}
+
+void sf_sampler_set_start(struct sf_sampler *sampler, u64 start)
+{
+	for (u32 cpu = 0; sampler->books && cpu < sampler->whole->kernel->nr_cpus; cpu++)
+		sampler->books[cpu].start = start;
+}
+
+void sf_sampler_enable(struct sf_sampler *sampler)
+{
+	sampler->enabled = true;
+	if (!sampler->attr.enable_on_exec)
+		control(sampler, PERF_EVENT_IOC_ENABLE);
+}
+
+void sf_sampler_disable(struct sf_sampler *sampler)
+{
+	sampler->enabled = false;
+	control(sampler, PERF_EVENT_IOC_DISABLE);
+}
+
+void sf_sampler_release(struct sf_sampler *sampler)
+{
+	sf_vec_for_each(channel, &sampler->channels) {
+		close_events(channel);
+		close_ring(channel);
+		free(channel->fds.at);
+		free(channel->twins.at);
+	}
+	free(sampler->channels.at);
+	sf_sampler_unload(sampler);
+	close_on_exit(&sampler->cgroup);
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* Tests each record against --trigger as it enters the spool. */
+#ifndef SF_TRIGGER_H
+#define SF_TRIGGER_H
+
+#include "record/plan.h"
+#include "record/spool.h"
+
+struct sf_trigger;
+
+/* Becomes the observer of @spool, which has its manifest. Free it after a failure too. */
+int sf_trigger_open(struct sf_trigger **trigger, const struct sf_plan *plan, struct sf_spool *spool,
+		    struct sf_error *err);
+void sf_trigger_free(struct sf_trigger *trigger);
+
+/* The time of the first record that matched, or 0. Accepts NULL. */
+u64 sf_trigger_fired(const struct sf_trigger *trigger);
+
+#endif
