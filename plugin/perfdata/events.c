@@ -146,7 +146,8 @@ static bool is_redirected_to_ibs(const struct sf_perf_header *header,
 {
 	const char *cpuid = header->session->origin.cpuid;
 
-	if (!attr->precise_ip || !cpuid || strncmp(cpuid, "AuthenticAMD", strlen("AuthenticAMD")))
+	if (!attr->precise_ip || !cpuid ||
+	    strncmp(cpuid, "AuthenticAMD", strlen("AuthenticAMD")) != 0)
 		return false;
 	return (attr->type == PERF_TYPE_HARDWARE && attr->config == PERF_COUNT_HW_CPU_CYCLES) ||
 	       (attr->type == PERF_TYPE_RAW && (attr->config == 0x76 || attr->config == 0xc1));

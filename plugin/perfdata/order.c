@@ -30,19 +30,24 @@ struct block {
 
 /* Consecutive entries whose times never fall. */
 struct run {
-	u64 time; /* of the first that is left */
 	u64 number;
 	u64 count;
 	struct block *block;
 	u32 pos;
 };
 
+struct head {
+	u64 time; /* of the run's first entry that is left */
+	struct run *run;
+};
+
 struct sf_perf_order {
 	struct block *last;
 	struct block *spent; /* the caller may still be looking at it */
-	struct run open;     /* being added to, and not yet in the heap */
+	struct head open;    /* being added to, and not yet in the heap */
 	u64 open_until;
-	SF_VEC(struct run) heap;
+	u64 runs;
+	SF_VEC(struct head) heap;
 	SF_VEC(u8 *) spare;
 	size_t resident;
 	int fd;
@@ -95,6 +100,9 @@ void sf_perf_order_free(struct sf_perf_order *order)
 	sf_vec_for_each(bytes, &order->spare)
 		free(*bytes);
 	free(order->spare.at);
+	sf_vec_for_each(head, &order->heap)
+		free(head->run);
+	free(order->open.run);
 	free(order->heap.at);
 	if (order->fd >= 0)
 		close(order->fd);
@@ -149,39 +157,42 @@ static void add_block(struct sf_perf_order *order)
 	give_memory(order, block);
 }
 
-static inline bool earlier(const struct run *a, const struct run *b)
+static inline bool earlier(struct head a, struct head b)
 {
-	return a->time < b->time || (a->time == b->time && a->number < b->number);
+	return a.time < b.time || (a.time == b.time && a.run->number < b.run->number);
 }
 
 static void close_run(struct sf_perf_order *order)
 {
 	size_t i = order->heap.count;
 
-	if (!order->open.count)
-		return;
 	sf_vec_add(&order->heap);
-	for (; i && earlier(&order->open, &order->heap.at[(i - 1) / 2]); i = (i - 1) / 2)
+	for (; i && earlier(order->open, order->heap.at[(i - 1) / 2]); i = (i - 1) / 2)
 		order->heap.at[i] = order->heap.at[(i - 1) / 2];
 	order->heap.at[i] = order->open;
-	order->open.count = 0;
-	order->open.number++;
+	order->open.run = NULL;
 }
 
-static inline void sink_top(struct sf_perf_order *order)
+static void open_run(struct sf_perf_order *order, u64 time)
 {
-	struct run *heap = order->heap.at;
+	if (order->open.run)
+		close_run(order);
+	order->open = (struct head){ time, sf_new(struct run) };
+	*order->open.run = (struct run){ order->runs++, 0, order->last, order->last->used };
+}
 
-	for (size_t i = 0, child; (child = 2 * i + 1) < order->heap.count; i = child) {
-		struct run lower;
+static inline void replace_top(struct sf_perf_order *order, struct head head)
+{
+	struct head *heap = order->heap.at;
+	size_t i = 0, count = order->heap.count;
 
-		child += child + 1 < order->heap.count && earlier(&heap[child + 1], &heap[child]);
-		if (!earlier(&heap[child], &heap[i]))
-			return;
-		lower = heap[child];
-		heap[child] = heap[i];
-		heap[i] = lower;
+	for (size_t child; (child = 2 * i + 1) < count; i = child) {
+		child += child + 1 < count && earlier(heap[child + 1], heap[child]);
+		if (!earlier(heap[child], head))
+			break;
+		heap[i] = heap[child];
 	}
+	heap[i] = head;
 }
 
 static inline size_t room_for(size_t body_size)
@@ -205,13 +216,9 @@ void sf_perf_order_add(struct sf_perf_order *order, const struct sf_perf_queued 
 		add_block(order);
 		block = order->last;
 	}
-	if (item->time < order->open_until)
-		close_run(order);
-	if (!order->open.count++) {
-		order->open.time = item->time;
-		order->open.block = block;
-		order->open.pos = block->used;
-	}
+	if (!order->open.run || item->time < order->open_until)
+		open_run(order, item->time);
+	order->open.run->count++;
 	order->open_until = item->time;
 	entry = entry_at(block, block->used);
 	*entry = (struct entry){
@@ -231,26 +238,27 @@ void sf_perf_order_add(struct sf_perf_order *order, const struct sf_perf_queued 
 /* Moves the earliest run past @entry, its first. */
 static inline int step(struct sf_perf_order *order, const struct entry *entry, struct sf_error *err)
 {
-	struct run *run = order->heap.at;
+	struct run *run = order->heap.at[0].run;
 	struct block *block = run->block;
 
 	if (!--block->waiting && block != order->last)
 		order->spent = block;
 	run->pos += room_for(entry->size);
 	if (!--run->count) {
-		*run = order->heap.at[--order->heap.count];
-	} else {
-		if (sf_unlikely(run->pos == block->used)) {
-			int ret = load(order, block->next, err);
-
-			if (ret)
-				return ret;
-			run->block = block->next;
-			run->pos = 0;
-		}
-		run->time = entry_at(run->block, run->pos)->time;
+		free(run);
+		order->heap.count--;
+		replace_top(order, order->heap.at[order->heap.count]);
+		return 1;
 	}
-	sink_top(order);
+	if (sf_unlikely(run->pos == block->used)) {
+		int ret = load(order, block->next, err);
+
+		if (ret)
+			return ret;
+		run->block = block->next;
+		run->pos = 0;
+	}
+	replace_top(order, (struct head){ entry_at(run->block, run->pos)->time, run });
 	return 1;
 }
 
@@ -263,17 +271,18 @@ int sf_perf_order_next(struct sf_perf_order *order, u64 limit, struct sf_perf_qu
 
 	if (sf_unlikely(order->spent))
 		free_block(order, sf_take(order->spent));
-	close_run(order);
-	run = order->heap.at;
-	if (!order->heap.count || run->time > limit)
+	if (sf_unlikely(order->open.run))
+		close_run(order);
+	if (!order->heap.count || order->heap.at[0].time > limit)
 		return 0;
+	run = order->heap.at[0].run;
 	ret = load(order, run->block, err);
 	if (ret)
 		return ret;
 	entry = entry_at(run->block, run->pos);
 	item->record.type = entry->type;
 	item->record.misc = entry->misc;
-	item->record.body = sf_cursor_over(entry + 1, entry->size, entry->origin, entry->swap);
+	sf_perf_set_body(&item->record, entry + 1, entry->size, entry->origin, entry->swap);
 	item->time = entry->time;
 	item->tag = entry->tag;
 	return step(order, entry, err);

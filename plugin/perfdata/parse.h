@@ -18,6 +18,21 @@ struct sf_perf_record {
 	struct sf_cursor body;
 };
 
+/*
+ * Sets @record's body member by member. Assigning a whole cursor goes through the stack in pieces
+ * of another width, and the CPU stalls on that for longer than it takes to parse a sample.
+ */
+static inline void sf_perf_set_body(struct sf_perf_record *record, const void *data, size_t size,
+				    u64 origin, bool swap)
+{
+	record->body.data = data;
+	record->body.size = size;
+	record->body.pos = 0;
+	record->body.origin = origin;
+	record->body.swap = swap;
+	record->body.overrun = false;
+}
+
 /* Room for what a sample's view cannot borrow. One serves any number of samples in turn. */
 struct sf_perf_scratch;
 

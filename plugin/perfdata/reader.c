@@ -168,8 +168,8 @@ static inline int frame(const struct sf_perf_window *window, u64 offset, bool sw
 		return sf_fail(err, -EBADMSG,
 			       "there is no record at offset %llu (type %u, size %u)", offset,
 			       record->type, size);
-	record->body = sf_cursor_over(bytes + SF_PERF_RECORD_HEADER, size - SF_PERF_RECORD_HEADER,
-				      offset + SF_PERF_RECORD_HEADER, swap);
+	sf_perf_set_body(record, bytes + SF_PERF_RECORD_HEADER, size - SF_PERF_RECORD_HEADER,
+			 offset + SF_PERF_RECORD_HEADER, swap);
 	return size;
 }
 
