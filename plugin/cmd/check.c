@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* check: prints a filter as it is understood, and where each of its terms would run. */
+#include "cmd/verbs.h"
+#include "core/file.h"
+#include "core/out.h"
+#include "event/event.h"
+#include "filter/filter.h"
+#include "record/plan.h"
+
+enum place {
+	IN_USER_SPACE,
+	IN_BPF,
+	IN_FTRACE,
+};
+
+static const struct {
+	const char *key;
+	const char *words;
+} places[] = {
+	[IN_USER_SPACE] = { "user", "in user space" },
+	[IN_BPF] = { "bpf", "in the kernel" },
+	[IN_FTRACE] = { "ftrace", "in the kernel" },
+};
+
+struct check {
+	bool json;
+	struct sf_event_specs specs;
+	struct sf_session session;
+	struct sf_filter *filter;
+	struct sf_out out;
+};
+
+static void release(struct check *check)
+{
+	sf_out_release(&check->out);
+	sf_filter_free(check->filter);
+	sf_session_release(&check->session);
+	sf_event_specs_release(&check->specs);
+}
+
+static enum place place_of(const struct sf_bound_filter *bound, const struct sf_event_spec *spec,
+			   size_t term)
+{
+	u64 available = sf_plan_kernel_fields(spec), terms;
+
+	if (spec->class == SF_CLASS_TRACEPOINT) {
+		free(sf_bound_filter_to_ftrace(bound, &terms));
+		return terms >> term & 1 ? IN_FTRACE : IN_USER_SPACE;
+	}
+	if (!available)
+		return IN_USER_SPACE;
+	return sf_bound_filter_term_in_bpf(bound, term, available) ? IN_BPF : IN_USER_SPACE;
+}
+
+static void print_term_json(struct sf_out *out, const char *text, enum place place)
+{
+	sf_out_str(out, "{\"text\": ");
+	sf_out_json_str(out, text);
+	sf_out_printf(out, ", \"kernel\": %s, \"evaluator\": \"%s\"}",
+		      place == IN_USER_SPACE ? "false" : "true", places[place].key);
+}
+
+static void print_event_json(struct sf_out *out, const struct sf_bound_filter *bound,
+			     const struct sf_event_spec *spec)
+{
+	sf_out_str(out, "{\"name\": ");
+	sf_out_json_str(out, spec->name);
+	sf_out_str(out, ", \"filter\": ");
+	sf_out_json_str(out, sf_bound_filter_text(bound));
+	sf_out_str(out, ", \"terms\": [");
+	for (size_t term = 0; term < sf_bound_filter_terms(bound); term++) {
+		sf_out_str(out, term ? ", " : "");
+		print_term_json(out, sf_bound_filter_term_text(bound, term),
+				place_of(bound, spec, term));
+	}
+	sf_out_str(out, "]}");
+}
+
+/* As comments, so that the whole output is still a filter. */
+static void print_event(struct sf_out *out, const struct sf_bound_filter *bound,
+			const struct sf_event_spec *spec)
+{
+	sf_out_str(out, "# on ");
+	sf_out_text(out, spec->name, strlen(spec->name));
+	sf_out_str(out, ":\n");
+	for (size_t term = 0; term < sf_bound_filter_terms(bound); term++)
+		sf_out_printf(out, "#   %s: %s\n", places[place_of(bound, spec, term)].words,
+			      sf_bound_filter_term_text(bound, term));
+}
+
+static void print_filter(struct check *check, const struct sf_bound_filter *bound)
+{
+	if (!check->json) {
+		sf_out_printf(&check->out, "%s\n", sf_bound_filter_text(bound));
+		return;
+	}
+	sf_out_str(&check->out, "{\"filter\": ");
+	sf_out_json_str(&check->out, sf_bound_filter_text(bound));
+	sf_out_str(&check->out, ", \"events\": [");
+}
+
+static int check_event(struct check *check, const struct sf_event_spec *spec, struct sf_error *err)
+{
+	sf_cleanup(sf_bound_filter_free) struct sf_bound_filter *bound = NULL;
+	struct sf_event *event;
+	int ret = sf_event_describe(spec, &check->session, &event, err);
+
+	ret = ret ?: sf_filter_bind(check->filter, event, SF_BIND_LIVE, &bound, err);
+	if (ret)
+		return ret;
+	sf_bound_filter_warn_sparse(bound, spec->sparse, spec->advice);
+	if (!check->out.len)
+		print_filter(check, bound);
+	else if (check->json)
+		sf_out_str(&check->out, ", ");
+	(check->json ? print_event_json : print_event)(&check->out, bound, spec);
+	return 0;
+}
+
+static int check_filter(struct check *check, struct sf_error *err)
+{
+	sf_cleanup(sf_bound_filter_free) struct sf_bound_filter *bound = NULL;
+	int ret = 0;
+
+	sf_vec_for_each(spec, &check->specs)
+		if (!ret && !spec->counts_only)
+			ret = check_event(check, spec, err);
+	if (!check->specs.count)
+		ret = sf_filter_bind(check->filter, NULL, SF_BIND_LIVE, &bound, err);
+	if (ret)
+		return ret;
+	if (bound)
+		print_filter(check, bound);
+	sf_out_str(&check->out, check->json ? "]}\n" : "");
+	ret = sf_write_all(STDOUT_FILENO, check->out.data, check->out.len);
+	return ret ? sf_fail(err, ret, "cannot write standard output: %s", strerror(-ret)) : 0;
+}
+
+static int read_options(struct check *check, int argc, char **argv, struct sf_error *err)
+{
+	static const struct option options[] = {
+		{ "event", required_argument, NULL, 'e' },
+		{ "json", no_argument, NULL, 'j' },
+		{ 0 },
+	};
+	int opt, ret = 0;
+
+	while (!ret && (opt = getopt_long(argc, argv, ":e:", options, NULL)) != -1) {
+		if (opt == 'e')
+			ret = sf_event_parse(&check->specs, optarg, err);
+		else if (opt == 'j')
+			check->json = true;
+		else
+			ret = sf_verb_bad_option(opt, argv, options, err);
+	}
+	if (ret)
+		return ret;
+	if (optind == argc)
+		return sf_fail_usage(err, "check needs a filter, such as 'pid == 1'; see --help");
+	if (optind + 1 < argc)
+		return sf_fail_usage(
+			err,
+			"check takes one filter, and '%s' is a second; put the whole filter in quotes",
+			argv[optind + 1]);
+	return sf_filter_parse(&check->filter, argv[optind], err);
+}
+
+static int run(int argc, char **argv, struct sf_error *err)
+{
+	struct check check = { 0 };
+	int ret;
+
+	/* In memory, so that an event that refuses the filter leaves no half of an answer. */
+	sf_out_init(&check.out, SF_OUT_MEMORY);
+	ret = read_options(&check, argc, argv, err) ?: check_filter(&check, err);
+	release(&check);
+	return ret;
+}
+
+const struct sf_verb sf_verb_check = {
+	.name = "check",
+	.summary = "print a filter as it is understood, or what is wrong with it",
+	.usage =
+		"usage: trace-cmd sample-filter check [-e EVENT] [--json] EXPR|@FILE\n"
+		"\n"
+		"  -e EVENT  check it for this event, and say which terms run in the kernel\n"
+		"  --json    print one JSON object\n"
+		"\n"
+		"'list fields' has the fields, and trace-cmd-sample-filter-language(7) the rest.\n",
+	.run = run,
+};
