@@ -156,7 +156,7 @@ static int read_constant(struct sf_checker *checker, const struct sf_token *toke
 			 struct constant *constant)
 {
 	const struct sf_test *test = checker->test;
-	enum sf_type type = test->masked ? SF_TYPE_ADDRESS : test->field.type;
+	enum sf_type type = test->masked && !test->field.arg ? SF_TYPE_ADDRESS : test->field.type;
 	const struct sf_word *word;
 	struct sf_words words;
 	int ret = 0;
@@ -174,7 +174,7 @@ static int read_constant(struct sf_checker *checker, const struct sf_token *toke
 		ret = read_number(checker, type, token, &constant->value);
 
 	if (test->masked)
-		sf_number_print(&checker->text, type, constant->value);
+		sf_number_print(&checker->text, SF_TYPE_ADDRESS, constant->value);
 	else
 		sf_field_print(&checker->text, &test->field, NULL, constant->value);
 	constant->value ^= test->bias;

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* Type checking of names, paths and patterns. */
-#include <ctype.h>
-#include <event-parse.h>
-
+#include "core/cgroup.h"
 #include "filter/bound.h"
-#include "filter/cgroup.h"
 #include "filter/words.h"
 
 #define GLOB_CHARS "*?[\\"
@@ -35,29 +32,46 @@ static void set_pattern(struct sf_pattern *pattern, const struct sf_field *field
 	pattern->text = sf_strndup(text, pattern->len);
 }
 
+/* "a//b/" and "/sys/fs/cgroup/a/b" both become "/a/b", as samples have it. */
+static char *cgroup_path(const char *name)
+{
+	bool unified;
+	sf_cleanup(free) char *root = sf_cgroup_root(&unified);
+	size_t len = root ? strlen(root) : 0;
+	char *path, *last;
+
+	if (root && !strncmp(name, root, len) && (!name[len] || name[len] == '/'))
+		name += len;
+	path = last = sf_format("/%s", name);
+	for (; *name; name++)
+		if (*name != '/' || *last != '/')
+			*++last = *name;
+	last[*last != '/' || last == path] = '\0';
+	return path;
+}
+
 static int check_cgroup(struct sf_checker *checker, const struct sf_token *token,
 			struct sf_pattern *pattern)
 {
-	u64 id;
-	int ret = sf_number_parse(SF_TYPE_NUMBER, token->text, &id);
+	struct sf_error absence;
+	struct sf_cgroup cgroup;
+	int ret = 0;
 
-	if (ret) {
-		pattern->text = sf_cgroup_normalize(token->text);
+	if (!sf_number_parse(SF_TYPE_NUMBER, token->text, &cgroup.id)) {
+		sf_out_u64(&checker->text, cgroup.id);
+	} else {
+		pattern->text = cgroup_path(token->text);
 		pattern->len = strlen(pattern->text);
 		sf_filter_quote(&checker->text, pattern->text);
-		ret = sf_cgroup_id(pattern->text, &id);
-	} else {
-		sf_out_u64(&checker->text, id);
+		ret = sf_cgroup_find(&cgroup, pattern->text, &absence);
 	}
-	pattern->has_id = !ret;
-	pattern->id = ret ? 0 : id;
-	if (!ret)
-		sf_set_add(&checker->test->ranges, id, id);
-	else if (checker->bound->mode == SF_BIND_LIVE)
-		return sf_span_fail(
-			&token->span, checker->err, "give its path as /proc/PID/cgroup shows it",
-			"there is no cgroup '%s' on this machine%s", token->text,
-			ret == -ENODEV ? ", where no cgroup file system is mounted" : "");
+	if (ret && checker->bound->mode == SF_BIND_LIVE)
+		return sf_span_fail(&token->span, checker->err, NULL, "%s", absence.text);
+	if (ret)
+		return 0;
+	pattern->has_id = true;
+	pattern->id = cgroup.id;
+	sf_set_add(&checker->test->ranges, cgroup.id, cgroup.id);
 	return 0;
 }
 

@@ -69,8 +69,8 @@ static struct bpf_insn with_operand(struct sf_emitter *emitter, u8 code, u64 val
 {
 	if ((s64)value == (s32)value)
 		return (struct bpf_insn){ code | BPF_K, .dst_reg = BPF_REG_2, .imm = (s32)value };
-	emit(emitter, (struct bpf_insn){ BPF_LD | BPF_DW | BPF_IMM, .dst_reg = BPF_REG_3,
-					 .imm = (s32)value });
+	emit(emitter,
+	     (struct bpf_insn){ BPF_LD | BPF_DW, .dst_reg = BPF_REG_3, .imm = (s32)value });
 	emit(emitter, (struct bpf_insn){ .imm = (s32)(value >> 32) });
 	return (struct bpf_insn){ code | BPF_X, .dst_reg = BPF_REG_2, .src_reg = BPF_REG_3 };
 }

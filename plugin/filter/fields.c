@@ -22,7 +22,6 @@
 /* clang-format off */
 const struct sf_field sf_fields[] = {
 	{ "event", SF_TYPE_EVENT, .help = "the event's name" },
-	FIELD("id", NUMBER, ID, AT(id), "the kernel's id for the event"),
 	FIELD("time", TIME, TIME, AT(time), "the time stamp"),
 	FIELD("elapsed", DURATION, TIME, AT(elapsed), "time since the recording began"),
 	FIELD("period", NUMBER, PERIOD, AT(period), "how many events the sample stands for"),
@@ -34,6 +33,7 @@ const struct sf_field sf_fields[] = {
 	FIELD("uid", USER, UID, AT(uid), "the real user"),
 	FIELD("gid", GROUP, UID, AT(gid), "the real group"),
 	FIELD("cgroup", CGROUP, CGROUP, AT(cgroup), "the task's own cgroup"),
+	FIELD("id", NUMBER, ID, AT(id), "the kernel's id for the event"),
 
 	FIELD("ip", ADDRESS, IP, AT(ip), "the instruction's address"),
 	FLAG("kernel", BOOL, MODE, AT(mode), SF_MODE_KERNEL, "the CPU was in the kernel"),

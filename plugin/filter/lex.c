@@ -7,15 +7,16 @@
 
 /* Word processors and web pages add the byte order mark, and no-break, thin and zero-width ones. */
 static const char *const spaces[] = {
-	" ", "\t", "\n", "\r", "\f", "\v", "\ufeff", "\u00a0", "\u202f", "\u2009", "\u200b", NULL,
+	" ",	    "\t",	    "\n",	    "\r",	    "\f", "\v", "\xef\xbb\xbf",
+	"\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x89", "\xe2\x80\x8b", NULL,
 };
 
-/* A string that opens with one of a family closes with any of it. */
+/* A string that opens with one of a family closes with any of it. The last two are curly. */
 static const char *const quotes[][4] = {
 	{ "\"" },
 	{ "'" },
-	{ "\u201c", "\u201d", "\u201e" },
-	{ "\u2018", "\u2019", "\u201a" },
+	{ "\xe2\x80\x9c", "\xe2\x80\x9d", "\xe2\x80\x9e" },
+	{ "\xe2\x80\x98", "\xe2\x80\x99", "\xe2\x80\x9a" },
 };
 
 /* What people type in place of an operator. */
@@ -30,12 +31,12 @@ static const struct {
 	{ "|", "write || for \"or\"" },
 	{ "&", "write && for \"and\"" },
 	{ ";", "write && or a comma for \"and\"" },
-	{ "\u2260", "write !=" },
-	{ "\u2264", "write <=" },
-	{ "\u2265", "write >=" },
-	{ "\u2026", "write two full stops for a range" },
-	{ "\u2013", "this is a dash; write a hyphen" },
-	{ "\u2014", "this is a dash; write a hyphen" },
+	{ "\xe2\x89\xa0", "write !=" },
+	{ "\xe2\x89\xa4", "write <=" },
+	{ "\xe2\x89\xa5", "write >=" },
+	{ "\xe2\x80\xa6", "write two full stops for a range" },
+	{ "\xe2\x80\x93", "this is a dash; write a hyphen" },
+	{ "\xe2\x80\x94", "this is a dash; write a hyphen" },
 };
 
 static size_t prefix_among(const char *text, const char *const *prefixes)

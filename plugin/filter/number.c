@@ -18,7 +18,7 @@ static const struct unit time_units[] = {
 	{ 60 * NSEC_PER_SEC, { "min" } },
 	{ NSEC_PER_SEC, { "s", "sec" } },
 	{ NSEC_PER_MSEC, { "ms", "msec" } },
-	{ NSEC_PER_USEC, { "us", "usec", "\u00b5s", "\u03bcs" } },
+	{ NSEC_PER_USEC, { "us", "usec", "\xc2\xb5s", "\xce\xbcs" } },
 	{ 1, { "ns", "nsec" } },
 	{ 0 },
 };
@@ -59,6 +59,8 @@ static int read_whole(const char *text, const char *end, unsigned int base, u64 
 	for (*value = 0; text < end; text++) {
 		unsigned int digit = *text <= '9' ? *text - '0' : (*text | 0x20) - 'a' + 10;
 
+		if (*text != '_' && digit >= base)
+			return -EINVAL;
 		if (*text != '_' && (__builtin_mul_overflow(*value, base, value) ||
 				     __builtin_add_overflow(*value, digit, value)))
 			return -ERANGE;
@@ -85,6 +87,8 @@ static int read_fraction(const char *text, const char *end, u64 factor, u64 *val
 int sf_number_parse(enum sf_type type, const char *text, u64 *value)
 {
 	bool hex = !strncasecmp(text, "0x", 2);
+	/* perf reads 010 as ten, but hands a tracepoint's filter to ftrace, which reads eight. */
+	bool octal = type == SF_TYPE_INTEGER && *text == '0';
 	const char *digits = hex ? text + 2 : text;
 	const char *point = digits + strspn(digits, hex ? HEX_DIGITS : DIGITS);
 	const char *unit = !hex && *point == '.' ? point + 1 + strspn(point + 1, DIGITS) : point;
@@ -94,7 +98,7 @@ int sf_number_parse(enum sf_type type, const char *text, u64 *value)
 
 	if (!isdigit((unsigned char)*text) || !factor)
 		return -EINVAL;
-	ret = read_whole(digits, point, hex ? 16 : 10, value);
+	ret = read_whole(digits, point, hex ? 16 : octal ? 8 : 10, value);
 	if (ret)
 		return ret;
 	if (!*unit && units_of(type) == time_units &&

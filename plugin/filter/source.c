@@ -78,7 +78,7 @@ static void print_caret(struct sf_out *out, const struct sf_span *span)
 	const char *text = span->source->text, *from = span->start, *to = span->start, *marked;
 	size_t indent = 2, width;
 
-	if (!strncmp(text, "\ufeff", 3) && from >= text + 3)
+	if (!strncmp(text, "\xef\xbb\xbf", 3) && from >= text + 3)
 		text += 3;
 	while (from > text && !ends_line(from[-1]) && span->start - from < CONTEXT)
 		from--;

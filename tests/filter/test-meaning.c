@@ -2,8 +2,8 @@
 /* What random filters seldom reach. */
 #include <event-parse.h>
 
+#include "core/cgroup.h"
 #include "data-src.h"
-#include "filter/cgroup.h"
 #include "filter/fields.h"
 #include "filter/known-words.h"
 #include "filter/rig.h"
@@ -205,9 +205,11 @@ static void a_live_cgroup_goes_by_its_id(void **state)
 {
 	struct sf_record record = { .v.has = SF_HAS_CGROUP };
 	struct rig *rig = *state;
+	struct sf_cgroup root;
 
-	if (sf_cgroup_id("/", &record.v.cgroup))
+	if (sf_cgroup_find(&root, "/", &rig->err))
 		skip_because("needs a cgroup file system");
+	record.v.cgroup = root.id;
 	assert_true(rig_try(rig, "cgroup == /", SF_BIND_LIVE));
 	rig_load(rig, SF_HAS_CGROUP);
 	for (unsigned int wrong = 0; wrong < 2; wrong++) {
