@@ -179,10 +179,18 @@ static int write_report(const struct request *request, struct sf_error *err)
 	sf_cleanup(sf_source_free) struct sf_source *source = NULL;
 	sf_cleanup(sf_sink_free) struct sf_sink *sink = NULL;
 	int ret = sf_input_open(&request->input, &source, err);
+	u64 lost;
 
 	if (!ret)
 		ret = request->mode->create(&source->session, &request->options, &sink, err);
-	return ret ? ret : sf_input_run(&request->input, source, sink, "reading", err);
+	if (ret)
+		return ret;
+	ret = sf_input_run(&request->input, source, sink, "reading", err);
+	lost = sf_session_side_band(&source->session)->total.lost;
+	if (lost && request->mode->has_keys)
+		sf_warn("%llu task or mapping records were lost, so some names may be missing or wrong",
+			lost);
+	return ret;
 }
 
 static int show_report(struct request *request, struct sf_error *err)

@@ -9,12 +9,8 @@ SF_EMBED(flamegraph_js, "plugin/export/flamegraph.js");
 /* A browser would hide control characters, so they are spelled out as on a terminal. */
 static void put_visible(struct sf_out *out, const char *text)
 {
-	sf_cleanup(free) char *visible = NULL;
-	struct sf_out buffer;
+	sf_cleanup(free) char *visible = sf_visible(text);
 
-	sf_out_init(&buffer, SF_OUT_MEMORY);
-	sf_out_text(&buffer, text, strlen(text));
-	visible = sf_out_take(&buffer);
 	sf_out_json_str(out, visible);
 }
 

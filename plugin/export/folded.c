@@ -35,16 +35,10 @@ static const struct sf_name *store_folded(struct sf_stacks *stacks, const char *
 /* With several events, each one's stacks stand on a frame that names it and its unit. */
 static const struct sf_name *root_of(struct sf_stacks *stacks, const struct sf_series *series)
 {
-	sf_cleanup(free) char *label = NULL;
-	struct sf_out out;
+	sf_cleanup(free) char *root = sf_format("%s (%s)", series->name, series->unit);
+	sf_cleanup(free) char *label = sf_visible(root);
 
-	if (stacks->series.count == 1)
-		return NULL;
-	sf_out_init(&out, SF_OUT_MEMORY);
-	sf_out_text(&out, series->name, strlen(series->name));
-	sf_out_printf(&out, " (%s)", series->unit);
-	label = sf_out_take(&out);
-	return store_folded(stacks, label);
+	return stacks->series.count > 1 ? store_folded(stacks, label) : NULL;
 }
 
 static void put_path(const struct sf_stacks *stacks, const struct sf_labels *labels,

@@ -219,7 +219,9 @@ static void show_counter(struct timeline *timeline, struct track *track)
 	add_text(timeline, track->event->name);
 	put_text(timeline, "name");
 	put_category(timeline, track->event);
-	sf_out_printf(out, ",\"args\":{\"%s\":%llu}}", track->event->unit, track->sum);
+	sf_out_str(out, ",\"args\":{");
+	sf_out_json_str(out, track->event->unit);
+	sf_out_printf(out, ":%llu}}", track->sum);
 	track->shown = track->end;
 }
 
@@ -311,8 +313,8 @@ static void add_to_thread(struct timeline *timeline, const struct sf_record *rec
 		add_text(timeline, record->event->name);
 	put_text(timeline, "name");
 	put_category(timeline, record->event);
-	sf_out_printf(out, ",\"args\":{\"period\":%llu,\"unit\":\"%s\"", weight,
-		      record->event->unit);
+	sf_out_printf(out, ",\"args\":{\"period\":%llu,\"unit\":", weight);
+	sf_out_json_str(out, record->event->unit);
 	sf_vec_for_each(field, &state->arguments)
 		put_argument(timeline, field, record);
 	if (sf_record_has(record, SF_HAS_STACK))
@@ -432,8 +434,8 @@ static void put_counts(struct timeline *timeline, const struct sf_event *event)
 	add_text(timeline, event->name);
 	sf_out_printf(&timeline->text, ": %s", counts);
 	put_text(timeline, "name");
-	sf_out_printf(out, ",\"cat\":\"counts\",\"s\":\"g\",\"args\":{\"unit\":\"%s\"",
-		      event->unit);
+	sf_out_str(out, ",\"cat\":\"counts\",\"s\":\"g\",\"args\":{\"unit\":");
+	sf_out_json_str(out, event->unit);
 	add_text(timeline, event->filter ? event->filter : "none");
 	put_text(timeline, "filter");
 	sf_out_str(out, "}}");

@@ -155,6 +155,8 @@ static void add_counts(struct sf_stacks *stacks, const struct sf_event *event)
 	series->counts.kept += event->total.kept;
 	series->counts.filtered += event->total.filtered;
 	series->counts.lost += event->total.lost;
+	series->counts.uncounted += event->total.uncounted;
+	series->counts.breaks += event->total.breaks;
 	series->counts.throttled += event->total.throttled;
 	series->counts.filtered_duration += event->total.filtered_duration;
 	series->counts.lost_estimated += event->total.lost_estimated;
@@ -312,6 +314,15 @@ struct sf_labels sf_stacks_sort(struct sf_stacks *stacks)
 		qsort_r((*series)->sums.at, (*series)->sums.count, sizeof(struct sf_stack_sum *),
 			compare_paths, &order);
 	return labels;
+}
+
+char *sf_visible(const char *text)
+{
+	struct sf_out out;
+
+	sf_out_init(&out, SF_OUT_MEMORY);
+	sf_out_text(&out, text, strlen(text));
+	return sf_out_take(&out);
 }
 
 char *sf_series_describe(const struct sf_series *series)

@@ -84,6 +84,8 @@ struct sf_labels sf_stacks_sort(struct sf_stacks *stacks);
 u32 sf_paths_shared(const struct sf_stacks *stacks, const struct sf_labels *labels,
 		    const struct sf_stack_sum *a, const struct sf_stack_sum *b);
 
+/* @text escaped as by sf_out_text(), for the caller to free. */
+char *sf_visible(const char *text);
 /* Such as "kept 10 of 40 samples (25.00%), ...; filter: none". The caller frees it. */
 char *sf_series_describe(const struct sf_series *series);
 

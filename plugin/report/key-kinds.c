@@ -292,7 +292,7 @@ static bool read_data_sym(struct sf_key *key, const struct sf_record *record, u6
 }
 
 const struct sf_key_kind sf_key_kinds[] = {
-	{ "srcline", SF_HAS_IP, SF_HAS_FRAME | SF_HAS_SRCLINE, read_srcline, put_path },
+	{ "srcline", SF_HAS_FRAME, SF_HAS_SRCLINE, read_srcline, put_path },
 	{ "stack", SF_HAS_STACK, SF_HAS_FRAME, read_stack, put_stack, put_no_stack },
 	{ "task", SF_HAS_TID, SF_HAS_COMM, read_task, put_task },
 	{ "waker", SF_HAS_WAKER, 0, read_waker, put_task },

@@ -101,25 +101,24 @@ static size_t put_row(struct sf_table *table, size_t first, const size_t *widths
 
 static void flush_text(struct sf_table *table)
 {
-	SF_VEC(size_t) widths = { 0 };
+	sf_cleanup(free) size_t *widths = NULL;
 	size_t column = 0;
 
 	if (!table->cells.count)
 		return;
+	widths = sf_alloc(table->cells.count, sizeof(*widths));
 	sf_vec_for_each(cell, &table->cells) {
 		size_t width = width_of(table->text.data + cell->start, length_of(table, cell));
 
 		column = cell->first ? 0 : column + 1;
-		while (column >= widths.count)
-			*sf_vec_add(&widths) = strlen(cell->name);
-		widths.at[column] = sf_max(widths.at[column], sf_min(width, MAX_COLUMN));
+		width = sf_max(sf_min(width, MAX_COLUMN), strlen(cell->name));
+		widths[column] = sf_max(widths[column], width);
 	}
 	if (table->printed)
 		sf_out_char(table->out, '\n');
-	put_row(table, 0, widths.at, true);
+	put_row(table, 0, widths, true);
 	for (size_t next = 0; next < table->cells.count;)
-		next = put_row(table, next, widths.at, false);
-	free(widths.at);
+		next = put_row(table, next, widths, false);
 	table->printed = true;
 	table->cells.count = table->text.len = 0;
 }
@@ -205,6 +204,10 @@ char *sf_counts_text(const struct sf_counts *counts, enum sf_kind kind)
 		sf_out_printf(&out, " (%s in all)",
 			      sf_duration_text(counts->filtered_duration).text);
 	sf_out_printf(&out, ", %s%llu lost", counts->lost_estimated ? "about " : "", counts->lost);
+	if (counts->uncounted)
+		sf_out_str(&out, " and more that could not be counted");
+	if (counts->breaks)
+		sf_out_printf(&out, ", %llu breaks in the trace", counts->breaks);
 	if (counts->throttled)
 		sf_out_printf(&out, ", throttled %llu times", counts->throttled);
 	return sf_out_take(&out);

@@ -13,7 +13,8 @@ from support import rows, sf, workload
 # Gives each thread with the tree of slices that the engine built.
 READ = """
     const [text, done] = arguments;
-    const tree = (nodes) => [...nodes].map((node) => ({ ...node.entry, children: tree(node.children) }));
+    const tree = (nodes) =>
+        [...nodes].map((node) => ({ ...node.entry, children: tree(node.children) }));
     import("./models/trace/trace.js").then(async (engine) => {
         const model = engine.TraceModel.Model.createWithAllHandlers();
         await model.parse(JSON.parse(text).traceEvents);

@@ -94,7 +94,7 @@ def hostile():
     """One sample of each kind and one wait, in which every name is hostile."""
     recording = Recording()
     clock = recording.samples("cpu-clock", "ns", filter=HOSTILE)
-    other = recording.samples(HOSTILE)
+    other = recording.samples(HOSTILE, HOSTILE)
     waits = recording.waits()
     stack = [("", b"/lib/" + HOSTILE.replace(b"/", b"")), HOSTILE]
     names = {"comm": HOSTILE_COMM, "process": HOSTILE_COMM}

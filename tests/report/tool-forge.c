@@ -22,9 +22,9 @@ static void check(int ret)
 		exit(sf_error_report(&err));
 }
 
-static void add_event(const char *name, enum sf_kind kind)
+static struct sf_event *newest_event(void)
 {
-	record.event = sf_session_add_event(&session, name, kind);
+	return session.events.at[session.events.count - 1];
 }
 
 static void add_frame(const char *sym)
@@ -101,13 +101,13 @@ static void take(const char *key, const char *text)
 	u64 number = strtoull(text, NULL, 10);
 
 	if (!strcmp(key, "samples") || !strcmp(key, "waits")) {
-		add_event(text, *key == 's' ? SF_KIND_SAMPLE : SF_KIND_OFFCPU);
+		sf_session_add_event(&session, text, *key == 's' ? SF_KIND_SAMPLE : SF_KIND_OFFCPU);
 	} else if (!strcmp(key, "unit")) {
-		record.event->unit = text;
+		newest_event()->unit = text;
 	} else if (!strcmp(key, "filter")) {
-		record.event->filter = sf_strdup(text);
+		newest_event()->filter = sf_strdup(text);
 	} else if (!strcmp(key, "has")) {
-		record.event->fields |=
+		newest_event()->fields |=
 			!strcmp(text, "waker") ? SF_HAS_WAKER : sf_field_find(text)->needs;
 	} else if (!strcmp(key, "event")) {
 		record.event = session.events.at[number];
