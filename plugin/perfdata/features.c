@@ -2,6 +2,9 @@
 /* The feature sections of a perf.data. */
 #include "perfdata/header.h"
 
+#include <signal.h>
+#include <sys/wait.h>
+
 #include "core/formats.h"
 #include "core/out.h"
 
@@ -189,6 +192,29 @@ static void parse_tracing_data(struct sf_perf_header *header, struct sf_cursor *
 		parse_formats(header, cur, sf_cursor_string(cur));
 }
 
+static void give_up(int signal_number)
+{
+	_exit(1);
+}
+
+/* libtraceevent crashes on some malformed formats, so a child goes first. */
+static bool formats_are_safe(struct sf_perf_header *header, struct sf_cursor cur)
+{
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGABRT };
+	pid_t child = fork();
+	int status = 0;
+
+	if (!child) {
+		for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+			signal(faults[i], give_up);
+		parse_tracing_data(header, &cur);
+		_exit(0);
+	}
+	if (child > 0)
+		TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+	return !status;
+}
+
 static void parse_stat(struct sf_perf_header *header, struct sf_cursor *cur)
 {
 	header->counts = true;
@@ -231,6 +257,10 @@ int sf_perf_feature_parse(struct sf_perf_header *header, u64 feature, struct sf_
 	/* Old versions leave a section empty when they cannot fill it. */
 	if (!sf_cursor_left(cur) && feature != SF_PERF_FEATURE_STAT)
 		return 0;
+	if (feature == SF_PERF_FEATURE_TRACING_DATA && !formats_are_safe(header, *cur))
+		return sf_fail(err, -EBADMSG,
+			       "a tracepoint's format after offset %llu is malformed",
+			       cur->origin + cur->pos);
 	features[feature].parse(header, cur);
 	return sf_cursor_check(cur, features[feature].name, err);
 }

@@ -213,6 +213,37 @@ def test_a_deferred_user_stack_joins_its_samples(order):
     assert [sample.get("truncated", False) for sample in found] == [False, False, True]
 
 
+def with_tracepoint(order, argument="REC->stage"):
+    recording = Recording(Event("job:step", BASIC + " raw", writer.TRACEPOINT, 9), order=order)
+    recording.describe_tracepoint(
+        "job",
+        "name: step\nID: 9\nformat:\n"
+        "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
+        "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
+        "\tfield:int stage;\toffset:8;\tsize:4;\tsigned:1;\n\n"
+        f'print fmt: "%s", __print_flags({argument}, "|", {{ 1, "A" }})\n',
+    )
+    recording.sample(tid=7, time=1000, raw=recording.pack("HHii", 9, 0, 7, -258))
+    return recording
+
+
+@FORMS
+@ORDERS
+def test_a_tracepoints_fields(order, form):
+    sf("import", with_tracepoint(order).save(form=form))
+    for path in "perf.data", "trace.dat":
+        assert [s["fields"] for s in samples(path, "--filter", "stage == -258")] == [
+            {"stage": -258}
+        ]
+
+
+def test_a_format_that_crashes_libtraceevent_costs_no_sample():
+    done = sf("script", "-i", with_tracepoint("<", "REC->other & 1").save(), status=None)
+    assert "job:step" in done.stdout
+    # Not every version of the library crashes on it.
+    assert done.returncode == 0 or (done.returncode == 1 and "offset" in done.stderr)
+
+
 def lossy(*events, totals=()):
     recording = plain(1, *events)
     recording.side_band(writer.LOST, recording.words(events[-1].id, 30), tid=7, time=2000, cpu=1)

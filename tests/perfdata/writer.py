@@ -19,7 +19,7 @@ FORMAT_ID, FORMAT_GROUP, FORMAT_LOST = 4, 8, 16
 KERNEL, USER = 1, 2
 LOST, COMM, THROTTLE, SAMPLE, MMAP2, LOST_SAMPLES = 2, 3, 5, 9, 10, 13
 ATTR, FINISHED_ROUND, FEATURE, COMPRESSED, COMPRESSED2 = 64, 68, 80, 81, 83
-HOSTNAME, RELEASE, ARCH, NR_CPUS, CPUID, EVENT_DESC, PMUS = 3, 4, 6, 7, 9, 12, 16
+TRACING, HOSTNAME, RELEASE, ARCH, NR_CPUS, CPUID, EVENT_DESC, PMUS = 1, 3, 4, 6, 7, 9, 12, 16
 ATTR_SIZE = 128
 REGS_MASK = 0b1101
 
@@ -73,6 +73,12 @@ class Recording:
     def text(self, text):
         body = padded(text.encode() + b"\0", 64)
         return self.pack("I", len(body)) + body
+
+    def describe_tracepoint(self, system, text):
+        body = b"\x17\x08Dtracing0.6\0" + self.pack("BBI", self.order == ">", 8, 4096)
+        body += b"header_page\0" + bytes(8) + b"header_event\0" + bytes(8)
+        body += self.pack("II", 0, 1) + system.encode() + b"\0" + self.pack("IQ", 1, len(text))
+        self.features[TRACING] = padded(body + text.encode() + bytes(16))
 
     def bit_fields(self, *fields):
         """A word from (first bit, width, value), as this byte order's compiler lays it out."""
