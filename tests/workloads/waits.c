@@ -35,9 +35,13 @@ static inline __attribute__((always_inline)) int64_t timed_sleep(long ms)
 {
 	struct timespec ts = { ms / 1000, ms % 1000 * 1000000 };
 	int64_t start = now();
+#ifdef __x86_64__
 	long call = SYS_nanosleep;
 
 	__asm__ volatile("syscall" : "+a"(call) : "D"(&ts), "S"(0L) : "rcx", "r11", "memory");
+#else
+	nanosleep(&ts, NULL);
+#endif
 	return now() - start;
 }
 
