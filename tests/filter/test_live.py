@@ -1,0 +1,72 @@
+"""Each kind of field, in a recording of a workload with a known answer."""
+
+import os
+from pathlib import Path
+
+import pytest
+from support import FAULT_RANGE, need_program, need_root, run, script, sf, stat, workload
+
+PAGES = 64
+BASE = 0x200000000000
+
+
+def own_cgroup():
+    lines = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
+    return max(lines, key=lambda line: ("perf_event" in line[1], line[0] == "0"))[2]
+
+
+def record(event, text, *command):
+    need_root()
+    sf("record", "-e", event, "--filter", text, "--", *command)
+    return stat()[event]["kept"]
+
+
+@pytest.mark.parametrize(
+    "text, kept",
+    [
+        ("addr & 0x3000 == 0", PAGES // 4),
+        (f"addr not in {{{BASE}, {BASE + 0x4000}-{BASE + 0x6000}}}", PAGES - 4),
+        ("comm == worker && process ~ 'fau*' && user && !kernel", PAGES),
+        ("comm ~ '*ker' && uid == root && gid == 0 && period == 1", PAGES),
+        ("elapsed < 1h && time > 0 && id > 0 && cpu >= 0 && event == minor-faults", PAGES),
+        ("sym == touch && dso == faults && mapping == anon", PAGES),
+        ("stack == work && !(stack ~ 'mai?')", PAGES),
+        ("data_pgsz == 4K && code_pgsz >= 4K", PAGES),
+        ("sym == main || addr & 0x1000", PAGES // 2),
+        ("cgroup == '{cgroup}'", PAGES),
+        ("cgroup ~ '{cgroup}*'", PAGES),
+        ("cgroup != '{cgroup}' || comm != worker || mapping == heap", 0),
+    ],
+)
+def test_keeps_the_known_number_of_faults(text, kept):
+    if os.sysconf("SC_PAGESIZE") != 4096:
+        pytest.skip("needs pages of 4 KiB")
+    text = text.replace("{cgroup}", own_cgroup())
+    assert record("minor-faults", f"{FAULT_RANGE}, {text}", workload("faults"), PAGES) == kept
+
+
+def test_stack_has_inlined_functions_and_sym_does_not():
+    Path("inlined.c").write_text(
+        """
+        static char pages[16 << 16];
+        static inline __attribute__((always_inline)) void poke(volatile char *at) { *at = 1; }
+        int main(void) { for (int i = 1; i < 16; i++) poke(pages + (i << 16)); return 0; }
+        """
+    )
+    run(need_program("cc"), "-O2", "-g", "-o", "inlined", "inlined.c")
+    assert record("page-faults", "stack == poke && sym == main", "./inlined") == 15
+    assert len(script("--filter", "stack == poke", kind="sample")) == 15
+    assert not script("--filter", "sym == poke", kind="sample")
+
+
+@pytest.mark.parametrize(
+    "text, kept",
+    [
+        ("len_in == 256K && behavior == 4", 5),
+        ("len_in == 256K && (behavior & 0xc == 4 || sym == nothing)", 5),
+        ("len_in == 256K && behavior not in 0-4 && comm == worker", 1),
+    ],
+)
+def test_a_tracepoints_fields(text, kept):
+    """The workload calls MADV_NOHUGEPAGE (15) once, and MADV_DONTNEED (4) each round."""
+    assert record("syscalls:sys_enter_madvise", text, workload("faults"), PAGES, 5) == kept
