@@ -43,6 +43,8 @@ struct sf_test {
 	bool bpf;	   /* BPF can decide it, given the field */
 	char *text;	   /* as it is understood */
 	SF_VEC(u8) memory; /* earlier answers, by the id of a name or a frame */
+	u64 asked_at;	   /* the number of the record that @answer is for */
+	u8 answer;
 };
 
 /* A run of the root's children. All but the last that verdicts can number have just one. */
@@ -57,6 +59,7 @@ struct sf_bound_filter {
 	enum sf_bind_mode mode;
 	SF_VEC(struct sf_test) tests; /* one for each of the filter's leaves */
 	SF_VEC(struct sf_term) terms;
+	u64 records; /* tested so far */
 	char *text;
 };
 

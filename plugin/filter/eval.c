@@ -152,6 +152,17 @@ static enum answer ask(const struct sf_bound_filter *bound, struct sf_test *test
 	}
 }
 
+/* A rejection goes over its term again, to tell whether a value was lacking. */
+static enum answer ask_once(const struct sf_bound_filter *bound, struct sf_test *test,
+			    const struct sf_record *record)
+{
+	if (test->asked_at != bound->records) {
+		test->asked_at = bound->records;
+		test->answer = ask(bound, test, record);
+	}
+	return test->answer;
+}
+
 /* Whether @node is known to be @want. What is unknown is neither true nor false. */
 static bool comes_out(const struct sf_bound_filter *bound, const struct sf_node *node, bool want,
 		      const struct sf_record *record)
@@ -160,7 +171,7 @@ static bool comes_out(const struct sf_bound_filter *bound, const struct sf_node 
 
 	if (node->kind == SF_NODE_LEAF) {
 		struct sf_test *test = sf_leaf_test(bound, node);
-		enum answer answer = ask(bound, test, record);
+		enum answer answer = ask_once(bound, test, record);
 
 		if (answer == ABSENT && test->na)
 			answer = YES;
@@ -176,12 +187,13 @@ static bool lacks_a_value(const struct sf_bound_filter *bound, const struct sf_n
 			  const struct sf_record *record)
 {
 	sf_node_for_each_test(test, bound,
-			      node) if (ask(bound, test, record) == ABSENT) return true;
+			      node) if (ask_once(bound, test, record) == ABSENT) return true;
 	return false;
 }
 
 unsigned int sf_bound_filter_test(struct sf_bound_filter *bound, const struct sf_record *record)
 {
+	bound->records++;
 	for (unsigned int i = 0; i < bound->terms.count; i++) {
 		const struct sf_node *node = &bound->terms.at[i].node;
 
