@@ -1,0 +1,133 @@
+"""Nothing is lost, or silently missing, when things go wrong."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from recordings import FAULTS, KNOWN_FAULTS, RECORD, TASKS, counts, quoted
+from recordings import recorder, started, wait_until
+from support import TRACE_CMD, need_program, need_root, run, script, sf
+
+KNOWN = quoted(KNOWN_FAULTS)
+
+
+def spooled_bytes():
+    return sum(path.stat().st_size for path in Path().glob("trace.dat.spool-*/0.*"))
+
+
+def program_ids(pid):
+    descriptors = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
+    return {int(number) for number in re.findall(r"prog_id:\s+(\d+)", descriptors)}
+
+
+def loaded_programs():
+    programs = json.loads(run(need_program("bpftool"), "-j", "prog", "show", status=None).stdout)
+    return {program.get("id") for program in programs}
+
+
+def test_after_a_kill_recover_gives_what_was_recorded():
+    need_root()
+    Path("trace.dat").write_text("earlier")
+    command = ("--", "sh", "-c", f"{FAULTS} 500; read -r line")
+    with recorder("-g", *KNOWN_FAULTS, "--off-cpu", *command) as process:
+        process.stdout.readline()
+        wait_until(lambda: spooled_bytes() and list(Path().glob("trace.dat.spool-*/-1.*")))
+        assert "no trace.dat.spool" in sf("recover", status=1).stderr
+        # Ten ticks of the recorder, after which nothing is left in its rings.
+        run("sleep", "0.5")
+        programs = program_ids(process.pid)
+        process.kill()
+    assert Path("trace.dat").read_text() == "earlier"
+    wait_until(lambda: not programs & loaded_programs())
+    assert programs and "cut off" in sf("recover").stderr
+    kept, filtered, lost = counts()
+    assert (kept, lost) == (500, 0) and filtered > 0
+    assert {record["sym"] for record in script(kind="sample")} == {"touch"}
+    assert sorted(path.name for path in Path().iterdir()) == ["trace.dat", "trace.dat.old"]
+
+
+def test_a_later_recording_leaves_an_unfinished_one_alone():
+    need_root()
+    sf("record", *KNOWN_FAULTS, "--", "sh", "-c", f"{FAULTS} 40; sleep 1; kill -9 $PPID", status=-9)
+    assert "recover" in sf("record", *KNOWN_FAULTS, "--", FAULTS, 5).stderr
+    sf("recover", "-o", "recovered.dat")
+    assert (counts()[0], counts("page-faults", "-i", "recovered.dat")[0]) == (5, 40)
+
+
+def test_a_damaged_spool_gives_what_came_before():
+    need_root()
+    pinned = f"taskset -c 0 {FAULTS} 40; sleep 1; kill -9 $PPID"
+    sf("record", *KNOWN_FAULTS, "--", "sh", "-c", pinned, status=-9)
+    (stream,) = Path().glob("trace.dat.spool-*/0.0")
+    whole = stream.read_bytes()
+    stream.write_bytes(whole[: len(whole) // 2] + bytes(100))
+    assert f"offset {len(whole) // 2}" in sf("recover", status=1).stderr
+    assert counts()[0] == 20 and stream.exists()
+
+
+def test_at_a_file_size_limit_recover_has_the_rest():
+    need_root()
+    Path("trace.dat").write_text("earlier")
+    record = (TRACE_CMD, "sample-filter", "record", *KNOWN_FAULTS, "--", "taskset", "-c", 0)
+    done = run("prlimit", "--fsize=100001", *record, FAULTS, 1000, 20, status=1)
+    assert "File too large" in done.stderr and "recover" in done.stderr
+    assert Path("trace.dat").read_text() == "earlier"
+    sf("recover")
+    assert 1000 < counts()[0] < 100001 / 32
+
+
+def test_on_a_full_disk_recover_writes_elsewhere(guest):
+    done = guest.sh(
+        f"""d=$(mktemp -d); mount -t tmpfs -o size=256k tmpfs $d; echo earlier >$d/trace.dat
+        {RECORD} -o $d/trace.dat {KNOWN} -- {FAULTS} 1000 20; echo status $?; cat $d/trace.dat
+        trace-cmd sample-filter recover -o trace.dat $d/*.spool-*; umount $d"""
+    )
+    assert "No space left" in done.stderr and "status 1\nearlier\n" in done.stdout
+    assert 2000 < counts()[0] < 20000
+
+
+@pytest.mark.parametrize("scope", ["", "-a"])
+def test_a_cpu_that_goes_and_comes_back_is_recorded_again(guest, scope):
+    online = "/sys/devices/system/cpu/cpu1/online"
+    on_it = f"taskset -c 1 {FAULTS} 100"
+    steps = f"{on_it}; echo 0 >{online}; {FAULTS} 10; echo 1 >{online}; sleep 2; {on_it}"
+    guest.sh(f"{RECORD} {scope} {KNOWN} -- sh -c '{steps}'")
+    assert counts()[0] == 210
+
+
+def test_a_cpu_that_was_offline_at_the_start(guest):
+    """Until the recorder has seen it come, its samples have no ring and are lost."""
+    online = "/sys/devices/system/cpu/cpu1/online"
+    on_it = f"taskset -c 1 {FAULTS} 100"
+    steps = f"kill -STOP $PPID; echo 1 >{online}; {on_it}; kill -CONT $PPID; sleep 2; {on_it}"
+    guest.sh(f"echo 0 >{online}; {RECORD} {KNOWN} -- sh -c '{steps}'")
+    assert counts()[::2] == (100, 100)
+
+
+@pytest.mark.parametrize("through_shell", [False, True])
+def test_a_setuid_exec_is_explained(guest, through_shell):
+    command = "sh -c '/tmp/nap 2; exit'" if through_shell else "/tmp/nap 0"
+    done = guest.sh(
+        f"""cp {shutil.which("sleep")} /tmp/nap; chown nobody /tmp/nap; chmod u+s /tmp/nap
+        {RECORD} -e page-faults -- {command}; rm /tmp/nap"""
+    )
+    assert "nap is setuid" in done.stderr
+
+
+def test_thousands_of_threads_under_a_low_soft_limit():
+    need_root()
+    record = (TRACE_CMD, "sample-filter", "record", *KNOWN_FAULTS, "--off-cpu", "-p")
+    with started(TASKS, "crowd", 2000) as crowd:
+        crowd.stdout.readline()
+        done = run("prlimit", "--nofile=200:200", *record, crowd.pid, "true", status=1)
+        assert "ulimit -n" in done.stderr and "200" in done.stderr
+        few_cpus = ("-C", "0-1")
+        run("taskset", "-apc", "0-1", crowd.pid)
+        with started("prlimit", "--nofile=200:", *record, crowd.pid, *few_cpus) as process:
+            assert "Ctrl-C" in process.stderr.readline()
+            crowd.communicate("\n")
+            assert process.wait(120) == 0
+    assert counts()[::2] == (2000, 0)
+    assert len({wait["tid"] for wait in script(kind="offcpu")}) == 2001

@@ -1,0 +1,67 @@
+"""--overwrite: the flight recorder."""
+
+import json
+import signal
+
+from recordings import FAULTS, KNOWN_FAULTS, WAITS, counts, known_addresses
+from recordings import recorder, wait_for_file
+from support import need_root, script, sf
+
+SMALL = ("--overwrite", "-m", "64K")
+PINNED = ("taskset", "-c", 0)
+
+
+def addresses(*argv):
+    return [int(record["addr"], 16) for record in script(*argv, kind="sample")]
+
+
+def test_the_newest_samples_are_kept_without_a_hole(box):
+    box.sf("record", *SMALL, *KNOWN_FAULTS, "--", *PINNED, FAULTS, 10000)
+    kept = addresses()
+    assert 500 < len(kept) < 65536 / 32
+    assert kept == known_addresses(10000)[-len(kept) :]
+    assert counts()[2] == 0
+
+
+def test_the_window_is_what_every_cpu_covers():
+    """CPU 1 has room for its few early faults, but they lie before all that is left of CPU 0."""
+    need_root()
+    both = f"taskset -c 1 {FAULTS} 10; taskset -c 0 {FAULTS} 10000"
+    sf("record", *SMALL, *KNOWN_FAULTS, "--", "sh", "-c", both)
+    records = script(kind="sample")
+    window = json.loads(sf("report", "--stat", "--json").stdout)["window"]
+    assert {record["cpu"] for record in records} == {0}
+    assert window["start"] <= records[0]["time"] and records[-1]["time"] <= window["end"]
+
+
+def test_a_trigger_keeps_what_led_up_to_it():
+    need_root()
+    trigger = ("--trigger", "addr == 0x200001388000 && sym == touch")
+    command = f"taskset -c 0 {FAULTS} 30000; exit 7"
+    sf("record", *SMALL, *KNOWN_FAULTS, *trigger, "--", "sh", "-c", command, status=7)
+    kept = addresses()
+    assert len(kept) > 500 and kept == known_addresses(5001)[-len(kept) :]
+
+
+def test_a_trigger_writes_while_the_command_still_runs():
+    need_root()
+    options = ("--overwrite", "--off-cpu", "--trigger", "duration > 150ms && comm == waits")
+    with recorder(*options, "--", "sh", "-c", f"{WAITS} sleep 1 200; read -r line") as process:
+        wait_for_file("trace.dat")
+        assert "long_wait" in {wait["sym"] for wait in script(kind="offcpu")}
+        process.communicate("\n")
+        assert process.returncode == 0
+
+
+def test_a_signal_writes_a_snapshot_and_the_recording_goes_on():
+    need_root()
+    steps = f"{FAULTS} 10; touch first; read -r line; {FAULTS} 20"
+    with recorder(*SMALL, *KNOWN_FAULTS, "--", "sh", "-c", steps) as process:
+        wait_for_file("first")
+        process.send_signal(signal.SIGUSR2)
+        wait_for_file("trace.dat")
+        assert addresses() == known_addresses(10)
+        process.communicate("\n")
+        assert process.returncode == 0
+    assert addresses("-i", "trace.dat.1") == known_addresses(10)
+    assert addresses() == known_addresses(10) + known_addresses(20)

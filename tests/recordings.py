@@ -1,0 +1,63 @@
+"""What the tests of the recorder share."""
+
+import shlex
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from support import FAULT_RANGE, TRACE_CMD, stat, workload
+
+FAULTS, TASKS, WAITS = (workload(name) for name in ("faults", "tasks", "waits"))
+KNOWN_FAULTS = ("-e", "page-faults", "--filter", FAULT_RANGE)
+RECORD = f"{TRACE_CMD} sample-filter record"
+
+
+def quoted(words):
+    return shlex.join(map(str, words))
+
+
+def counts(event="page-faults", *argv):
+    """Kept, filtered and lost, after checking that the CPUs add up to them."""
+    found = stat(*argv)[event]
+    names = ("kept", "filtered", "lost")
+    totals = tuple(found[name] for name in names)
+    assert totals == tuple(sum(cpu[name] for cpu in found["cpus"]) for name in names)
+    return totals
+
+
+def known_addresses(pages, rounds=1, threads=1):
+    """What the workload "faults" touches, from the comment at its top."""
+    regions = (0x200000000000 + thread * 0x100000000 for thread in range(threads))
+    return sorted([region + page * 4096 for region in regions for page in range(pages)] * rounds)
+
+
+def functions(record):
+    return [frame.get("sym") for frame in record.get("stack", ())]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def wait_for_file(name):
+    wait_until(Path(name).exists)
+
+
+@contextmanager
+def started(*argv, **options):
+    """A process of this machine, in a group of its own, that does not outlive the test."""
+    pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
+    words = list(map(str, argv))
+    with subprocess.Popen(words, text=True, start_new_session=True, **pipes, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def recorder(*argv, **options):
+    return started(TRACE_CMD, "sample-filter", "record", *argv, **options)
