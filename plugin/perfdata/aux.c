@@ -139,7 +139,9 @@ int sf_perfdata_start_pt(struct sf_perfdata *data, const char *itrace, struct sf
 	struct sf_cursor info = info_of(data);
 	int ret;
 
-	/* perf inject leaves the description, but not the event, when it has made samples of it. */
+	if (!event && data->aux_info)
+		sf_warn("the Intel PT data in %s belongs to no event, and is not decoded",
+			data->name);
 	if (!event)
 		return 0;
 	ret = sf_pt_new(&data->source, &event->attr, &info, itrace, &data->delivery.pt, err);

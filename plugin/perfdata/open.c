@@ -130,6 +130,22 @@ static void learn_stack_limit(struct sf_perf_header *header)
 			(*event)->attr.sample_max_stack = limit;
 }
 
+/* A file that has lost its end still tells its architecture by the registers that it samples. */
+static void learn_arch(struct sf_perf_header *header)
+{
+	const u64 x86_64_registers = 0xff0fff, arm64_registers = 0x1ffffffff;
+	struct sf_origin *origin = &header->session->origin;
+
+	sf_vec_for_each(event, &header->events) {
+		u64 mask = (*event)->attr.sample_regs_user;
+
+		if (!origin->arch && (mask == x86_64_registers || mask == arm64_registers)) {
+			origin->arch = sf_strdup(mask == x86_64_registers ? "x86_64" : "aarch64");
+			origin->long_size = 8;
+		}
+	}
+}
+
 static int make_machine(struct sf_perfdata *data, const char *symfs, struct sf_error *err)
 {
 	struct sf_machine_options options = { .symfs = symfs };
@@ -138,6 +154,7 @@ static int make_machine(struct sf_perfdata *data, const char *symfs, struct sf_e
 
 	if (fstat(data->fd, &st))
 		return sf_fail_errno(err, "cannot examine %s", data->name);
+	learn_arch(&data->header);
 	options.this_boot =
 		sf_perf_origin_is_this_boot(&source->session.origin, &data->anchor, &st);
 	if (options.this_boot)

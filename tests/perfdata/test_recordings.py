@@ -80,6 +80,16 @@ def test_tracepoint_fields_are_perfs():
     assert [record["fields"]["next_pid"] for record in switches] == list(map(int, expected))
 
 
+def test_a_cut_recording_gives_perfs_first_samples_and_its_architecture():
+    path = recording("zstd-hybrid-adl")
+    times = [sample["time"] for sample in perf_samples(path)]
+    path.write_bytes(path.read_bytes()[:33000])
+    done = sf("import", path, status=1)
+    found = {sample["time"] for sample in script(kind="sample")}
+    assert "offset 31412" in done.stderr and 400 < len(found) and found < set(times)
+    assert re.search(r"arch: +x86_64", sf("report", "--stat").stdout)
+
+
 def test_samples_that_the_hardware_dropped_are_lost():
     lost = {name: e["lost"] for name, e in stat("-i", recording("lost-samples-4.4")).items()}
     assert lost == {"cycles:pp": 1, "instructions:pp": 0, "branch-instructions:pp": 1}
@@ -136,6 +146,14 @@ def test_straight_from_perfs_pipe(options):
     run("bash", "-o", "pipefail", "-c", f"{record} -- sh -c '{faults}' | tee piped.data | {read}")
     assert_read_and_imported(perf_samples("piped.data"), "piped.data")
     assert script() == script("-i", "imported.dat")
+
+
+def test_intel_pt_through_a_pipe():
+    path = shared("pt/cpus.data")
+    read = f"{TRACE_CMD} sample-filter import --itrace=Ie -"
+    run("bash", "-o", "pipefail", "-c", f"{peer_perf()} inject -f -i {path} -o - | {read}")
+    sf("import", "--itrace=Ie", path, "-o", "direct.dat")
+    assert script() == script("-i", "direct.dat") and len(script(kind="evt")) == 140
 
 
 def test_names_come_from_this_machine():
