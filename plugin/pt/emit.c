@@ -40,41 +40,47 @@ void sf_pt_output_add_events(struct sf_pt_output *output)
 						SF_KIND_POWER, 0);
 }
 
-static void start(struct sf_record *record, const struct sf_pt_emitter *emitter,
-		  struct sf_event *event, u64 ip)
+/* One record serves for all: clearing a new one would cost as much as decoding it. */
+static inline struct sf_record *start(const struct sf_pt_emitter *emitter, struct sf_event *event,
+				      u64 ip)
 {
-	*record = (struct sf_record){
-		.kind = event->kind,
-		.event = event,
-		.v.has = (emitter->output->timed ? SF_HAS_TIME : 0) |
-			 (emitter->cpu != (u32)-1 ? SF_HAS_CPU : 0) |
-			 (emitter->tid != (u32)-1 ? SF_HAS_TID : 0) |
-			 (ip ? SF_HAS_IP | SF_HAS_MODE : 0),
-		.v.ip = ip,
-		.v.time = emitter->output->timed ? emitter->time : 0,
-		.v.cpu = emitter->cpu,
-		.v.pid = emitter->pid,
-		.v.tid = emitter->tid,
-		.v.mode = emitter->guest      ? SF_MODE_OTHER :
-			  sf_pt_in_kernel(ip) ? SF_MODE_KERNEL :
-						SF_MODE_USER,
-	};
+	struct sf_record *record = &emitter->output->record;
+	struct sf_values *v = &record->v;
+
+	record->kind = event->kind;
+	record->event = event;
+	record->frame = record->target = NULL;
+	record->mapping = record->data_sym = NULL;
+	v->has = (emitter->output->timed ? SF_HAS_TIME : 0) |
+		 (emitter->cpu != (u32)-1 ? SF_HAS_CPU : 0) |
+		 (emitter->tid != (u32)-1 ? SF_HAS_TID : 0) | (ip ? SF_HAS_IP | SF_HAS_MODE : 0);
+	v->ip = ip;
+	v->time = emitter->output->timed ? emitter->time : 0;
+	v->cpu = emitter->cpu;
+	v->pid = emitter->pid;
+	v->tid = emitter->tid;
+	v->mode = sf_pt_in_kernel(ip) ? SF_MODE_KERNEL : SF_MODE_USER;
+	if (sf_unlikely(emitter->guest))
+		v->mode = SF_MODE_OTHER;
+	memset(v->comm, 0, sizeof(v->comm));
+	memset(v->process, 0, sizeof(v->process));
+	return record;
 }
 
-static void start_data(struct sf_record *record, const struct sf_pt_emitter *emitter,
-		       struct sf_event *event, const struct sf_pt_place *place)
+static inline struct sf_record *start_data(const struct sf_pt_emitter *emitter,
+					   struct sf_event *event, const struct sf_pt_place *place)
 {
-	start(record, emitter, event, place->ip);
+	struct sf_record *record = start(emitter, event, place->ip);
+
 	record->flags = place->flags;
-	record->v.has |= SF_HAS_FLAGS | SF_HAS_PERIOD;
+	record->v.has |=
+		SF_HAS_FLAGS | SF_HAS_PERIOD | (place->addr ? event->fields & SF_HAS_ADDR : 0);
 	record->v.period = 1;
-	if (place->addr && (event->fields & SF_HAS_ADDR)) {
-		record->v.has |= SF_HAS_ADDR;
-		record->v.addr = place->addr;
-	}
+	record->v.addr = place->addr;
+	return record;
 }
 
-static void deliver(const struct sf_pt_emitter *emitter, struct sf_record *record)
+static inline void deliver(const struct sf_pt_emitter *emitter, struct sf_record *record)
 {
 	struct sf_pt_output *output = emitter->output;
 
@@ -89,33 +95,33 @@ static void deliver(const struct sf_pt_emitter *emitter, struct sf_record *recor
 static void emit_event(const struct sf_pt_emitter *emitter, const struct sf_pt_step *step,
 		       const struct sf_pt_place *place)
 {
-	struct sf_record record;
+	struct sf_record *record;
 
-	start_data(&record, emitter, emitter->output->evt, place);
-	record.v.has |= SF_HAS_EVT_TYPE;
+	record = start_data(emitter, emitter->output->evt, place);
+	record->v.has |= SF_HAS_EVT_TYPE;
 	if (step->vector || sf_cfe_has_vector(step->event_type))
-		record.v.has |= SF_HAS_VECTOR;
-	record.v.evt_type = step->event_type;
-	record.v.vector = step->vector;
-	record.evt.evds = step->evds;
-	record.evt.nr_evds = step->nr_evds;
-	deliver(emitter, &record);
+		record->v.has |= SF_HAS_VECTOR;
+	record->v.evt_type = step->event_type;
+	record->v.vector = step->vector;
+	record->evt.evds = step->evds;
+	record->evt.nr_evds = step->nr_evds;
+	deliver(emitter, record);
 }
 
 static void emit_iflag(const struct sf_pt_emitter *emitter, const struct sf_pt_step *step,
 		       const struct sf_pt_place *place)
 {
 	struct sf_pt_place own = *place;
-	struct sf_record record;
+	struct sf_record *record;
 
 	/* Where no branch is known, perf puts the change at the only address there is. */
 	if (!(place->flags & SF_FLAG_BRANCH) && place->addr)
 		own = (struct sf_pt_place){ .ip = place->addr, .flags = place->flags };
-	start_data(&record, emitter, emitter->output->iflag, &own);
-	record.v.has |= SF_HAS_IFLAG;
-	record.v.iflag = step->after.iflag;
-	record.iflag.via_branch = place->flags & SF_FLAG_BRANCH;
-	deliver(emitter, &record);
+	record = start_data(emitter, emitter->output->iflag, &own);
+	record->v.has |= SF_HAS_IFLAG;
+	record->v.iflag = step->after.iflag;
+	record->iflag.via_branch = place->flags & SF_FLAG_BRANCH;
+	deliver(emitter, record);
 }
 
 static void emit_power(const struct sf_pt_emitter *emitter, const struct sf_pt_step *step,
@@ -123,15 +129,15 @@ static void emit_power(const struct sf_pt_emitter *emitter, const struct sf_pt_s
 {
 	static const enum sf_power_type order[] = { SF_POWER_PSB,  SF_POWER_CBR,    SF_POWER_MWAIT,
 						    SF_POWER_PWRE, SF_POWER_EXSTOP, SF_POWER_PWRX };
-	struct sf_record record;
+	struct sf_record *record;
 
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
 		if (!(step->notes & 1U << order[i]))
 			continue;
-		start_data(&record, emitter, emitter->output->power[order[i]], place);
-		record.power.type = order[i];
-		record.power.payload = step->power[order[i]];
-		deliver(emitter, &record);
+		record = start_data(emitter, emitter->output->power[order[i]], place);
+		record->power.type = order[i];
+		record->power.payload = step->power[order[i]];
+		deliver(emitter, record);
 	}
 }
 
@@ -139,7 +145,7 @@ void sf_pt_emit_notes(const struct sf_pt_emitter *emitter, const struct sf_pt_st
 		      const struct sf_pt_place *place)
 {
 	const struct sf_pt_output *output = emitter->output;
-	struct sf_record record;
+	struct sf_record *record;
 
 	if (output->evt && (step->notes & SF_NOTE_EVENT))
 		emit_event(emitter, step, place);
@@ -148,55 +154,56 @@ void sf_pt_emit_notes(const struct sf_pt_emitter *emitter, const struct sf_pt_st
 	if (output->itrace.power && (step->notes & SF_NOTE_POWER))
 		emit_power(emitter, step, place);
 	if (output->transactions && (step->notes & SF_NOTE_TRANSACTION)) {
-		start_data(&record, emitter, output->transactions, place);
-		deliver(emitter, &record);
+		record = start_data(emitter, output->transactions, place);
+		deliver(emitter, record);
 	}
 	if (output->ptwrite && (step->notes & SF_NOTE_PTWRITE)) {
-		start_data(&record, emitter, output->ptwrite, place);
-		record.ptwrite.payload = step->ptwrite;
-		deliver(emitter, &record);
+		record = start_data(emitter, output->ptwrite, place);
+		record->ptwrite.payload = step->ptwrite;
+		deliver(emitter, record);
 	}
 }
 
 void sf_pt_emit_branch(const struct sf_pt_emitter *emitter, const struct sf_pt_place *place)
 {
-	struct sf_record record;
+	struct sf_record *record;
 
 	if (!(emitter->output->itrace.branches & place->flags))
 		return;
-	start_data(&record, emitter, emitter->output->branches, place);
+	record = start_data(emitter, emitter->output->branches, place);
 	/* As in perf, a trace begins from address 0 and may end at it. */
-	record.v.has |= SF_HAS_IP | SF_HAS_ADDR | SF_HAS_MODE;
+	record->v.has |= SF_HAS_IP | SF_HAS_ADDR | SF_HAS_MODE;
 	if (!place->ip && !emitter->guest && sf_pt_in_kernel(place->addr))
-		record.v.mode = SF_MODE_KERNEL;
-	deliver(emitter, &record);
+		record->v.mode = SF_MODE_KERNEL;
+	deliver(emitter, record);
 }
 
 void sf_pt_emit_instruction(const struct sf_pt_emitter *emitter, const struct sf_pt_place *place,
 			    u64 period)
 {
-	struct sf_record record;
+	struct sf_record *record;
 
-	start_data(&record, emitter, emitter->output->instructions, place);
-	record.v.period = period;
-	deliver(emitter, &record);
+	record = start_data(emitter, emitter->output->instructions, place);
+	record->v.period = period;
+	deliver(emitter, record);
 }
 
 static void emit_gap(const struct sf_pt_emitter *emitter, struct sf_event *event, u64 ip,
 		     const struct sf_gap *gap, const char *cause)
 {
 	struct sf_pt_output *output = emitter->output;
-	struct sf_record record;
+	struct sf_record *record;
 
 	if (!(output->itrace.gaps & 1U << gap->reason)) {
 		output->hidden_gaps += !output->itrace.gaps;
 		return;
 	}
-	start(&record, emitter, event, ip);
-	record.kind = SF_KIND_GAP;
-	record.gap = *gap;
-	record.gap.detail = sf_session_str(output->session, cause);
-	deliver(emitter, &record);
+	record = start(emitter, event, ip);
+	record->kind = SF_KIND_GAP;
+	record->flags = 0;
+	record->gap = *gap;
+	record->gap.detail = sf_session_str(output->session, cause);
+	deliver(emitter, record);
 }
 
 void sf_pt_emit_gap(const struct sf_pt_emitter *emitter, enum sf_gap_reason reason,

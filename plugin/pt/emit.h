@@ -20,6 +20,7 @@ struct sf_pt_output {
 	struct sf_event *gaps;
 	u64 hidden_gaps;
 
+	struct sf_record record;
 	struct sf_sink *sink;
 	struct sf_error *err;
 	int ret; /* the sink's first error, after which it gets no more */
