@@ -52,7 +52,8 @@ void sf_decoder_release(struct sf_decoder *decoder)
 
 bool sf_decoder_knows(const struct sf_decoder *decoder, const struct sf_feed *feed)
 {
-	return feed->source < (int)decoder->manifest.layouts.count && feed->cpu < SF_MAX_CPUS;
+	return feed->source != SF_SOURCE_AUX &&
+	       feed->source < (int)decoder->manifest.layouts.count && feed->cpu < SF_MAX_CPUS;
 }
 
 u64 sf_decoder_time(const struct sf_decoder *decoder, const struct sf_feed *feed,
@@ -64,7 +65,7 @@ u64 sf_decoder_time(const struct sf_decoder *decoder, const struct sf_feed *feed
 		sf_cursor_bytes(&view.body, offsetof(struct sf_note, time) - sizeof(*record));
 		return sf_cursor_u64(&view.body);
 	}
-	if (feed->source < 0 || !decoder->manifest.layouts.at[feed->source].is_side_band)
+	if (feed->source < 0 || !decoder->manifest.layouts.at[feed->source].attr.sample_id_all)
 		return 0;
 	return sf_perf_time(&decoder->manifest.layouts.at[feed->source].attr, &view);
 }

@@ -2,6 +2,8 @@
 /* Reading a sampler: its rings into the spool, and its counts into the books. */
 #include "record/sampler.h"
 
+#include <sys/ioctl.h>
+
 /* Reading an event interrupts its CPU, so with more than this many it waits for the end. */
 #define MAX_LIVE_READS 64
 
@@ -22,6 +24,8 @@ static void count_record(struct sf_channel *channel, const struct perf_event_hea
 		readings->lost_records += ((const struct lost_record *)record)->lost;
 	else if (record->type == PERF_RECORD_THROTTLE)
 		readings->throttles++;
+	else if (record->type == PERF_RECORD_AUX)
+		sf_aux_ring_note(&channel->aux, record);
 	else if (sampler->watch)
 		sampler->watch(sampler->watch_context, channel->cpu, record);
 }
@@ -42,6 +46,10 @@ static void take_records(void *context, const u8 *records, size_t len)
 void sf_channel_drain(struct sf_channel *channel)
 {
 	sf_ring_drain(&channel->ring, take_records, channel);
+	if (sf_aux_ring_drain(&channel->aux) && channel->sampler->enabled)
+		sf_vec_for_each(fd, &channel->fds)
+			if (*fd >= 0)
+				ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 static void add_counts(int fd, u64 *count, u64 *lost)

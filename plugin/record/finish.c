@@ -71,6 +71,10 @@ int sf_finish_run(const struct sf_finish *finish, struct sf_error *err)
 		&(struct sf_pipeline){
 			.source = source,
 			.sink = sink,
+			.filter = manifest->decoded ?
+					  filters.at[manifest->decoded - manifest->layouts.at]
+						  .filter :
+					  NULL,
 			.event_filters = filters.at,
 			.nr_event_filters = filters.count,
 			.progress = finish->quiet ? NULL : "writing",

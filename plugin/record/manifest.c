@@ -12,6 +12,7 @@
 #include "core/cursor.h"
 #include "core/file.h"
 #include "core/formats.h"
+#include "record/aux.h"
 
 #define NAME	 "manifest"
 #define NEW_NAME "manifest.new"
@@ -102,8 +103,9 @@ static char *boot_id(void)
 	return sf_read_line("/proc/sys/kernel/random/boot_id");
 }
 
-static void write_head(struct codec *codec, const struct sf_session *session)
+static void write_head(struct codec *codec, const struct sf_plan *plan)
 {
+	const struct sf_session *session = &plan->session;
 	const struct sf_origin *origin = &session->origin;
 	sf_cleanup(free) char *boot = boot_id();
 	struct head head = {
@@ -125,7 +127,8 @@ static void write_head(struct codec *codec, const struct sf_session *session)
 	struct timespec wall;
 
 	clock_gettime(CLOCK_REALTIME, &wall);
-	head.wall_start = wall.tv_sec * NSEC_PER_SEC + wall.tv_nsec - (sf_now() - origin->start);
+	head.wall_start = wall.tv_sec * NSEC_PER_SEC + wall.tv_nsec -
+			  (sf_aux_time(plan, sf_now()) - origin->start);
 	memcpy(head.id, origin->id, sizeof(head.id));
 	code_head(codec, &head);
 }
@@ -175,7 +178,7 @@ int sf_manifest_write(const struct sf_spool *spool, const struct sf_plan *plan)
 	if (fd < 0)
 		return -errno;
 	sf_out_init(&out, fd);
-	write_head(&codec, &plan->session);
+	write_head(&codec, plan);
 	sf_vec_for_each(event, &plan->session.events)
 		write_entry(&codec, plan, *event);
 	ret = sf_out_flush(&out);

@@ -20,6 +20,8 @@ struct sf_layout {
 
 struct sf_manifest {
 	SF_VEC(struct sf_layout) layouts; /* by event index */
+	const struct sf_layout
+		*decoded; /* whose filter applies to the events after those, or NULL */
 	bool this_boot;
 	u64 wall_start; /* CLOCK_REALTIME at origin.start */
 };

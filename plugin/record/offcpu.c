@@ -202,9 +202,10 @@ int sf_offcpu_survivors(struct sf_sampler *sampler, struct sf_spool *spool, stru
 
 	for (size_t i = 0; i < len / sizeof(struct sf_survivor); i++) {
 		struct sf_survivor *survivor = (struct sf_survivor *)data + i;
-		struct sf_note note = {
-			{ SF_NOTE_SURVIVOR }, index, survivor->cpu, .time = survivor->time
-		};
+		struct sf_note note = { { SF_NOTE_SURVIVOR },
+					index,
+					survivor->cpu,
+					.time = sf_aux_time(sampler->whole, survivor->time) };
 		size_t stack_len = 0;
 
 		if (!sf_cpus_has(&sampler->target->cpus, survivor->cpu))

@@ -24,6 +24,7 @@ enum {
 	OPT_TRACE,
 	OPT_TRACE_FILTER,
 	OPT_TRIGGER,
+	OPT_ITRACE,
 	OPT_DRY_RUN,
 	OPT_NO_EFFECT,
 };
@@ -62,6 +63,7 @@ static const struct option long_options[] = {
 	{ "trace", required_argument, NULL, OPT_TRACE },
 	{ "trace-filter", required_argument, NULL, OPT_TRACE_FILTER },
 	{ "trigger", required_argument, NULL, OPT_TRIGGER },
+	{ "itrace", required_argument, NULL, OPT_ITRACE },
 	{ "dry-run", no_argument, NULL, OPT_DRY_RUN },
 	{ "sample-cpu", no_argument, NULL, OPT_NO_EFFECT },
 	{ "sample-identifier", no_argument, NULL, OPT_NO_EFFECT },
@@ -159,8 +161,7 @@ static int parse_size(const char *option, const char *text, u64 plain_unit, u64 
 	return 0;
 }
 
-static int parse_ring_size(struct sf_record_options *options, const char *text,
-			   struct sf_error *err)
+static int parse_ring_size(const char *text, u64 *bytes, struct sf_error *err)
 {
 	u64 asked, page = sysconf(_SC_PAGESIZE);
 	int ret = parse_size("-m", text, page, &asked, err);
@@ -169,9 +170,20 @@ static int parse_ring_size(struct sf_record_options *options, const char *text,
 		return ret;
 	if (asked > MAX_RING_BYTES)
 		return sf_fail_usage(err, "-m takes at most 1G; a plain number counts pages");
-	for (options->ring_bytes = page; options->ring_bytes < asked;)
-		options->ring_bytes *= 2;
+	for (*bytes = page; *bytes < asked;)
+		*bytes *= 2;
 	return 0;
+}
+
+/* As in perf, a size after a comma is that of the AUX ring, and may stand alone. */
+static int parse_ring_sizes(struct sf_record_options *options, const char *text,
+			    struct sf_error *err)
+{
+	const char *comma = strchr(text, ',');
+	sf_cleanup(free) char *first = sf_strndup(text, strcspn(text, ","));
+	int ret = comma == text ? 0 : parse_ring_size(first, &options->ring_bytes, err);
+
+	return ret || !comma ? ret : parse_ring_size(comma + 1, &options->aux_bytes, err);
 }
 
 static int parse_call_graph(struct sf_record_options *options, const char *text,
@@ -291,6 +303,7 @@ static bool take_plain(struct sf_record_options *options, int opt)
 		{ 'u', NULL, &options->user },
 		{ 'o', NULL, &options->output },
 		{ OPT_TRIGGER, NULL, &options->trigger },
+		{ OPT_ITRACE, NULL, &options->itrace },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(plain); i++) {
@@ -333,7 +346,7 @@ static int take_option(struct parser *parser, int opt, char **argv)
 	case OPT_CALL_GRAPH:
 		return parse_call_graph(options, optarg, err);
 	case 'm':
-		return parse_ring_size(options, optarg, err);
+		return parse_ring_sizes(options, optarg, err);
 	case OPT_MAX_SIZE:
 		return parse_size("--max-size", optarg, 1, &options->max_size, err);
 	case 'D':

@@ -43,6 +43,8 @@ struct sf_record_options {
 
 	const char *output;
 	u64 ring_bytes;
+	u64 aux_bytes;
+	const char *itrace;
 	u64 max_size;
 	u64 delay; /* nanoseconds */
 	const char *trigger;

@@ -94,7 +94,16 @@ static void print_scope(struct sf_out *out, const struct sf_event_plan *event)
 		print_line(out, "  group", "with the event above");
 }
 
-static void print_event(struct sf_out *out, const struct sf_event_plan *event)
+static void print_aux(struct sf_out *out, const struct sf_aux_plan *aux)
+{
+	print_line(out, "  path", "the processor writes a trace, which is decoded at the end");
+	sf_out_printf(out, "%-16s%llu KiB a CPU\n", "  AUX ring", aux->ring_bytes / 1024);
+	if (aux->filter.text)
+		print_line(out, "  in hardware", aux->filter.text);
+}
+
+static void print_event(struct sf_out *out, const struct sf_plan *plan,
+			const struct sf_event_plan *event)
 {
 	print_line(out, "event", event->spec->name);
 	if (event->path != SF_PATH_OFFCPU)
@@ -102,7 +111,10 @@ static void print_event(struct sf_out *out, const struct sf_event_plan *event)
 	print_scope(out, event);
 	if (event->spec->counts_only)
 		return;
-	print_line(out, "  path", path_words[event->path]);
+	if (event->spec == plan->aux.spec)
+		print_aux(out, &plan->aux);
+	else
+		print_line(out, "  path", path_words[event->path]);
 	if (event->path == SF_PATH_EMIT || event->path == SF_PATH_OFFCPU)
 		print_type(out, "  when kept", event->layout.sample_type);
 	sf_out_printf(out, "%-16s%llu KiB a CPU\n", "  ring", event->ring_bytes / 1024);
@@ -117,7 +129,7 @@ void sf_plan_print(const struct sf_plan *plan, struct sf_out *out)
 {
 	sf_vec_for_each(event, &plan->events)
 		if (event != sf_plan_side_band(plan))
-			print_event(out, event);
+			print_event(out, plan, event);
 	sf_vec_for_each(trace, &plan->options->traces) {
 		sf_vec_for_each(spec, &trace->events)
 			print_line(out, "ftrace event", spec->name);

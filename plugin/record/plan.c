@@ -53,7 +53,7 @@ u64 sf_plan_kernel_fields(const struct sf_event_spec *spec)
 			       FROM_REGISTERS | FROM_DRIVER | OF_WAITS);
 }
 
-static int parse_filters(const struct sf_plan *plan, struct sf_event_plan *event, size_t index,
+static int parse_filters(struct sf_plan *plan, struct sf_event_plan *event, size_t index,
 			 struct sf_error *err)
 {
 	const struct sf_event_spec *spec = event->spec;
@@ -67,9 +67,14 @@ static int parse_filters(const struct sf_plan *plan, struct sf_event_plan *event
 
 		ret = sf_filter_parse(&event->filter, text, err);
 	}
-	sf_vec_for_each(option, &plan->options->filters)
-		if (!ret && option->first <= index && index < option->end && !spec->counts_only)
+	sf_vec_for_each(option, &plan->options->filters) {
+		if (ret || index < option->first || index >= option->end || spec->counts_only)
+			continue;
+		if (spec->class == SF_CLASS_INTEL_PT && sf_aux_filter_is_one(option->text))
+			ret = sf_aux_filter_add(&plan->aux.filter, option->text, err);
+		else
 			ret = sf_filter_parse(&event->filter, option->text, err);
+	}
 	if (!ret && event->filter)
 		ret = sf_filter_bind(event->filter, event->event, SF_BIND_LIVE, &event->bound, err);
 	if (!ret && event->bound)
@@ -155,10 +160,13 @@ static void move_modes_to_program(struct sf_event_plan *event)
 	attr->exclude_kernel = 0;
 }
 
-static void compile(struct sf_event_plan *event, u64 available)
+static void compile(const struct sf_plan *plan, struct sf_event_plan *event, u64 available)
 {
 	if (!event->bound)
 		return;
+	/* A program cannot read perf's clock, which a recording with Intel PT uses. */
+	if (sf_aux_find(plan->options))
+		available &= ~SF_HAS_TIME;
 	sf_bound_filter_compile(event->bound, available, &event->code);
 	for (size_t term = 0; term < sf_bound_filter_terms(event->bound) && term < 64; term++)
 		if (sf_bound_filter_term_in_bpf(event->bound, term, available))
@@ -174,7 +182,7 @@ static void plan_program(const struct sf_plan *plan, struct sf_event_plan *event
 	event->path = needs_own_sample(event) ? SF_PATH_PASS : SF_PATH_EMIT;
 	if ((needs & PREPARED) && plan->kernel->prepares_samples())
 		available |= needs & PREPARED;
-	compile(event, available);
+	compile(plan, event, available);
 	/* The filter runs again at the finish, and must see there what it saw in the kernel. */
 	if (event->path == SF_PATH_EMIT)
 		sent = (event->fields & (FROM_DRIVER | SF_HAS_CGROUP)) | (needs & FROM_TASK) |
@@ -224,7 +232,7 @@ static int choose_path(const struct sf_plan *plan, struct sf_event_plan *event, 
 			spec->name, sf_kernel_how_to_bpf());
 	if (spec->class == SF_CLASS_OFFCPU) {
 		event->path = SF_PATH_OFFCPU;
-		compile(event, sf_plan_kernel_fields(spec));
+		compile(plan, event, sf_plan_kernel_fields(spec));
 	} else if (spec->class == SF_CLASS_TRACEPOINT) {
 		plan_ftrace_filter(event);
 	} else if (bpf && sf_plan_kernel_fields(spec) &&
@@ -355,7 +363,7 @@ int sf_plan_make(struct sf_plan *plan, const struct sf_record_options *options,
 	if (ret)
 		return ret;
 	plan_side_band(plan);
-	ret = describe_traces(plan, err);
+	ret = sf_aux_plan(plan, err) ?: describe_traces(plan, err);
 	if (!ret && plan->trigger)
 		ret = sf_filter_check_session(plan->trigger, &plan->session, err);
 	if (!ret && !kernel->perf)
@@ -376,6 +384,7 @@ void sf_plan_release(struct sf_plan *plan)
 	}
 	free(plan->events.at);
 	sf_filter_free(plan->trigger);
+	free(plan->aux.filter.text);
 	sf_session_release(&plan->session);
 	*plan = (struct sf_plan){ 0 };
 }

@@ -7,6 +7,7 @@
 #include "core/out.h"
 #include "filter/filter.h"
 #include "probes.h"
+#include "record/aux-plan.h"
 #include "record/kernel.h"
 #include "record/options.h"
 
@@ -47,6 +48,7 @@ struct sf_plan {
 	/* Those of the options, in their order, and then the one for tasks and mappings. */
 	SF_VEC(struct sf_event_plan) events;
 	struct sf_filter *trigger;
+	struct sf_aux_plan aux;
 	bool inherit;
 };
 

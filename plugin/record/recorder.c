@@ -67,7 +67,8 @@ static int open_spool(struct sf_recorder *recorder, struct sf_error *err)
 			unfinished);
 	recorder->books = sf_spool_add_stream(&recorder->spool, SF_SOURCE_BOOKS, SF_NO_CPU,
 					      options->overwrite ? BOOKS_HISTORY * channels : 0);
-	return write_manifest(recorder, &recorder->spool, err);
+	return sf_aux_describe(recorder->plan, &recorder->spool, err) ?:
+		       write_manifest(recorder, &recorder->spool, err);
 }
 
 static int load_programs(struct sf_recorder *recorder, struct sf_sampler *sampler,
@@ -165,9 +166,11 @@ int sf_recorder_open(struct sf_recorder *recorder, struct sf_plan *plan, struct 
 
 int sf_recorder_start(struct sf_recorder *recorder, struct sf_error *err)
 {
-	u64 start = recorder->plan->session.origin.start = sf_now();
-	int ret = write_manifest(recorder, &recorder->spool, err);
+	u64 start = sf_now();
+	int ret;
 
+	recorder->plan->session.origin.start = sf_aux_time(recorder->plan, start);
+	ret = write_manifest(recorder, &recorder->spool, err);
 	recorder->started = true;
 	for_each_sampler(sampler, recorder) {
 		sf_sampler_set_start(sampler, start);
@@ -180,7 +183,7 @@ int sf_recorder_start(struct sf_recorder *recorder, struct sf_error *err)
 
 static void account(struct sf_recorder *recorder, bool final)
 {
-	u64 now = sf_now();
+	u64 now = sf_aux_time(recorder->plan, sf_now());
 
 	/* The side-band event first: a trigger needs its names, and the books its number of tasks.
 	 */
@@ -250,7 +253,7 @@ static void book_unfollowed(struct sf_recorder *recorder)
 	struct sf_balance change = { .lost = sf_follow_overflow(&recorder->follow) };
 	struct sf_note note = { { SF_NOTE_BOOKS },
 				side_band(recorder)->plan->event->index,
-				.time = sf_now() };
+				.time = sf_aux_time(recorder->plan, sf_now()) };
 
 	if (!change.lost)
 		return;
@@ -312,7 +315,7 @@ int sf_recorder_write(struct sf_recorder *recorder, const char *output, struct s
 
 	if (ret)
 		return ret;
-	recorder->plan->session.origin.end = sf_now();
+	recorder->plan->session.origin.end = sf_aux_time(recorder->plan, sf_now());
 	ret = spool->error ?: recorder->spool.error;
 	if (ret)
 		sf_error_set(err, false, "cannot write in %s: %s", spool->path, strerror(-ret));

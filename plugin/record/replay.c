@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "record/aux-replay.h"
+
 #define BUFFER_SIZE (128 * 1024UL)
 
 SF_DEFINE_CLEANUP(DIR *, closedir)
@@ -22,6 +24,7 @@ struct reader {
 struct replay {
 	struct sf_source source;
 	struct sf_decoder decoder;
+	struct sf_aux_replay aux;
 	const struct sf_spool *spool;
 	SF_VEC(struct reader) readers;
 	SF_VEC(struct reader *) heap; /* those with a record in hand, the earliest first */
@@ -100,7 +103,9 @@ static int replay_read(struct sf_source *source, struct sf_sink *sink, struct sf
 	while (replay->heap.count) {
 		struct reader *reader = replay->heap.at[0];
 
-		ret = sf_decoder_take(&replay->decoder, &reader->feed, in_hand(reader), sink, err);
+		ret = sf_aux_replay_up_to(&replay->aux, &replay->decoder, &reader->feed, in_hand(reader), reader->time, sink, err) ?:
+			      sf_decoder_take(&replay->decoder, &reader->feed, in_hand(reader),
+					      sink, err);
 		if (ret)
 			return ret == -EBADMSG ? fail_at(replay, reader, ret, err->text, err) : ret;
 		reader->at += in_hand(reader)->size;
@@ -111,7 +116,7 @@ static int replay_read(struct sf_source *source, struct sf_sink *sink, struct sf
 		damage = sf_min(damage, ret);
 		sift_down(replay, 0);
 	}
-	return damage;
+	return sf_aux_replay_rest(&replay->aux, sink, err) ?: damage;
 }
 
 static void replay_destroy(struct sf_source *source)
@@ -124,6 +129,7 @@ static void replay_destroy(struct sf_source *source)
 	}
 	free(replay->readers.at);
 	free(replay->heap.at);
+	sf_aux_replay_release(&replay->aux);
 	sf_decoder_release(&replay->decoder);
 	free(replay);
 }
@@ -175,7 +181,8 @@ int sf_replay_open(const struct sf_spool *spool, bool live, struct sf_source **s
 	replay->spool = spool;
 	replay->source.read = replay_read;
 	replay->source.destroy = replay_destroy;
-	ret = sf_decoder_open(&replay->decoder, &replay->source, spool, live, err) ?:
+	ret = sf_decoder_open(&replay->decoder, &replay->source, spool, live, err)   ?:
+		      sf_aux_replay_open(&replay->aux, &replay->decoder, spool, err) ?:
 		      open_streams(replay, err);
 	if (ret) {
 		replay_destroy(&replay->source);

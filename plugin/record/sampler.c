@@ -48,6 +48,9 @@ void sf_sampler_init(struct sf_sampler *sampler, const struct sf_plan *whole,
 			.owner = -1,
 			.stream = sf_spool_add_stream(spool, (int)plan->event->index, cpu,
 						      in_memory ? plan->history_bytes : 0),
+			.aux.stream = plan->spec == whole->aux.spec ?
+					      sf_spool_add_stream(spool, SF_SOURCE_AUX, cpu, 0) :
+					      NULL,
 		};
 	}
 }
@@ -215,11 +218,16 @@ static int open_twin(struct sf_channel *channel, int tid, int group, struct sf_e
 static int attach_filter(const struct sf_sampler *sampler, int fd, struct sf_error *err)
 {
 	const struct sf_event_plan *plan = sampler->plan;
+	const struct sf_aux_plan *aux = &sampler->whole->aux;
 
 	if (plan->path == SF_PATH_FTRACE &&
 	    ioctl(fd, PERF_EVENT_IOC_SET_FILTER, plan->ftrace_filter))
 		return sf_fail_errno(err, "the kernel refuses the filter '%s' on %s",
 				     plan->ftrace_filter, plan->spec->name);
+	if (plan->spec == aux->spec && aux->filter.text &&
+	    ioctl(fd, PERF_EVENT_IOC_SET_FILTER, aux->filter.text))
+		return sf_fail_errno(err, "the kernel refuses the address filter '%s'",
+				     aux->filter.text);
 	if (sampler->books && ioctl(fd, PERF_EVENT_IOC_SET_BPF,
 				    bpf_program__fd(sf_bpf_program(&sampler->bpf, "sf_sample"))))
 		return sf_fail_errno(err, "cannot attach the filter to %s", plan->spec->name);
@@ -297,6 +305,9 @@ int sf_channel_open(struct sf_channel *channel, struct sf_error *err)
 	sf_vec_for_each(fd, &channel->fds) {
 		if (!ret && *fd >= 0 && ioctl(*fd, PERF_EVENT_IOC_SET_OUTPUT, channel->owner))
 			ret = sf_fail_errno(err, "cannot connect %s to its ring", plan->spec->name);
+		if (!ret && *fd >= 0 && channel->aux.stream && !channel->aux.page)
+			ret = sf_aux_ring_map(&channel->aux, sampler->whole, channel->ring.page,
+					      *fd, err);
 		if (!ret && *fd >= 0 && fresh && sampler->enabled)
 			ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
 	}
@@ -314,6 +325,7 @@ static void close_events(struct sf_channel *channel)
 
 static void close_ring(struct sf_channel *channel)
 {
+	sf_aux_ring_unmap(&channel->aux);
 	sf_ring_unmap(&channel->ring);
 	close_on_exit(&channel->owner);
 	channel->owner = -1;

@@ -3,6 +3,7 @@
 #ifndef SF_SAMPLER_H
 #define SF_SAMPLER_H
 
+#include "record/aux.h"
 #include "record/books.h"
 #include "record/bpf-object.h"
 #include "record/ring.h"
@@ -23,6 +24,7 @@ struct sf_channel {
 	int cpu;
 	int owner; /* the event that the ring belongs to, or -1 */
 	struct sf_ring ring;
+	struct sf_aux_ring aux;
 	SF_VEC(int)
 	fds; /* one for each thread of the target, -1 if it was gone; or one for the CPU */
 	SF_VEC(int) twins; /* likewise, with SF_PATH_FTRACE */

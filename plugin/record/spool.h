@@ -17,6 +17,7 @@
 #define SF_SOURCE_FTRACE    (-2)
 #define SF_SOURCE_ROOTS	    (-3)
 #define SF_SOURCE_SURVIVORS (-4)
+#define SF_SOURCE_AUX	    (-5) /* holds no records: see aux.h */
 #define SF_NO_CPU	    (-1)
 
 enum sf_note_type {

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "record/aux-plan.h"
+
+#include "event/pmu.h"
+#include "record/plan.h"
+
+#define AUX_RING     (4096 * 1024ULL)
+#define MIN_AUX_RING (64 * 1024ULL)
+/* The ordinary ring takes only the few records that tell of the AUX ring. */
+#define RECORDS_PART 8
+#define WAKEUP_PART  4
+
+const struct sf_event_spec *sf_aux_find(const struct sf_record_options *options)
+{
+	for (size_t i = 0; i < options->events.count; i++)
+		if (options->events.at[i].class == SF_CLASS_INTEL_PT)
+			return &options->events.at[i];
+	return NULL;
+}
+
+static int check_options(const struct sf_plan *plan, const struct sf_event_spec *spec,
+			 struct sf_error *err)
+{
+	const struct sf_record_options *options = plan->options;
+	struct sf_itrace itrace;
+
+	for (const struct sf_event_spec *other = spec + 1;
+	     other < options->events.at + options->events.count; other++)
+		if (other->class == SF_CLASS_INTEL_PT)
+			return sf_fail_usage(
+				err,
+				"a CPU makes one Intel PT trace at a time; put all terms into one intel_pt event");
+	if (options->overwrite)
+		return sf_fail_usage(
+			err,
+			"--overwrite does not work with intel_pt; bound the recording with --max-size");
+	if (!(spec->attr.config & SF_PT_CTL_TSC))
+		return sf_fail_usage(
+			err,
+			"without time, a CPU's Intel PT trace cannot be told apart by task; drop tsc=0");
+	return options->itrace ? sf_itrace_parse(&itrace, options->itrace, err) : 0;
+}
+
+static int check_filter(const struct sf_aux_filter *filter, const struct sf_event_plan *event,
+			struct sf_error *err)
+{
+	u64 ranges = sf_pmu_cap(event->spec->pmu, "num_address_ranges", 0);
+
+	if (filter->ranges > ranges)
+		return sf_fail_usage(
+			err,
+			"this CPU's Intel PT takes %llu address ranges (caps/num_address_ranges in sysfs), not %u; join or drop some",
+			ranges, filter->ranges);
+	if (filter->in_file && event->cpu_wide)
+		return sf_fail_usage(
+			err,
+			"the kernel filters by a file's addresses only for tasks; in place of whole CPUs, name a command, -p or -t");
+	return 0;
+}
+
+static void size_rings(struct sf_plan *plan, struct sf_event_plan *event)
+{
+	u64 share = plan->kernel->lockable / plan->events.count / plan->kernel->nr_cpus;
+	u64 bytes = AUX_RING;
+
+	while (bytes > MIN_AUX_RING && bytes + bytes / RECORDS_PART > share)
+		bytes /= 2;
+	event->ring_bytes = plan->options->ring_bytes ?:
+				    sf_max(bytes / RECORDS_PART, (u64)sysconf(_SC_PAGESIZE));
+	plan->aux.ring_bytes = plan->options->aux_bytes ?: bytes;
+	event->attr.aux_watermark = plan->aux.ring_bytes / WAKEUP_PART;
+}
+
+int sf_aux_plan(struct sf_plan *plan, struct sf_error *err)
+{
+	const struct sf_record_options *options = plan->options;
+	const struct sf_event_spec *spec = sf_aux_find(options);
+	struct sf_event_plan *event;
+
+	if (!spec && (options->itrace || options->aux_bytes))
+		return sf_fail_usage(err, "%s is for Intel PT; add -e intel_pt//",
+				     options->itrace ? "--itrace" : "a second size in -m");
+	if (!spec)
+		return 0;
+	plan->aux.spec = spec;
+	event = &plan->events.at[spec - options->events.at];
+	/* Its own records are only gaps: the decoder adds events for the rest. */
+	event->event->kind = SF_KIND_GAP;
+	event->attr.freq = 0;
+	event->attr.sample_period = 1;
+	event->attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	event->attr.sample_id_all = 1;
+	size_rings(plan, event);
+	event->layout = event->attr;
+	plan->events.at[plan->events.count - 1].attr.context_switch = 1;
+	/* Only perf's own clock is a fixed function of the TSC, which the packets count in. */
+	sf_vec_for_each(each, &plan->events)
+		each->attr.use_clockid = each->attr.clockid = 0;
+	return check_options(plan, spec, err) ?: check_filter(&plan->aux.filter, event, err);
+}
