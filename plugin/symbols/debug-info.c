@@ -120,9 +120,12 @@ static Dwarf *dwarf_of(struct sf_dsos *dsos, struct sf_dso *dso)
 
 static bool is_too_slow(const struct sf_dsos *dsos, const struct sf_binary *file)
 {
+	const struct sf_origin *origin = &dsos->session->origin;
 	GElf_Shdr header;
 
-	return dsos->options.hurry && file->size > HURRIED_SIZE && file->path &&
+	if (!dsos->options.hurry || origin->end >= origin->start + NSEC_PER_SEC)
+		return false;
+	return file->size > HURRIED_SIZE && file->path &&
 	       strstr(file->path, SF_SYSTEM_DEBUG_DIR "/") &&
 	       sf_binary_section(file, ".debug_info", &header) && header.sh_flags & SHF_COMPRESSED;
 }

@@ -44,33 +44,37 @@ static bool read_map(struct sf_jit *jit, const char *root, u32 pid)
 	return true;
 }
 
-/* A process in a container names the file after the id that it sees. */
-static u32 innermost_pid(u32 pid)
+u32 sf_inner_pid(u32 pid)
 {
 	sf_cleanup(free) char *status = sf_read_line("/proc/%u/status", pid);
 	char *line = status ? strstr(status, "\nNStgid:") : NULL;
 
 	if (!line)
-		return pid;
+		return 0;
 	*strchrnul(++line, '\n') = '\0';
 	line = strrchr(line, '\t');
-	return line ? strtoul(line, NULL, 10) : pid;
+	return line ? strtoul(line, NULL, 10) : 0;
 }
 
-struct sf_jit *sf_jit_load(const struct sf_machine_options *options, const char *root, u32 pid)
+/* A process in a container writes to its own /tmp, and names the file after the id that it sees. */
+static bool read_contained_map(struct sf_jit *jit, const struct sf_process *process)
+{
+	sf_cleanup(free) char *live_root = sf_format("/proc/%u/root", process->pid);
+	u32 pid = process->inner_pid ? process->inner_pid : sf_inner_pid(process->pid);
+
+	if (!pid)
+		pid = process->pid;
+	return read_map(jit, process->root ? process->root->text : live_root, pid);
+}
+
+struct sf_jit *sf_jit_load(const struct sf_machine_options *options,
+			   const struct sf_process *process)
 {
 	struct sf_jit *jit = sf_new(struct sf_jit);
 
-	if (options->symfs && read_map(jit, options->symfs, pid))
-		return jit;
-	if (options->this_boot) {
-		sf_cleanup(free) char *live_root = sf_format("/proc/%u/root", pid);
-		u32 own_pid = innermost_pid(pid);
-
-		if (read_map(jit, live_root, own_pid) || (root && read_map(jit, root, own_pid)))
-			return jit;
-	}
-	read_map(jit, "", pid);
+	if (!(options->symfs && read_map(jit, options->symfs, process->pid)) &&
+	    !(options->this_boot && read_contained_map(jit, process)))
+		read_map(jit, "", process->pid);
 	return jit;
 }
 

@@ -142,6 +142,11 @@ void sf_machine_root(struct sf_machine *machine, u32 pid, const char *root)
 	sf_tasks_process(&machine->tasks, pid)->root = sf_session_str(machine->session, root);
 }
 
+void sf_machine_inner_pid(struct sf_machine *machine, u32 pid, u32 inner_pid)
+{
+	sf_tasks_process(&machine->tasks, pid)->inner_pid = inner_pid;
+}
+
 void sf_machine_wall_time(struct sf_machine *machine, u64 time)
 {
 	machine->wall_time = time;

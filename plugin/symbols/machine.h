@@ -31,7 +31,8 @@ struct sf_machine_options {
 	const char *symfs; /* or NULL */
 	/* Recorded here since the last boot, so this kernel's symbols and vdso apply. */
 	bool this_boot;
-	/* Do without source lines from the system's large debug files, which are slow to unpack. */
+	/* Under a second long, do without lines from the system's debug files that are slow to
+	 * unpack. */
 	bool hurry;
 };
 
@@ -53,7 +54,13 @@ void sf_machine_ksymbol(struct sf_machine *machine, u64 addr, u32 len, const cha
 void sf_machine_build_id(struct sf_machine *machine, const char *path,
 			 const struct sf_build_id *id);
 /* The paths of @pid and of its later children lie under @root, as in a container. */
-void sf_machine_root(struct sf_machine *machine, u32 pid, const char *root);
+void sf_machine_root(struct sf_machine *machine, u32 pid,
+		     const char *root); /* What the running process @pid calls itself, in its own
+					   PID namespace; 0 if it is gone. */
+u32 sf_inner_pid(u32 pid);
+/* The id that @pid has in its own PID namespace, which names its map of generated code. */
+void sf_machine_inner_pid(struct sf_machine *machine, u32 pid, u32 inner_pid);
+
 /*
  * The mappings that follow were made by this CLOCK_REALTIME nanosecond. A file that has no build id
  * and was written later has changed.

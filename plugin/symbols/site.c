@@ -55,9 +55,7 @@ static void describe_generated(struct sf_machine *machine, struct sf_process *pr
 	char path[32];
 
 	if (!process->jit)
-		process->jit =
-			sf_jit_load(&machine->dsos.options,
-				    process->root ? process->root->text : NULL, process->pid);
+		process->jit = sf_jit_load(&machine->dsos.options, process);
 	hit = sf_jit_find(process->jit, machine->session, frame->ip - !!(how & SF_LOOKUP_RETURN));
 	if (!hit.name)
 		return;

@@ -11,6 +11,7 @@
 
 struct sf_process {
 	u32 pid;
+	u32 inner_pid; /* in its own PID namespace; 0 if unknown */
 	u32 refs;
 	char comm[SF_COMM_LEN]; /* empty if unknown */
 	/* Processes with one stamp have the same code at every address. Never 0. */
