@@ -342,8 +342,10 @@ static int take_note(struct sf_decoder *decoder, struct sf_cursor cur, struct sf
 	case SF_NOTE_SURVIVOR:
 		return take_survivor(decoder, &cur, &record, sink, err);
 	case SF_NOTE_ROOT:
-		if (decoder->live)
-			sf_machine_root(source->machine, note.pid, sf_cursor_string(&cur));
+		if (!decoder->live)
+			return 0;
+		sf_machine_root(source->machine, note.pid, sf_cursor_string(&cur));
+		sf_machine_inner_pid(source->machine, note.pid, note.tid);
 		return 0;
 	default:
 		return sf_fail(err, -EBADMSG, "a record has the unknown type %u", note.header.type);

@@ -23,7 +23,7 @@
 enum sf_note_type {
 	SF_NOTE_BOOKS = 0x5f00, /* a struct sf_balance: what has changed since the last one */
 	SF_NOTE_FTRACE,		/* a u64 size, and an ftrace record */
-	SF_NOTE_ROOT,		/* the path of a process's root directory */
+	SF_NOTE_ROOT,		/* the path of a process's root; tid is its innermost id */
 	SF_NOTE_SURVIVOR,	/* a struct sf_survivor, and its user stack */
 };
 

@@ -6,6 +6,7 @@
 
 #include "core/file.h"
 #include "perfdata/parse.h"
+#include "symbols/machine.h"
 
 /* Each costs two descriptors and keeps a container's mounts alive until the finish. */
 #define MAX_ROOTS 256
@@ -75,6 +76,7 @@ static const struct root *hold_root(struct sf_watch *watch, const char *process,
 void sf_watch_root(struct sf_watch *watch, int cpu, u32 pid, u64 time)
 {
 	struct sf_stream *stream = sf_map_get(&watch->streams, cpu);
+	struct sf_note note = { { SF_NOTE_ROOT }, .pid = pid, .time = time };
 	const struct root *root;
 	char process[16], path[32];
 	u64 key;
@@ -88,9 +90,9 @@ void sf_watch_root(struct sf_watch *watch, int cpu, u32 pid, u64 time)
 		stream = sf_spool_add_stream(watch->spool, SF_SOURCE_ROOTS, cpu, 0);
 		sf_map_add(&watch->streams, cpu, stream);
 	}
+	note.tid = sf_inner_pid(pid);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", root->directory);
-	sf_stream_note(stream, (struct sf_note){ { SF_NOTE_ROOT }, .pid = pid, .time = time }, path,
-		       strlen(path) + 1, NULL, 0);
+	sf_stream_note(stream, note, path, strlen(path) + 1, NULL, 0);
 }
 
 void sf_watch_setuid(struct sf_watch *watch, const char *name)
