@@ -5,15 +5,15 @@
 /* A stack grows after the fault below it has been sampled. The kernel maps nothing else so near. */
 #define STACK_REACH (8 * 1024 * 1024ULL)
 
-/* A wait is recorded by a program that a tracepoint calls, and those frames lie on top. */
+/* A wait is recorded by a program hooked to the end of a task switch, and those frames lie on top.
+ */
 static const char *const tracing_prefixes[] = {
-	"bpf_",	 "__bpf_", "___bpf_", "__traceiter_", "__probestub_",
-	"perf_", "trace_", "ftrace_", "kprobe_",      "get_perf_callchain",
+	"bpf_",	   "__bpf_", "___bpf_",	 "__traceiter_", "__probestub_", "perf_",
+	"__perf_", "trace_", "__trace_", "ftrace_",	 "kprobe_",	 "finish_task_switch",
 };
 
 static const char *const scheduler_prefixes[] = {
-	"__schedule",	  "schedule",		"io_schedule",	"preempt_schedule",
-	"__cond_resched", "finish_task_switch", "__trace_set_", "context_switch",
+	"__schedule", "schedule", "io_schedule", "preempt_schedule", "__cond_resched",
 };
 
 static bool starts_with_any(const struct sf_frame *frame, const char *const *prefixes, size_t count)
@@ -31,11 +31,13 @@ static void drop_tracing_frames(struct sf_stack *stack)
 	for (u32 i = 0; i < stack->depth && stack->frames[i]->kernel; i++) {
 		const struct sf_frame *frame = stack->frames[i];
 
-		/* A program that has been unloaded has no name, but what called it does. */
-		if (starts_with_any(frame, tracing_prefixes, ARRAY_SIZE(tracing_prefixes)))
-			drop = i + 1;
-		else if (frame->sym)
+		/* A program that has been unloaded has no name, nor has its trampoline. */
+		if (!frame->sym)
+			continue;
+		drop = i;
+		if (!starts_with_any(frame, tracing_prefixes, ARRAY_SIZE(tracing_prefixes)))
 			break;
+		drop++;
 	}
 	stack->frames += drop;
 	stack->depth -= drop;

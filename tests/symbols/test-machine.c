@@ -182,7 +182,8 @@ static struct sf_record wait_in(const char *const *names, u32 count, bool with_u
 
 	for (u32 i = 0; i < count; i++) {
 		ips[1 + i] = KERNEL + i * PAGE;
-		sf_machine_ksymbol(machine, ips[1 + i], PAGE, names[i]);
+		if (names[i])
+			sf_machine_ksymbol(machine, ips[1 + i], PAGE, names[i]);
 	}
 	ips[count + 1] = PERF_CONTEXT_USER;
 	ips[count + 2] = PAGE;
@@ -196,7 +197,10 @@ static void a_wait_loses_its_tracing_frames_and_is_placed_outside_the_scheduler(
 	static const char *const names[] = {
 		"bpf_prog_1234_on_switch",
 		"bpf_trace_run4",
-		"__bpf_trace_sched_switch",
+		NULL,
+		"__perf_event_task_sched_in",
+		"finish_task_switch.isra.0",
+		NULL,
 		"__schedule",
 		"schedule",
 		"schedule_timeout",
