@@ -6,6 +6,7 @@
 #include "core/out.h"
 #include "event/catalog.h"
 #include "filter/fields.h"
+#include "record/features.h"
 
 #define NAME_WIDTH 34
 
@@ -75,12 +76,18 @@ static void list_fields(struct sf_out *out, const struct request *request)
 	sf_filter_list_fields(out, request->json);
 }
 
+static void list_features(struct sf_out *out, const struct request *request)
+{
+	sf_features_list(out, request->json);
+}
+
 static const struct topic {
 	const char *name;
 	void (*list)(struct sf_out *out, const struct request *request);
 } topics[] = {
 	{ "events", list_events },
 	{ "fields", list_fields },
+	{ "features", list_features },
 };
 
 static int print_topics(const struct topic *first, size_t count, const struct request *request,

@@ -40,6 +40,13 @@ def test_a_pattern_is_a_kind_a_glob_or_part_of_a_name():
     assert "no event matches" in sf("list", "events", "qqqq").stderr
 
 
+def test_each_topic_is_a_part_of_the_whole():
+    whole = json.loads(sf("list", "--json").stdout)
+    assert list(whole) == ["events", "fields", "features"] and all(whole.values())
+    assert json.loads(sf("list", "--json", "fields").stdout) == {"fields": whole["fields"]}
+    assert sf("list", "features").stdout in sf("list").stdout
+
+
 def test_bad_usage():
     assert "events, fields or features" in sf("list", "evnts", status=2).stderr
     assert "unexpected argument" in sf("list", "events", "a", "b", status=2).stderr
