@@ -5,8 +5,6 @@
 #include "core/formats.h"
 #include "event/internal.h"
 
-#define MIN_CLOCK_PERIOD 10000 /* nanoseconds */
-
 #define FIELDS_TASK \
 	(SF_HAS_TIME | SF_HAS_TID | SF_HAS_CPU | SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_FRAME)
 #define FIELDS_LIVE (FIELDS_TASK | SF_HAS_UID | SF_HAS_CGROUP | SF_HAS_STACK)
@@ -195,9 +193,6 @@ int sf_event_check_period(const struct sf_event_spec *spec, u64 period, struct s
 				     (long long)INT64_MAX);
 	if (spec->class == SF_CLASS_IBS_OP || spec->class == SF_CLASS_IBS_FETCH)
 		return sf_ibs_check_period(spec, period, err);
-	if (spec->class == SF_CLASS_CLOCK && period < MIN_CLOCK_PERIOD)
-		sf_warn("the timer of %s fires at most every %d ns, whatever the period",
-			spec->name, MIN_CLOCK_PERIOD);
 	return 0;
 }
 

@@ -7,6 +7,7 @@
 
 #define DEFAULT_FREQ	   4000
 #define DEFAULT_STACK_SIZE 8192
+#define MIN_CLOCK_PERIOD   10000 /* nanoseconds */
 
 #define MIB	       (1024 * 1024ULL)
 #define SIDE_BAND_RING (MIB)
@@ -100,6 +101,12 @@ int sf_attrs_set_rate(const struct sf_plan *plan, struct sf_event_plan *event, s
 	if (!period && (freq || !samples_each_by_default(event))) {
 		set_frequency(plan, event, freq);
 		return 0;
+	}
+	/* The kernel would use its least all the same, and the samples between would look lost. */
+	if (spec->class == SF_CLASS_CLOCK && period < MIN_CLOCK_PERIOD) {
+		period = MIN_CLOCK_PERIOD;
+		sf_warn("%s samples every %llu ns, the least that its timer allows", spec->name,
+			period);
 	}
 	event->attr.sample_period = period ?: 1;
 	return sf_event_check_period(spec, event->attr.sample_period, err);

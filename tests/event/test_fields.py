@@ -92,3 +92,10 @@ def test_ibs_periods(event, period, advice):
 @pytest.mark.parametrize("on, event", [("virtual", "cpu-clock"), ("skylake", "cycles:P")])
 def test_the_default_event(on, event):
     assert event in sf("record", "--dry-run", "true", env=machine(on)).stdout
+
+
+def test_a_clock_gets_the_period_that_the_kernel_would_use():
+    """perf_swevent_hrtimer() never waits less than 10000 ns."""
+    short, least = (plan("virtual", "cpu-clock", "-c", period) for period in (1000, 10000))
+    assert short.stdout == least.stdout != plan("virtual", "cpu-clock", "-c", 10001).stdout
+    assert "10000 ns" in short.stderr and "10000 ns" not in least.stderr

@@ -110,6 +110,8 @@ def test_the_filter_runs_in_the_kernel(guest):
     guest.sf("record", *options, "--filter", "mem_lvl == ram, mem_dtlb == l2_miss, user", "./many")
     counts = stat()["ibs_op//p"]
     assert (counts["kept"], counts["filtered"], counts["lost"]) == (8, 4 * TOTAL - 8, 0)
+    guest.sf("record", *options, "./many")
+    assert stat()["ibs_op//p"]["lost"] > 0
 
 
 def test_a_pmu_that_cannot_follow_a_task_gives_the_commands_samples_alone(guest):
