@@ -39,6 +39,24 @@ int sf_session_add_format(struct sf_session *session, const char *system, const 
 	return 0;
 }
 
+void sf_session_add_strings(struct sf_session *session, const char *text, size_t len)
+{
+	for (size_t at = 0, step; session->tep && at < len; at += step + 1) {
+		const struct sf_name *line;
+		const char *string;
+
+		for (step = 0; at + step < len && (u8)text[at + step] >= ' ';)
+			step++;
+		line = sf_session_name(session, text + at, step);
+		string = strstr(line->text, " : \"");
+		/* libtraceevent looks at the last three characters, whatever the length. */
+		if (!string || strlen(string) < strlen(" : \"ab\""))
+			continue;
+		tep_register_print_string(session->tep, string + 3, strtoull(line->text, NULL, 16));
+		*sf_vec_add(&session->strings) = line;
+	}
+}
+
 const struct sf_name *sf_session_format_text(const struct sf_session *session,
 					     const struct tep_event *tracepoint)
 {

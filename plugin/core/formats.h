@@ -13,6 +13,12 @@
 int sf_session_add_format(struct sf_session *session, const char *system, const char *text,
 			  size_t len, struct tep_event **parsed, struct sf_error *err);
 
+/*
+ * Takes the text of tracefs's printk_formats, which has the strings that fields point to. It does
+ * nothing for a session without formats.
+ */
+void sf_session_add_strings(struct sf_session *session, const char *text, size_t len);
+
 /* The text that @tracepoint was parsed from, or NULL if it was not added here. */
 const struct sf_name *sf_session_format_text(const struct sf_session *session,
 					     const struct tep_event *tracepoint);

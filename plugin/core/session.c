@@ -23,6 +23,7 @@ void sf_session_release(struct sf_session *session)
 	free(session->events.at);
 	free(session->names.at);
 	free(session->frames.at);
+	free(session->strings.at);
 	sf_map_release(&session->formats, NULL);
 	sf_map_release(&session->name_index, free);
 	sf_map_release(&session->frame_index, free);

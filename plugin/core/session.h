@@ -73,6 +73,7 @@ struct sf_session {
 	SF_VEC(const struct sf_frame *) frames; /* by id */
 	struct tep_handle *tep;			/* tracepoint formats; holds a reference, or NULL */
 	struct sf_map formats;			/* their text, by id */
+	SF_VEC(const struct sf_name *) strings; /* lines of tracefs's printk_formats */
 	struct sf_map name_index;
 	struct sf_map frame_index;
 };

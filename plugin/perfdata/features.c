@@ -175,6 +175,7 @@ static void parse_formats(struct sf_perf_header *header, struct sf_cursor *cur, 
 static void parse_tracing_data(struct sf_perf_header *header, struct sf_cursor *cur)
 {
 	struct sf_origin *origin = &header->session->origin;
+	struct sf_cursor strings;
 	u8 long_size;
 
 	sf_cursor_string(cur); /* the magic number and the version */
@@ -190,6 +191,9 @@ static void parse_tracing_data(struct sf_perf_header *header, struct sf_cursor *
 	parse_formats(header, cur, "ftrace");
 	for (u32 count = sf_cursor_u32(cur); count && !cur->overrun; count--)
 		parse_formats(header, cur, sf_cursor_string(cur));
+	sf_cursor_bytes(cur, sf_cursor_u32(cur)); /* kallsyms, which perf leaves empty */
+	strings = sf_cursor_slice(cur, sf_cursor_u32(cur));
+	sf_session_add_strings(header->session, (const char *)strings.data, strings.size);
 }
 
 static void give_up(int signal_number)

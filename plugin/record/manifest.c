@@ -8,6 +8,7 @@
 #include <event-parse.h>
 #include <fcntl.h>
 #include <time.h>
+#include <tracefs.h>
 
 #include "core/cursor.h"
 #include "core/file.h"
@@ -240,6 +241,14 @@ static int read_entry(struct sf_manifest *manifest, struct codec *codec, struct 
 				     &event->tracepoint, err);
 }
 
+static void add_kernel_strings(struct sf_session *session)
+{
+	sf_cleanup(free) char *text = tracefs_instance_file_read(NULL, "printk_formats", NULL);
+
+	if (text)
+		sf_session_add_strings(session, text, strlen(text));
+}
+
 int sf_manifest_read(struct sf_manifest *manifest, const struct sf_spool *spool,
 		     struct sf_session *session, struct sf_error *err)
 {
@@ -266,6 +275,8 @@ int sf_manifest_read(struct sf_manifest *manifest, const struct sf_spool *spool,
 	take_head(manifest, &head, session);
 	for (u32 i = 0; !ret && i < head.nr_events; i++)
 		ret = read_entry(manifest, &codec, session, err);
+	if (manifest->this_boot && session->tep)
+		add_kernel_strings(session);
 	return ret;
 }
 
