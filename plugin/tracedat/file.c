@@ -387,9 +387,10 @@ static int open_v7(struct sf_dat_file *file, struct sf_cursor *cur, struct sf_er
 static int get_header(struct sf_dat_file *file, struct sf_error *err)
 {
 	u8 head[256];
-	struct sf_cursor cur = sf_cursor_over(head, sf_min(sizeof(head), file->size), 0, false);
+	size_t len = sf_min(sizeof(head), file->size);
+	struct sf_cursor cur = sf_cursor_over(head, len, 0, false);
 	const char *version;
-	int ret = sf_dat_file_read(file, head, cur.size, 0, err);
+	int ret = sf_dat_file_read(file, head, len, 0, err);
 
 	if (ret)
 		return ret;
@@ -399,7 +400,7 @@ static int get_header(struct sf_dat_file *file, struct sf_error *err)
 	file->long_size = sf_cursor_u8(&cur);
 	file->page_size = sf_cursor_u32(&cur);
 	if (cur.overrun)
-		return sf_cursor_check(&cur, "the header", err);
+		return sf_fail(err, -EBADMSG, "the header is cut short at offset %zu", len);
 	if (strncmp(version, SF_DAT_MAGIC, strlen(SF_DAT_MAGIC)) != 0)
 		return sf_fail(err, -EINVAL, "it is not a trace.dat");
 	version += strlen(SF_DAT_MAGIC);

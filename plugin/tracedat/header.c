@@ -3,6 +3,8 @@
 
 #include <event-parse.h>
 
+#include "core/formats.h"
+
 #define ORIGIN_LINE "sample-filter"
 #define EVENT_LINE  "sample-filter-event"
 
@@ -68,6 +70,10 @@ void sf_dat_header_write(struct sf_out *out, const struct sf_session *session,
 	put_origin(out, &session->origin, span);
 	sf_vec_for_each(event, &session->events)
 		put_event(out, *event, encoder);
+	sf_vec_for_each(line, &session->strings) {
+		sf_out_text(out, (*line)->text, (*line)->len);
+		sf_out_char(out, '\n');
+	}
 }
 
 /* Where the value of @key starts among @words, or NULL. */
@@ -179,12 +185,14 @@ int sf_dat_header_read(char *printk, struct sf_dat_decoder *decoder, u64 *span,
 	int ret = get_origin(decoder->session, words ?: "", err);
 
 	*span = get_number(words ?: "", "span");
-	while (!ret && printk) {
+	while (!ret && printk && strtoull(printk, NULL, 16) >= SF_DAT_BASE) {
 		char *line = strsep(&printk, "\n");
 
 		words = words_of(line, EVENT_LINE);
 		if (words)
 			ret = get_event(decoder, strtoull(line, NULL, 16), words, err);
 	}
+	if (printk)
+		sf_session_add_strings(decoder->session, printk, strlen(printk));
 	return ret;
 }

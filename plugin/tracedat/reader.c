@@ -36,20 +36,11 @@ static char *load_dictionary(struct reader *reader, char *kallsyms)
 	return kallsyms;
 }
 
-/* Lets the print formats of tracepoints name the functions and strings that they point to. */
-static void load_pointers(struct tep_handle *tep, const char *kallsyms, char *printk)
+/* Lets the print formats of tracepoints name the functions that they point to. */
+static void load_functions(struct sf_session *session, const char *kallsyms)
 {
-	if (!tep)
-		return;
-	if (kallsyms)
-		tep_parse_kallsyms(tep, kallsyms);
-	while (printk) {
-		char *line = strsep(&printk, "\n"), *text = strstr(line, " : \"");
-
-		/* libtraceevent looks at the last three characters, whatever the length. */
-		if (text && strlen(text) >= strlen(" : \"ab\""))
-			tep_register_print_string(tep, text + 3, strtoull(line, NULL, 16));
-	}
+	if (session->tep && kallsyms)
+		tep_parse_kallsyms(session->tep, kallsyms);
 }
 
 static bool is_ours(const struct sf_dat_file *file)
@@ -73,7 +64,7 @@ static int open_ours(struct reader *reader, u64 *span, struct sf_error *err)
 						    strlen(format->text), &tracepoint, err);
 	if (ret)
 		return ret;
-	load_pointers(session->tep, load_dictionary(reader, file->kallsyms), NULL);
+	load_functions(session, load_dictionary(reader, file->kallsyms));
 	reader->decoder.session = session;
 	reader->decoder.word = word_of;
 	reader->decoder.swap = file->swap;
@@ -85,8 +76,9 @@ static int open_foreign(struct reader *reader, struct sf_error *err)
 	struct sf_session *session = &reader->source.session;
 	int ret = sf_dat_foreign_new(&reader->file, session, &reader->foreign, err);
 
-	if (!ret)
-		load_pointers(session->tep, reader->file.kallsyms, reader->file.printk);
+	load_functions(session, reader->file.kallsyms);
+	if (reader->file.printk)
+		sf_session_add_strings(session, reader->file.printk, strlen(reader->file.printk));
 	return ret;
 }
 
@@ -99,7 +91,7 @@ static void identify(struct reader *reader, u64 whole_span)
 	if (span == whole_span)
 		return;
 	for (size_t i = 0; i < sizeof(span); i++)
-		origin->id[sizeof(origin->id) - 1 - i] ^= (u8)(span >> 8 * i);
+		origin->id[SF_ID_SHARED + i] ^= (u8)(span >> 8 * i);
 	if (origin->end)
 		origin->end = sf_min(origin->end, last);
 }
@@ -138,8 +130,8 @@ static int read_records(struct sf_source *source, struct sf_sink *sink, struct s
 	reader->decoder.skip_stacks = !(sink->wants & SF_HAS_STACK);
 	ret = sf_dat_merge(&reader->file, visit, reader, &source->done, err);
 	if (reader->skipped)
-		sf_warn("skipped %llu records of %s, whose kind this version does not know",
-			reader->skipped, reader->path);
+		sf_warn("%s has records of a kind that this version does not know; skipped %llu",
+			reader->path, reader->skipped);
 	if (ret == -EBADMSG)
 		return sf_fail(err, ret, "%s is incomplete: %s; the records before that were read",
 			       reader->path, err->text);

@@ -6,7 +6,7 @@
 #include "pt-names.h"
 #include "utf8.h"
 
-#define OWN(kind, name) SF_DAT_FIELD(#name, kind.name, 0, 0, "u")
+#define OWN(kind, name) SF_DAT_FIELD(#name, kind.name, 0, 0, DECIMAL)
 #define LAYOUT(fields)                     \
 	{                                  \
 		fields, ARRAY_SIZE(fields) \
@@ -16,47 +16,47 @@
 #define NO_BREAK_SPACE "\302\240"
 
 static const struct sf_dat_field offcpu_fields[] = {
-	SF_DAT_VALUE(duration, DURATION, "u"),
-	SF_DAT_VALUE(runnable, RUNNABLE, "u"),
-	SF_DAT_FIELD("waker_pid", wait.waker.pid, SF_HAS_WAKER, 0, NULL),
-	SF_DAT_FIELD("waker_tid", wait.waker.tid, SF_HAS_WAKER, 0, "u"),
-	SF_DAT_FIELD("waker_interrupt", wait.waker.interrupt, SF_HAS_WAKER, 1, NULL),
-	SF_DAT_VALUE(state, STATE, "c"),
-	SF_DAT_FIELD("cut", wait.cut, 0, SF_CUT_START | SF_CUT_END, "u"),
+	SF_DAT_VALUE(duration, DURATION, DECIMAL),
+	SF_DAT_VALUE(runnable, RUNNABLE, DECIMAL),
+	SF_DAT_FIELD("waker_pid", wait.waker.pid, SF_HAS_WAKER, 0, HIDDEN),
+	SF_DAT_FIELD("waker_tid", wait.waker.tid, SF_HAS_WAKER, 0, DECIMAL),
+	SF_DAT_FIELD("waker_interrupt", wait.waker.interrupt, SF_HAS_WAKER, 1, HIDDEN),
+	SF_DAT_VALUE(state, STATE, HIDDEN),
+	SF_DAT_FIELD("cut", wait.cut, 0, SF_CUT_START | SF_CUT_END, UNLESS_0),
 };
 
 static const struct sf_dat_field evt_fields[] = {
-	SF_DAT_VALUE(evt_type, EVT_TYPE, NULL),
-	SF_DAT_VALUE(vector, VECTOR, "u"),
+	SF_DAT_VALUE(evt_type, EVT_TYPE, HIDDEN),
+	SF_DAT_VALUE(vector, VECTOR, DECIMAL),
 };
 
 static const struct sf_dat_field iflag_fields[] = {
-	SF_DAT_VALUE(iflag, IFLAG, "u"),
-	SF_DAT_FIELD("via_branch", iflag.via_branch, 0, 1, "u"),
+	SF_DAT_VALUE(iflag, IFLAG, DECIMAL),
+	SF_DAT_FIELD("via_branch", iflag.via_branch, 0, 1, DECIMAL),
 };
 
 static const struct sf_dat_field branch_fields[] = {
-	SF_DAT_VALUE(addr, ADDR, "x"),
+	SF_DAT_VALUE(addr, ADDR, HEX),
 };
 
 static const struct sf_dat_field ptwrite_fields[] = {
-	SF_DAT_FIELD("payload", ptwrite.payload, 0, 0, "x"),
+	SF_DAT_FIELD("payload", ptwrite.payload, 0, 0, HEX),
 };
 
 static const struct sf_dat_field power_fields[] = {
-	SF_DAT_FIELD("payload", power.payload, 0, 0, "x"),
-	SF_DAT_FIELD("power_type", power.type, 0, SF_POWER_PSB, NULL),
+	SF_DAT_FIELD("payload", power.payload, 0, 0, HEX),
+	SF_DAT_FIELD("power_type", power.type, 0, SF_POWER_PSB, HIDDEN),
 };
 
 static const struct sf_dat_field gap_fields[] = {
-	OWN(gap, count),
-	SF_DAT_FIELD("reason", gap.reason, 0, SF_GAP_DECODE_ERROR, NULL),
-	SF_DAT_FIELD("estimate", gap.estimate, 0, 1, "u"),
+	SF_DAT_FIELD("count", gap.count, 0, 0, UNLESS_0),
+	SF_DAT_FIELD("reason", gap.reason, 0, SF_GAP_DECODE_ERROR, HIDDEN),
+	SF_DAT_FIELD("estimate", gap.estimate, 0, 1, UNLESS_0),
 };
 
 static const struct sf_dat_field tally_fields[] = {
 	OWN(tally, filtered),
-	OWN(tally, duration),
+	SF_DAT_FIELD("duration", tally.duration, 0, 0, UNLESS_0),
 };
 
 static const struct sf_dat_field thread_fields[] = {
@@ -78,26 +78,26 @@ const struct sf_dat_layout sf_dat_layouts[SF_DAT_KINDS] = {
 };
 
 static const struct sf_dat_field tail_values[] = {
-	SF_DAT_VALUE(addr, ADDR, NULL),
-	SF_DAT_VALUE(phys_addr, PHYS_ADDR, NULL),
-	SF_DAT_VALUE(period, PERIOD, NULL),
-	SF_DAT_VALUE(id, ID, NULL),
-	SF_DAT_VALUE(txn, TXN, NULL),
-	SF_DAT_VALUE(weight, WEIGHT, NULL),
-	SF_DAT_VALUE(weight2, WEIGHTS, NULL),
-	SF_DAT_VALUE(weight3, WEIGHTS, NULL),
-	SF_DAT_VALUE(data_src, DATA_SRC, NULL),
-	SF_DAT_VALUE(code_pgsz, CODE_PGSZ, NULL),
-	SF_DAT_VALUE(data_pgsz, DATA_PGSZ, NULL),
-	SF_DAT_VALUE(cgroup, CGROUP, NULL),
-	SF_DAT_VALUE(uid, UID, NULL),
-	SF_DAT_VALUE(gid, UID, NULL),
-	SF_DAT_VALUE(duration, DURATION, NULL),
-	SF_DAT_VALUE(runnable, RUNNABLE, NULL),
-	SF_DAT_VALUE(state, STATE, NULL),
-	SF_DAT_VALUE(evt_type, EVT_TYPE, NULL),
-	SF_DAT_VALUE(vector, VECTOR, NULL),
-	SF_DAT_VALUE(iflag, IFLAG, NULL),
+	SF_DAT_VALUE(addr, ADDR, HIDDEN),
+	SF_DAT_VALUE(phys_addr, PHYS_ADDR, HIDDEN),
+	SF_DAT_VALUE(period, PERIOD, HIDDEN),
+	SF_DAT_VALUE(id, ID, HIDDEN),
+	SF_DAT_VALUE(txn, TXN, HIDDEN),
+	SF_DAT_VALUE(weight, WEIGHT, HIDDEN),
+	SF_DAT_VALUE(weight2, WEIGHTS, HIDDEN),
+	SF_DAT_VALUE(weight3, WEIGHTS, HIDDEN),
+	SF_DAT_VALUE(data_src, DATA_SRC, HIDDEN),
+	SF_DAT_VALUE(code_pgsz, CODE_PGSZ, HIDDEN),
+	SF_DAT_VALUE(data_pgsz, DATA_PGSZ, HIDDEN),
+	SF_DAT_VALUE(cgroup, CGROUP, HIDDEN),
+	SF_DAT_VALUE(uid, UID, HIDDEN),
+	SF_DAT_VALUE(gid, UID, HIDDEN),
+	SF_DAT_VALUE(duration, DURATION, HIDDEN),
+	SF_DAT_VALUE(runnable, RUNNABLE, HIDDEN),
+	SF_DAT_VALUE(state, STATE, HIDDEN),
+	SF_DAT_VALUE(evt_type, EVT_TYPE, HIDDEN),
+	SF_DAT_VALUE(vector, VECTOR, HIDDEN),
+	SF_DAT_VALUE(iflag, IFLAG, HIDDEN),
 };
 
 const struct sf_dat_layout sf_dat_values = LAYOUT(tail_values);
@@ -155,18 +155,31 @@ struct print_format {
 /* An absent value is stored as 0, which prints as nothing when the precision is 0 too. */
 static void print_field(struct print_format *format, const struct sf_dat_field *field)
 {
-	const char *name = field->name, *prefix = *field->style == 'x' ? "0x" : "";
+	bool hex = field->style == SF_DAT_HEX;
+	char test[64] = "1";
 
-	if (!field->has || *field->style == 'c') {
-		sf_out_printf(&format->text, " %s=%s%%%s%s", name, prefix,
-			      *field->style == 'c' ? "" : "ll", field->style);
+	if (field->style == SF_DAT_UNLESS_0)
+		snprintf(test, sizeof(test), "REC->%s", field->name);
+	else if (field->has)
+		snprintf(test, sizeof(test), "(REC->has & 0x%llx)", field->has);
+	if (strcmp(test, "1") != 0) {
+		sf_out_printf(&format->text, "%%s%%.*ll%c", hex ? 'x' : 'u');
+		sf_out_printf(&format->args, ", %s ? \" %s=%s\" : \"\", %s ? 1 : 0", test,
+			      field->name, hex ? "0x" : "", test);
 	} else {
-		sf_out_printf(&format->text, "%%s%%.*ll%s", field->style);
-		sf_out_printf(&format->args, ", (REC->has & 0x%llx) ? \" %s=%s\" : \"\"",
-			      field->has, name, prefix);
-		sf_out_printf(&format->args, ", (REC->has & 0x%llx) ? 1 : 0", field->has);
+		sf_out_printf(&format->text, " %s=%s", field->name, hex ? "0x%llx" : "%llu");
 	}
-	sf_out_printf(&format->args, ", REC->%s", name);
+	sf_out_printf(&format->args, ", REC->%s", field->name);
+}
+
+/* libtraceevent has no %c. */
+static void print_state(struct print_format *format)
+{
+	sf_out_str(&format->text, " state=%s");
+	sf_out_str(&format->args, ", __print_symbolic(REC->state, { 0, \"?\" }");
+	for (const char *letter = "RSDTtXZPI"; *letter; letter++)
+		sf_out_printf(&format->args, ", { %d, \"%c\" }", *letter, *letter);
+	sf_out_char(&format->args, ')');
 }
 
 static const char *power_name(unsigned int type)
@@ -191,7 +204,7 @@ static void print_words(struct print_format *format, const char *name, unsigned 
 
 static void compose(struct print_format *format, enum sf_kind kind)
 {
-	static const struct sf_dat_field ip = SF_DAT_VALUE(ip, IP, "x");
+	static const struct sf_dat_field ip = SF_DAT_VALUE(ip, IP, HEX);
 	const struct sf_dat_layout *layout = &sf_dat_layouts[kind];
 
 	sf_out_str(&format->text, "%ps");
@@ -210,6 +223,8 @@ static void compose(struct print_format *format, enum sf_kind kind)
 	for (u32 i = 0; i < layout->nr_fields; i++)
 		if (layout->fields[i].style)
 			print_field(format, &layout->fields[i]);
+	if (kind == SF_KIND_OFFCPU)
+		print_state(format);
 }
 
 void sf_dat_describe(struct sf_out *out, enum sf_kind kind)

@@ -73,31 +73,39 @@ enum sf_dat_tag {
 /* Raw data starts with its enum sf_raw_kind, plus this if the CPU's IBS has errata. */
 #define SF_DAT_RAW_ERRATA 16
 
+/* How a field looks without the formatter plugin. */
+enum sf_dat_style {
+	SF_DAT_HIDDEN,
+	SF_DAT_DECIMAL,
+	SF_DAT_HEX,
+	SF_DAT_UNLESS_0,
+};
+
 /* A number in struct sf_record. */
 struct sf_dat_field {
 	const char *name;
 	u64 has; /* 0 if every record of its kind has it */
 	u16 member;
 	u8 size;
-	u8 max;		   /* for an enum or a bool; else 0 */
-	const char *style; /* "u", "x" or "c" for the print format; NULL to leave it out */
+	u8 max; /* for an enum or a bool; else 0 */
+	enum sf_dat_style style;
 };
 
-#define SF_DAT_FIELD(name, member, has, max, style)                         \
-	{                                                                   \
-		name, has, offsetof(struct sf_record, member),              \
-			sizeof(((struct sf_record *)0)->member), max, style \
+#define SF_DAT_FIELD(name, member, has, max, style)                                  \
+	{                                                                            \
+		name, has, offsetof(struct sf_record, member),                       \
+			sizeof(((struct sf_record *)0)->member), max, SF_DAT_##style \
 	}
 #define SF_DAT_VALUE(name, has, style) SF_DAT_FIELD(#name, v.name, SF_HAS_##has, 0, style)
-#define SF_DAT_MEM(name)	       SF_DAT_FIELD("mem_" #name, v.mem.name, SF_HAS_DATA_SRC, 0, NULL)
+#define SF_DAT_MEM(name)	       SF_DAT_FIELD("mem_" #name, v.mem.name, SF_HAS_DATA_SRC, 0, HIDDEN)
 
 /* Samples are most records. With their table in sight, the compiler unrolls the loops over it. */
 static const struct sf_dat_field sf_dat_sample_fields[] = {
-	SF_DAT_VALUE(addr, ADDR, "x"),
-	SF_DAT_VALUE(period, PERIOD, "u"),
-	SF_DAT_VALUE(weight, WEIGHT, "u"),
-	SF_DAT_VALUE(phys_addr, PHYS_ADDR, "x"),
-	SF_DAT_VALUE(data_src, DATA_SRC, "x"),
+	SF_DAT_VALUE(addr, ADDR, HEX),
+	SF_DAT_VALUE(period, PERIOD, DECIMAL),
+	SF_DAT_VALUE(weight, WEIGHT, DECIMAL),
+	SF_DAT_VALUE(phys_addr, PHYS_ADDR, HEX),
+	SF_DAT_VALUE(data_src, DATA_SRC, HEX),
 	SF_DAT_MEM(op),
 	SF_DAT_MEM(lvl),
 	SF_DAT_MEM(remote),
@@ -106,8 +114,8 @@ static const struct sf_dat_field sf_dat_sample_fields[] = {
 	SF_DAT_MEM(lock),
 	SF_DAT_MEM(blk),
 	SF_DAT_MEM(hops),
-	SF_DAT_VALUE(weight2, WEIGHTS, NULL),
-	SF_DAT_VALUE(weight3, WEIGHTS, NULL),
+	SF_DAT_VALUE(weight2, WEIGHTS, HIDDEN),
+	SF_DAT_VALUE(weight3, WEIGHTS, HIDDEN),
 };
 
 /* What follows the head, in order and without padding. */
