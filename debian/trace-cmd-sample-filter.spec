@@ -15,7 +15,7 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc make clang rubygem-asciidoctor
 BuildRequires:  binutils-devel libpfm-devel zydis-devel
-BuildRequires:  pkgconfig(libtraceevent) pkgconfig(libtracefs) pkgconfig(libtracecmd)
+BuildRequires:  pkgconfig(libtraceevent) pkgconfig(libtracefs)
 BuildRequires:  pkgconfig(libbpf) pkgconfig(libelf) pkgconfig(libdw) pkgconfig(libzstd)
 BuildRequires:  pkgconfig(sqlite3) pkgconfig(libpq) pkgconfig(zlib)
 Requires:       libtraceevent-plugin-sample-filter = %{version}-%{release}

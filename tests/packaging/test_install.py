@@ -68,7 +68,7 @@ def test_the_formatter_stays_small_enough_for_every_reader_to_load():
 def test_missing_libraries_are_named_with_their_packages():
     done = make(f"O={Path.cwd()}", "PKG_CONFIG_LIBDIR=/nonexistent", "CLANG=absent", status=2)
     advice = re.search("apt install (.*)", done.stderr)[1].split()
-    assert {"clang", "libtracecmd-dev", "libsqlite3-dev", "zlib1g-dev"} <= set(advice)
+    assert {"clang", "libtracefs-dev", "libsqlite3-dev", "zlib1g-dev"} <= set(advice)
 
 
 def test_the_tarball_makes_itself_again_byte_for_byte():
