@@ -158,11 +158,11 @@ def test_a_record_without_a_time_keeps_its_place():
 
 
 def test_memory_stays_flat_without_rounds():
-    recording = Recording(Event(fields=BASIC + " raw"))
+    recording = Recording(Event(fields=BASIC + " aux"))
     for cpu in range(3):
         for i in range(4000):
-            recording.sample(tid=7, cpu=cpu, time=1 + 3 * i + cpu, raw=bytes(8000))
-    read = [TRACE_CMD, "sample-filter", "script", "-F", "time", "--json", "-i", recording.save()]
+            recording.sample(tid=7, cpu=cpu, time=1 + 3 * i + cpu, aux=bytes(8000))
+    read = [TRACE_CMD, "sample-filter", "script", "--json", "-i", recording.save()]
     done = run(need_program("time"), "-f", "%M", *read, env={**os.environ, "TMPDIR": "."})
     assert [json.loads(line)["time"] for line in done.stdout.splitlines()] == list(range(1, 12001))
     assert int(done.stderr.split()[-1]) * 1024 < os.path.getsize("perf.data") / 2
