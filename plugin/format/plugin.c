@@ -108,9 +108,7 @@ static void print_values(struct sf_out *out, const struct sf_values *v)
 		sf_print_number(out, "weight2", v->weight2);
 		sf_print_number(out, "weight3", v->weight3);
 	}
-	/* Most events fill in a word that says nothing. */
-	if (v->has & SF_HAS_DATA_SRC &&
-	    memcmp(&v->mem, &(struct sf_mem){ 0 }, sizeof(v->mem)) != 0) {
+	if (v->has & SF_HAS_DATA_SRC && sf_mem_is_known(&v->mem)) {
 		sf_print_hex(out, "data_src", v->data_src);
 		sf_print_mem(out, &v->mem);
 	}

@@ -28,6 +28,12 @@ void sf_print_line(struct sf_out *out, const struct sf_inline *call);
 void sf_print_number(struct sf_out *out, const char *name, u64 value);
 void sf_print_hex(struct sf_out *out, const char *name, u64 value);
 
+/* Most events fill in a data_src that says nothing. */
+static inline bool sf_mem_is_known(const struct sf_mem *mem)
+{
+	return memcmp(mem, &(struct sf_mem){ 0 }, sizeof(*mem)) != 0;
+}
+
 /* Each part that is known, as the filter spells it. */
 void sf_print_mem(struct sf_out *out, const struct sf_mem *mem);
 /* Prints nothing unless @kind is one of IBS's. */

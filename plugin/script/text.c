@@ -4,14 +4,17 @@
 #include "format/print.h"
 #include "format/tracepoint.h"
 #include "pt-names.h"
+#include "script/columns.h"
 #include "script/script.h"
 #include "script/snippets.h"
+#include "script/stamp.h"
 
 #define COMM_WIDTH  16
-#define WIDE	    16
 #define FLAGS_WIDTH 21
 /* perf pads every event's name to the longest, however long that is. */
 #define MAX_NAME_WIDTH 32
+
+#define STAMP_FIELDS (SF_F_COMM | SF_F_PID | SF_F_TID | SF_F_CPU | SF_F_MISC | SF_F_TIME)
 
 /* How to print the records of one event. */
 struct style {
@@ -38,107 +41,10 @@ struct printer {
 	SF_VEC(struct style) styles; /* by event */
 	SF_VEC(struct places *) places;
 	struct sf_snippets names;
+	struct sf_stamps stamps;
 	bool ibs_errata;
 	u64 hidden_gaps;
 };
-
-/* Fills @width bytes with @pad, or more if @digits need them, and returns their end. */
-static inline char *put_column(struct sf_out *out, size_t digits, size_t width, char pad)
-{
-	/* No column is wider, and a fill of fixed size costs less. */
-	char *start = memset(sf_out_reserve(out, 32), pad, 32);
-
-	out->len += sf_max(digits, width);
-	return start + sf_max(digits, width);
-}
-
-static inline void put_decimal(struct sf_out *out, u64 value, size_t width, char pad)
-{
-	size_t digits = 1;
-	char *end;
-
-	for (u64 limit = 10; digits < 20 && value >= limit; limit *= 10)
-		digits++;
-	end = put_column(out, digits, width, pad);
-	for (; value >= 100; value /= 100) {
-		unsigned int pair = value % 100;
-
-		*--end = (char)('0' + pair % 10);
-		*--end = (char)('0' + pair / 10);
-	}
-	*--end = (char)('0' + value % 10);
-	if (value >= 10)
-		*--end = (char)('0' + value / 10);
-}
-
-static void put_hex(struct sf_out *out, u64 value)
-{
-	char *end = put_column(out, 0, WIDE, ' ');
-
-	do {
-		*--end = "0123456789abcdef"[value & 15];
-	} while (value >>= 4);
-}
-
-static void put_missing(struct sf_out *out, size_t width)
-{
-	put_column(out, 1, width, ' ')[-1] = '-';
-}
-
-static void put_id(struct sf_out *out, const struct sf_values *v, u32 id)
-{
-	if (!(v->has & SF_HAS_TID) || id == (u32)-1)
-		sf_out_str(out, "     -1");
-	else
-		put_decimal(out, id, 7, ' ');
-}
-
-static void put_comm(struct sf_out *out, const struct sf_values *v, size_t width)
-{
-	size_t len = 0;
-
-	if (!(v->has & SF_HAS_COMM)) {
-		char name[16];
-
-		snprintf(name, sizeof(name), ":%d", v->has & SF_HAS_TID ? (int)v->tid : -1);
-		sf_out_printf(out, "%*s ", (int)width, name);
-		return;
-	}
-	while (len < SF_COMM_LEN && v->comm[len] >= ' ' && v->comm[len] < 0x7f)
-		len++;
-	if (len < SF_COMM_LEN && v->comm[len])
-		sf_print_comm(out, v->comm);
-	else
-		memcpy(put_column(out, len, width, ' ') - len, v->comm, len);
-	sf_out_char(out, ' ');
-}
-
-static void put_ids(struct sf_out *out, const struct sf_values *v, u32 fields)
-{
-	put_id(out, v, fields & SF_F_PID ? v->pid : v->tid);
-	if (fields & SF_F_PID && fields & SF_F_TID) {
-		size_t start;
-
-		/* With room for all of it, no flush comes between. */
-		sf_out_reserve(out, 64);
-		sf_out_char(out, '/');
-		start = out->len;
-		sf_out_s64(out, v->has & SF_HAS_TID ? (s32)v->tid : -1);
-		put_column(out, 0, 7 - sf_min(out->len - start, 7), ' ');
-	}
-	sf_out_char(out, ' ');
-}
-
-static void put_time(struct sf_out *out, u64 time, bool nanoseconds)
-{
-	put_decimal(out, time / NSEC_PER_SEC, 5, ' ');
-	sf_out_char(out, '.');
-	if (nanoseconds)
-		put_decimal(out, time % NSEC_PER_SEC, 9, '0');
-	else
-		put_decimal(out, time % NSEC_PER_SEC / NSEC_PER_USEC, 6, '0');
-	sf_out_str(out, ": ");
-}
 
 static void make_name(struct sf_out *out, const void *object, const void *context)
 {
@@ -151,37 +57,26 @@ static void make_name(struct sf_out *out, const void *object, const void *contex
 	sf_out_str(out, ": ");
 }
 
-static void put_origin(const struct printer *printer, const struct style *style,
-		       const struct sf_values *v, bool stacked)
+static void put_stamp(struct printer *printer, const struct style *style, const struct sf_values *v,
+		      bool stacked)
 {
-	struct sf_out *out = printer->out;
-	u32 fields = style->fields;
+	struct sf_stamp_style stamp = {
+		.fields = style->fields & STAMP_FIELDS,
+		.asked = style->asked & STAMP_FIELDS,
+		.comm_width = stacked ? 0 : COMM_WIDTH,
+		.decimals = printer->options->nanoseconds ? 9 : 6,
+	};
 
-	if (fields & SF_F_COMM)
-		put_comm(out, v, stacked ? 0 : COMM_WIDTH);
-	if (fields & (SF_F_PID | SF_F_TID))
-		put_ids(out, v, fields);
-	if (fields & SF_F_CPU && v->has & SF_HAS_CPU) {
-		sf_out_char(out, '[');
-		put_decimal(out, v->cpu, 3, '0');
-		sf_out_str(out, "] ");
-	} else if (style->asked & SF_F_CPU) {
-		sf_out_str(out, "[-01] ");
-	}
-	if (fields & SF_F_MISC)
-		sf_out_printf(out, "%-6c", v->has & SF_HAS_MODE ? "UKH"[v->mode] : '-');
-	if (fields & SF_F_TIME && v->has & SF_HAS_TIME)
-		put_time(out, v->time, printer->options->nanoseconds);
-	else if (style->asked & SF_F_TIME)
-		sf_out_str(out, "           -: ");
+	if (stamp.fields)
+		sf_stamps_put(&printer->stamps, printer->out, stamp, v);
 }
 
 static void put_period(struct sf_out *out, const struct sf_values *v, bool asked)
 {
 	if (v->has & (SF_HAS_PERIOD | SF_HAS_DURATION))
-		put_decimal(out, v->has & SF_HAS_DURATION ? v->duration : v->period, 10, ' ');
+		sf_column_decimal(out, v->has & SF_HAS_DURATION ? v->duration : v->period, 10, ' ');
 	else if (asked)
-		put_missing(out, 10);
+		sf_column_missing(out, 10);
 	else
 		return;
 	sf_out_char(out, ' ');
@@ -196,7 +91,7 @@ static void put_flags(struct sf_out *out, u32 flags)
 	char *end;
 
 	sf_out_str(out, "  ");
-	end = put_column(out, 0, width, ' ');
+	end = sf_column_fill(out, 0, width, ' ');
 	memcpy(end - width, words, first);
 	memcpy(end - (len - first), words + first, len - first);
 	sf_out_char(out, ' ');
@@ -210,7 +105,7 @@ static void put_evt(struct sf_out *out, const struct sf_record *record)
 	sf_out_str(out, sf_cfe_name(record->v.evt_type));
 	sf_out_str(out, sf_record_has(record, SF_HAS_IP) ? " IP: 1" : " IP: 0");
 	sf_out_str(out, " vector: ");
-	put_decimal(out, record->v.vector, 0, ' ');
+	sf_column_decimal(out, record->v.vector, 0, ' ');
 	for (u32 i = 0; i < record->evt.nr_evds; i++) {
 		sf_out_char(out, ' ');
 		sf_out_str(out, sf_evd_name(record->evt.evds[i].type, name));
@@ -224,46 +119,46 @@ static void put_synth(struct sf_out *out, const struct sf_record *record)
 	if (record->kind == SF_KIND_EVT) {
 		put_evt(out, record);
 	} else if (record->kind == SF_KIND_IFLAG) {
-		sf_out_str(out, record->v.iflag ? " IFLAG: 0->1" : " IFLAG: 1->0");
-		sf_out_str(out, record->iflag.via_branch ? " via branch" : " non branch");
+		sf_out_str(out, " IFLAG: ");
+		sf_out_bytes(out, record->v.iflag ? "0->1" : "1->0", 4);
+		sf_out_bytes(out, record->iflag.via_branch ? " via branch" : " non branch", 11);
 	} else if (record->kind != SF_KIND_SAMPLE) {
 		sf_print_details(out, record);
 	}
 }
 
 /* Starts a column of numbers, and tells whether its value is to follow. */
-static bool begin_column(struct sf_out *out, const struct style *style, u32 field, bool present)
+static inline bool begin_column(struct sf_out *out, const struct style *style, u32 field,
+				bool present)
 {
 	if (!((present ? style->fields : style->asked) & field))
 		return false;
 	sf_out_char(out, ' ');
 	if (!present)
-		put_missing(out, WIDE);
+		sf_column_missing(out, SF_COLUMN_WIDE);
 	return present;
 }
 
 static void put_memory(struct sf_out *out, const struct style *style,
 		       const struct sf_record *record)
 {
-	static const struct sf_mem nothing;
 	const struct sf_values *v = &record->v;
 	bool source = v->has & SF_HAS_DATA_SRC;
-	bool says = source && memcmp(&v->mem, &nothing, sizeof(nothing)) != 0;
+	bool says = source && sf_mem_is_known(&v->mem);
 
 	if (record->kind != SF_KIND_BRANCH &&
 	    begin_column(out, style, SF_F_ADDR, v->has & SF_HAS_ADDR))
-		put_hex(out, v->addr);
-	/* Most events fill in a word that says nothing. */
+		sf_column_hex(out, v->addr);
 	if (begin_column(out, style, SF_F_DATA_SRC, style->asked & SF_F_DATA_SRC ? source : says)) {
-		put_hex(out, v->data_src);
+		sf_column_hex(out, v->data_src);
 		sf_print_mem(out, &v->mem);
 	}
 	if (begin_column(out, style, SF_F_WEIGHT, v->has & SF_HAS_WEIGHT))
-		put_decimal(out, v->weight, WIDE - 1, ' ');
+		sf_column_decimal(out, v->weight, SF_COLUMN_WIDE - 1, ' ');
 	if (begin_column(out, style, SF_F_INS_LAT, v->has & SF_HAS_WEIGHTS))
-		put_decimal(out, v->weight2, WIDE - 1, ' ');
+		sf_column_decimal(out, v->weight2, SF_COLUMN_WIDE - 1, ' ');
 	if (begin_column(out, style, SF_F_RETIRE_LAT, v->has & SF_HAS_WEIGHTS))
-		put_decimal(out, v->weight3, WIDE - 1, ' ');
+		sf_column_decimal(out, v->weight3, SF_COLUMN_WIDE - 1, ' ');
 	if (begin_column(out, style, SF_F_CGROUP, record->cgroup_path))
 		sf_print_name(out, record->cgroup_path);
 	if (begin_column(out, style, SF_F_MAPPING, v->has & SF_HAS_MAPPING))
@@ -288,7 +183,7 @@ static void put_last_columns(struct sf_out *out, const struct style *style,
 	if (style->fields & SF_F_BRSTACK)
 		sf_print_branches(out, record);
 	if (begin_column(out, style, SF_F_PHYS_ADDR, v->has & SF_HAS_PHYS_ADDR))
-		put_hex(out, v->phys_addr);
+		sf_column_hex(out, v->phys_addr);
 	if (begin_column(out, style, SF_F_DATA_PGSZ, v->has & SF_HAS_DATA_PGSZ))
 		put_page_size(out, v->data_pgsz);
 	if (begin_column(out, style, SF_F_CODE_PGSZ, v->has & SF_HAS_CODE_PGSZ))
@@ -298,7 +193,7 @@ static void put_last_columns(struct sf_out *out, const struct style *style,
 static void put_call(struct sf_out *out, u32 fields, const struct sf_frame *frame, u32 index)
 {
 	if (fields & SF_F_IP)
-		put_hex(out, frame->ip);
+		sf_column_hex(out, frame->ip);
 	if (fields & SF_F_SYM) {
 		sf_out_char(out, ' ');
 		sf_print_call(out, frame, index, fields & SF_F_SYMOFF);
@@ -394,7 +289,7 @@ static void put_places(struct sf_out *out, const struct style *style,
 		if (style->fields & SF_F_IP)
 			put_place(out, style, record->target, record->v.addr);
 		else
-			put_hex(out, record->v.addr);
+			sf_column_hex(out, record->v.addr);
 	}
 	if (frame)
 		put_line(out, style->fields, frame, 0);
@@ -409,7 +304,7 @@ static void put_record(struct printer *printer, const struct style *style,
 	bool stacked = fields & SF_F_PLACE && printer->options->max_stack &&
 		       sf_record_has(record, SF_HAS_STACK) && record->stack.depth;
 
-	put_origin(printer, style, &record->v, stacked);
+	put_stamp(printer, style, &record->v, stacked);
 	if (fields & SF_F_PERIOD)
 		put_period(out, &record->v, style->asked & SF_F_PERIOD);
 	if (fields & SF_F_EVENT)
@@ -439,7 +334,7 @@ static void put_gap(struct printer *printer, const struct style *style,
 		printer->hidden_gaps++;
 		return;
 	}
-	put_origin(printer, style, &record->v, false);
+	put_stamp(printer, style, &record->v, false);
 	sf_snippets_put(&printer->names, printer->out, record->event->index, make_name, style,
 			NULL);
 	sf_out_str(printer->out, "gap:");
@@ -522,6 +417,7 @@ static void destroy(struct sf_sink *sink)
 	free(printer->places.at);
 	free(printer->styles.at);
 	sf_snippets_release(&printer->names);
+	sf_stamps_release(&printer->stamps);
 	free(printer);
 }
 
