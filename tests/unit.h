@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* cmocka 2 deprecates assertions whose successors cmocka 1 lacks. */
+#define CMOCKA_DISABLE_DEPRECATION_WARNINGS
 #include <cmocka.h>
 
 #define UNIT_MAIN(...)                                                 \

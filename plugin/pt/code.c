@@ -5,6 +5,8 @@
 #include <Zydis/Zydis.h>
 #endif
 
+#include "core/error.h"
+
 #define CACHED_BLOCKS 32768
 
 #define JUMP   SF_FLAG_BRANCH

@@ -26,7 +26,15 @@ class Target:
 
     def make(self, *argv, **options):
         self.output.mkdir(parents=True, exist_ok=True)
-        make(f"O={self.output}", "WERROR=1", "--keep-going", *argv, runner=self.run, **options)
+        make(
+            f"O={self.output}",
+            "WERROR=1",
+            "CFLAGS=-O2",
+            "--keep-going",
+            *argv,
+            runner=self.run,
+            **options,
+        )
 
     def trace_cmd(self, *argv, directory):
         return self.run(self.programs / "bin/trace-cmd", *argv, cwd=directory, share=[directory])
