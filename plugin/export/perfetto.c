@@ -284,7 +284,7 @@ static void put_wait(struct timeline *timeline, const struct sf_record *record)
 	if (!sf_record_has(record, SF_HAS_WAKER))
 		return;
 	if (wait->waker.interrupt) {
-		add_text(timeline, "[interrupt]");
+		add_text(timeline, SF_INTERRUPT);
 	} else {
 		sf_out_text(&timeline->text, wait->waker.comm,
 			    strnlen(wait->waker.comm, SF_COMM_LEN));

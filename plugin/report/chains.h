@@ -57,6 +57,7 @@ static inline u64 sf_record_weight(const struct sf_record *record)
 }
 
 #define SF_UNKNOWN   "[unknown]"
+#define SF_INTERRUPT "<interrupt>"
 #define SF_TRUNCATED "[truncated]"
 
 /* The function's name, or else its file's in brackets, escaped as by sf_out_text(). */

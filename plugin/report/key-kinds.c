@@ -4,6 +4,8 @@
 #define CACHE_LINE	  64
 #define SMALLEST_PAGE	  4096
 #define STACK_INDENTATION "      "
+#define INTERRUPT_JSON \
+	"{\"pid\": 0, \"tid\": 0, \"comm\": \"" SF_INTERRUPT "\", \"interrupt\": true}"
 
 struct task {
 	u32 id;
@@ -255,7 +257,7 @@ static void put_task(const struct sf_key *key, u64 id, struct sf_table *table)
 	size_t len = strnlen(task->comm, SF_COMM_LEN);
 
 	if (task->interrupt) {
-		sf_out_str(out, table->json ? "{\"interrupt\": true}" : "[interrupt]");
+		sf_out_str(out, table->json ? INTERRUPT_JSON : SF_INTERRUPT);
 	} else if (table->json) {
 		sf_out_printf(out, "{\"pid\": %d, \"tid\": %d", (s32)task->pid, (s32)task->tid);
 		if (len) {

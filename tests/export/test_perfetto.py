@@ -75,7 +75,7 @@ def test_waits_are_slices_on_their_thread(read):
     assert waits[0]["ts"] == 1_017_000
     lock = {"state": "S", "waker": "boss 7/7", "stack": "schedule\nfutex_wait\ntake_lock\nmain"}
     assert waits[0]["args"].items() > lock.items()
-    assert (waits[1]["args"]["waker"], waits[3]["args"]["cut"]) == ("[interrupt]", "end")
+    assert (waits[1]["args"]["waker"], waits[3]["args"]["cut"]) == ("<interrupt>", "end")
 
 
 def test_other_samples_have_their_period_and_add_to_a_counter(read):
