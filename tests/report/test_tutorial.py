@@ -1,0 +1,62 @@
+"""Runs the tutorial's commands, and looks for the output that it shows."""
+
+import os
+import re
+from pathlib import Path
+
+from support import ROOT, TRACE_CMD, need_root, recording, run, workload
+
+TUTORIAL = (ROOT / "Documentation/trace-cmd-sample-filter-tutorial.7.txt").read_text()
+
+
+def steps(title):
+    """Each command of a section, with the lines shown under it."""
+    section = re.search(rf"^{title}\n-+\n(.*?)\n\n[A-Z -]+\n-{{5,}}\n", TUTORIAL, re.M | re.S)[1]
+    for block in re.findall(r"^----\n(.*?)^----$", section.replace("\\\n", ""), re.M | re.S):
+        for step in re.split(r"^\$ ", block, flags=re.M)[1:]:
+            command, *shown = step.splitlines()
+            yield command, shown
+
+
+def without_figures(line):
+    line = re.sub(r"0x[0-9a-f]+|(?<![a-z_])[\d.]+( [num]?s\b)?", "N", line)
+    return " ".join(line.split())
+
+
+def follow(title):
+    """Returns what each command printed, with single spaces."""
+    environment = os.environ | {"PATH": f"{TRACE_CMD.parent}:{os.environ['PATH']}"}
+    outputs = []
+    for command, shown in steps(title):
+        lines = run("sh", "-c", command, env=environment).stdout.splitlines()
+        assert set(map(without_figures, shown)) <= set(map(without_figures, lines)), (
+            command,
+            lines,
+        )
+        outputs.append("\n".join(" ".join(line.split()) for line in lines))
+    return outputs
+
+
+def test_a_page_fault_storm():
+    need_root()
+    Path("calls").symlink_to(workload("calls"))
+    _, callers, line, pages = follow("A PAGE-FAULT STORM")
+    assert "60.00% 60.00% 6000 6000 scan\n40.00% |- parse" in callers
+    assert re.search(r"4000 4000 (calls.c:\d+)", line)[1] in TUTORIAL
+    assert pages.count("anon") == 256
+
+
+def test_a_lock_wait():
+    need_root()
+    Path("lock").symlink_to(workload("lock"))
+    _, everyone, busy, _ = follow("A LOCK WAIT")
+    assert "idle" in everyone and "idle_loop+" not in busy
+    assert re.search(r"victim lock (\d+)/\1\n(.+\n)+take_lock", busy)
+    assert "take_lock" in Path("lock.html").read_text()
+
+
+def test_cache_misses_from_an_imported_file():
+    recording("pebs-skx-ldlat-wstruct").rename("perf.data")
+    title = "CACHE MISSES FROM AN IMPORTED FILE"
+    for output, (_, shown) in zip(follow(title), steps(title)):
+        assert all(" ".join(line.split()) in output for line in shown)
