@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from support import FAULT_RANGE, need_program, need_root, run, script, sf, stat, workload
+from support import FAULT_RANGE, TRACE_CMD, need_program, need_root, run, script, sf, stat, workload
 
 PAGES = 64
 BASE = 0x200000000000
@@ -70,3 +70,18 @@ def test_stack_has_inlined_functions_and_sym_does_not():
 def test_a_tracepoints_fields(text, kept):
     """The workload calls MADV_NOHUGEPAGE (15) once, and MADV_DONTNEED (4) each round."""
     assert record("syscalls:sys_enter_madvise", text, workload("faults"), PAGES, 5) == kept
+
+
+def test_ftrace_decides_the_cpu_and_strings_of_any_length(box):
+    """The shell is one exec and the two it starts are the others."""
+    event, command = "sched:sched_process_exec", ("/bin/sh", "-c", "/bin/true; /bin/sleep 0; :")
+    cpu = 1 if box.is_guest else max(os.sched_getaffinity(0))
+    for text, kept in {
+        f"cpu == {cpu} && filename !~ '/bin/s*'": 1,
+        f"cpu < {cpu + 1} && filename in {{/bin/true, /bin/sleep}}": 2,
+        f"cpu != {cpu} || filename == /bin/sleep": 1,
+    }.items():
+        assert "user space" not in box.sf("check", "-e", event, text).stdout
+        options = ("-e", event, "--filter", text)
+        box.run("taskset", "-c", cpu, TRACE_CMD, "sample-filter", "record", *options, *command)
+        assert (stat()[event]["kept"], stat()[event]["filtered"]) == (kept, 3 - kept), text
