@@ -16,7 +16,8 @@ static bool glob_matches(const char *glob, const char *text, size_t len, int fla
 	char small[256];
 
 	if (len >= sizeof(small)) {
-		text = large = sf_strndup(text, len);
+		large = sf_strndup(text, len);
+		text = large;
 	} else {
 		small[len] = '\0';
 		text = memcpy(small, text, len);

@@ -27,16 +27,15 @@ enum sf_bind_mode {
 /* Reads the event's name, kind, fields and tracepoint. @filter and @event must outlive the result.
  */
 int sf_filter_bind(const struct sf_filter *filter, const struct sf_event *event,
-		   enum sf_bind_mode mode, struct sf_bound_filter **bound, struct sf_error *err);
+		   enum sf_bind_mode mode, struct sf_bound_filter **result, struct sf_error *err);
 void sf_bound_filter_free(struct sf_bound_filter *bound);
 
 /* Refuses a filter that names a field, or an event, that nothing in the recording has. */
 int sf_filter_check_session(const struct sf_filter *filter, const struct sf_session *session,
 			    struct sf_error *err);
 
-/* Warns of each field in the filter that is among @sparse (SF_HAS_*), ending with @advice. */
-void sf_bound_filter_warn_sparse(const struct sf_bound_filter *bound, u64 sparse,
-				 const char *advice);
+/* Warns of each field in the filter that is among @sparse (SF_HAS_*), ending with @hint. */
+void sf_bound_filter_warn_sparse(const struct sf_bound_filter *bound, u64 sparse, const char *hint);
 
 /* SF_HAS_*: what it reads. */
 u64 sf_bound_filter_needs(const struct sf_bound_filter *bound);

@@ -86,7 +86,7 @@ bool sf_lex_take(struct sf_lexer *lexer, const char *token)
 {
 	size_t len = strlen(token);
 
-	if (strncasecmp(lexer->at, token, len) ||
+	if (strncasecmp(lexer->at, token, len) != 0 ||
 	    (is_name_char(token[len - 1]) && is_name_char(lexer->at[len])))
 		return false;
 	advance(lexer, lexer->at + len);
@@ -126,7 +126,7 @@ int sf_lex_expected(const struct sf_lexer *lexer, const char *what, const char *
 	while (is_name_char(*span.start) && is_name_char(span.start[len]) && len < 64)
 		len++;
 	for (size_t i = 0; i < ARRAY_SIZE(slips); i++) {
-		if (strncmp(span.start, slips[i].typed, strlen(slips[i].typed)) ||
+		if (strncmp(span.start, slips[i].typed, strlen(slips[i].typed)) != 0 ||
 		    (len == 1 && span.start[1] == *span.start))
 			continue;
 		hint = slips[i].hint;
