@@ -62,12 +62,22 @@ struct cgroup_subsys_state {
 	struct cgroup_subsys_state *parent;
 } relocated;
 
+struct cgroup_root {
+	int hierarchy_id; /* 0 for version 2 */
+} relocated;
+
 struct cgroup {
 	struct cgroup_subsys_state self;
 	struct kernfs_node *kn;
+	struct cgroup_root *root;
 } relocated;
 
+enum cgroup_subsys_id {
+	perf_event_cgrp_id,
+};
+
 struct css_set {
+	struct cgroup_subsys_state *subsys[1];
 	struct cgroup *dfl_cgrp;
 } relocated;
 

@@ -47,7 +47,7 @@ static __always_inline __u32 judge(const struct sf_thread_state *thread,
 		v.gid = BPF_CORE_READ(task, real_cred, gid.val);
 	}
 	if (config.reads & SF_HAS_CGROUP)
-		v.cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+		v.cgroup = task_cgroup(task);
 	return sf_filter(&v) % SF_VERDICTS;
 }
 

@@ -128,7 +128,7 @@ static __always_inline void read_task(struct sf_values *v)
 		v->gid = both >> 32;
 	}
 	if (config.reads & SF_HAS_CGROUP)
-		v->cgroup = bpf_get_current_cgroup_id();
+		v->cgroup = task_cgroup((const void *)bpf_get_current_task());
 }
 
 static __always_inline void read_values(struct sf_values *v, const struct bpf_perf_event_data *ctx)

@@ -67,6 +67,23 @@ static __always_inline void current_ids(__u32 *pid, __u32 *tid, __u32 pid_ns)
 	}
 }
 
+/* In the hierarchy that sf_cgroup_root() finds: version 2, unless perf_event is mounted on 1. */
+static __always_inline __u64 task_cgroup(const struct task_struct *task)
+{
+	const struct css_set *set = BPF_CORE_READ(task, cgroups);
+
+	if (bpf_core_enum_value_exists(enum cgroup_subsys_id, perf_event_cgrp_id)) {
+		__u64 index = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
+		const char *states = (const char *)set + bpf_core_field_offset(set->subsys);
+		const struct cgroup_subsys_state *state;
+
+		bpf_probe_read_kernel(&state, sizeof(void *), states + index * sizeof(void *));
+		if (BPF_CORE_READ(state, cgroup, root, hierarchy_id))
+			return BPF_CORE_READ(state, cgroup, kn, id);
+	}
+	return BPF_CORE_READ(set, dfl_cgrp, kn, id);
+}
+
 /* Old kernels leave bytes of an earlier name behind the end, so @comm must start as zeros. */
 static __always_inline void task_comm(char *comm, const struct task_struct *task)
 {

@@ -85,3 +85,20 @@ def test_ftrace_decides_the_cpu_and_strings_of_any_length(box):
         options = ("-e", event, "--filter", text)
         box.run("taskset", "-c", cpu, TRACE_CMD, "sample-filter", "record", *options, *command)
         assert (stat()[event]["kept"], stat()[event]["filtered"]) == (kept, 3 - kept), text
+
+
+@pytest.mark.parametrize("mount", ["-t cgroup2", "-t cgroup -o perf_event"])
+def test_a_cgroup_in_either_hierarchy(guest, mount):
+    options = f"-e minor-faults --filter 'cgroup == /inside, {FAULT_RANGE}'"
+    guest.run(
+        *("unshare", "-m", "sh", "-ec"),
+        f"""
+        umount -a -t cgroup2; mkdir tree; mount {mount} none tree; mkdir tree/inside
+        trap 'rmdir tree/inside; umount tree' EXIT
+        trace-cmd sample-filter record {options} -- sh -c '
+            {workload("faults")} 5; echo $$ >tree/inside/cgroup.procs; exec {workload("faults")} 7'
+        """,
+    )
+    assert stat()["minor-faults"]["kept"] == 7
+    if "perf_event" in mount:
+        guest.stop()  # The controller returns to version 2 only some time after the unmount.
