@@ -163,6 +163,18 @@ static void name_file(const struct sf_stream *stream, char name[32])
 	snprintf(name, 32, "%d.%d", stream->source, stream->cpu);
 }
 
+/* 9p pins the pages that it writes from, which recent kernels refuse for a perf ring. */
+static int write_at_head(const struct sf_stream *stream, const void *bytes, size_t len)
+{
+	sf_cleanup(free) void *copy = NULL;
+	int ret = sf_write_all(stream->fd, bytes, len);
+
+	if (ret != -EFAULT || lseek(stream->fd, (off_t)stream->head, SEEK_SET) < 0)
+		return ret;
+	copy = sf_alloc(len, 1);
+	return sf_write_all(stream->fd, memcpy(copy, bytes, len), len);
+}
+
 static void append_to_file(struct sf_stream *stream, const void *bytes, size_t len)
 {
 	struct sf_spool *spool = stream->spool;
@@ -174,7 +186,7 @@ static void append_to_file(struct sf_stream *stream, const void *bytes, size_t l
 		name_file(stream, name);
 		stream->fd = openat(spool->dir, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	}
-	spool->error = stream->fd < 0 ? -errno : sf_write_all(stream->fd, bytes, len);
+	spool->error = stream->fd < 0 ? -errno : write_at_head(stream, bytes, len);
 	spool->bytes += len;
 	stream->head += len;
 }
