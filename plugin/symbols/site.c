@@ -43,6 +43,8 @@ static bool describe_file(struct sf_machine *machine, const struct sf_process *p
 		hit = sf_dso_symbol(&machine->dsos, mapping->dso, ++address);
 	}
 	set_symbol(frame, hit, address + back);
+	if (how & SF_LOOKUP_SYSCALL && frame->offset)
+		address--;
 	if (how & SF_LOOKUP_LINES)
 		sf_dso_lines(&machine->dsos, mapping->dso, address, frame);
 	return true;

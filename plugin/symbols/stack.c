@@ -8,6 +8,8 @@
 
 /* As many of the smallest frames as fit in the largest copy of a stack. */
 #define MAX_UNWOUND 4096
+/* Among so many outermost kernel frames is the one that tells a system call from an interrupt. */
+#define ENTRY_DEPTH 3
 /* PERF_CONTEXT_USER_DEFERRED: the user part comes in a later record, and a cookie follows. */
 #define CONTEXT_DEFERRED ((u64)-640)
 
@@ -16,9 +18,25 @@ struct builder {
 	struct sf_machine *machine;
 	struct sf_process *process;
 	unsigned int lines; /* 0 or SF_LOOKUP_LINES */
+	const struct sf_frame **first;
 	const struct sf_frame **next;
 	bool truncated;
 };
+
+/* How to look up the innermost user address, which the kernel's frames so far were entered from. */
+static unsigned int first_user_lookup(const struct builder *stack)
+{
+	size_t depth = stack->lines ? sf_min(stack->next - stack->first, ENTRY_DEPTH) : 0;
+
+	for (const struct sf_frame **frame = stack->next - depth; frame < stack->next; frame++) {
+		const char *name = (*frame)->sym ? (*frame)->sym->text : "";
+
+		if (*name == 'e' && (!strncmp(name, "entry_SYSCALL", strlen("entry_SYSCALL")) ||
+				     !strcmp(name, "el0_svc")))
+			return stack->lines | SF_LOOKUP_SYSCALL;
+	}
+	return stack->lines;
+}
 
 /* Adds addresses up to the next context marker, and returns where that is. */
 static const u64 *add_context(struct builder *stack, const u64 *ip, const u64 *end, u64 context)
@@ -28,8 +46,8 @@ static const u64 *add_context(struct builder *stack, const u64 *ip, const u64 *e
 	/* A guest's addresses mean nothing in the host's mappings. */
 	struct sf_process *process =
 		context == (u64)PERF_CONTEXT_USER ? stack->process : &machine->nobody;
-	unsigned int how = kernel ? SF_LOOKUP_KERNEL : stack->lines;
-	unsigned int callers = kernel ? how : how | SF_LOOKUP_RETURN;
+	unsigned int how = kernel ? SF_LOOKUP_KERNEL : first_user_lookup(stack);
+	unsigned int callers = kernel ? how : stack->lines | SF_LOOKUP_RETURN;
 	const struct sf_frame **next = stack->next;
 
 	for (; ip < end && *ip < (u64)PERF_CONTEXT_MAX; ip++, how = callers)
@@ -42,7 +60,6 @@ static const u64 *add_context(struct builder *stack, const u64 *ip, const u64 *e
 static bool add_chain(struct builder *stack, const struct sf_raw_stack *raw, bool with_user)
 {
 	const u64 *ip = raw->ips, *end = ip + raw->nr_ips;
-	const struct sf_frame **first = stack->next;
 	bool has_user = false;
 
 	while (ip < end) {
@@ -61,7 +78,7 @@ static bool add_chain(struct builder *stack, const struct sf_raw_stack *raw, boo
 		ip = add_context(stack, ip, end, context);
 		has_user |= context == (u64)PERF_CONTEXT_USER && ip > start;
 	}
-	stack->truncated |= raw->max_ips && (size_t)(stack->next - first) >= raw->max_ips;
+	stack->truncated |= raw->max_ips && (size_t)(stack->next - stack->first) >= raw->max_ips;
 	return has_user;
 }
 
@@ -105,19 +122,20 @@ static void mark_syscall_stub(struct builder *stack, const struct sf_walk *walk)
 {
 	const struct sf_mapping *mapping = sf_process_code_at(stack->process, walk->ip);
 
-	if (mapping && mapping->dso->kind == SF_DSO_VDSO &&
-	    !sf_dso_open(&stack->machine->dsos, mapping, stack->process->pid))
-		sf_site_of(stack->machine, stack->process, walk->ip, stack->lines)->rule =
-			walk->arch->syscall_stub;
+	if (!mapping || mapping->dso->kind != SF_DSO_VDSO ||
+	    sf_dso_open(&stack->machine->dsos, mapping, stack->process->pid))
+		return;
+	sf_site_of(stack->machine, stack->process, walk->ip, first_user_lookup(stack))->rule =
+		walk->arch->syscall_stub;
 }
 
 /* Returns whether it reached the outermost frame. */
 static bool unwind(struct builder *stack, struct sf_walk *walk)
 {
+	unsigned int how = first_user_lookup(stack);
 	enum sf_step step = SF_STEP_DONE;
 
 	for (size_t depth = 0; step == SF_STEP_DONE && depth < MAX_UNWOUND; depth++) {
-		unsigned int how = stack->lines | (walk->after_call ? SF_LOOKUP_RETURN : 0);
 		struct sf_site *site = sf_site_of(stack->machine, stack->process, walk->ip, how);
 
 		if (sf_unlikely(!site->rule))
@@ -127,6 +145,7 @@ static bool unwind(struct builder *stack, struct sf_walk *walk)
 		if (!site->rule)
 			return false;
 		step = sf_walk_step(walk, site->rule);
+		how = stack->lines | (walk->after_call ? SF_LOOKUP_RETURN : 0);
 	}
 	return step == SF_STEP_OUTERMOST;
 }
@@ -160,14 +179,14 @@ struct sf_stack sf_stack_resolve(struct sf_machine *machine, struct sf_process *
 
 	if (sf_unlikely(frames->room < room))
 		frames->at = sf_vec_grow(frames->at, &frames->room, room, sizeof(*stack.next));
-	stack.next = frames->at + 1;
+	stack.next = stack.first = frames->at + 1;
 	if (!add_chain(&stack, raw, !can_walk || !raw->user_size)) {
-		if (can_walk && walk.arch->syscall_stub && stack.next > frames->at + 1)
+		if (can_walk && walk.arch->syscall_stub && stack.next > stack.first)
 			mark_syscall_stub(&stack, &walk);
 		if (can_walk)
 			stack.truncated |= !unwind(&stack, &walk);
 		else
 			stack.truncated |= has_regs && raw->user_size;
 	}
-	return (struct sf_stack){ frames->at + 1, stack.next - frames->at - 1, stack.truncated };
+	return (struct sf_stack){ stack.first, stack.next - stack.first, stack.truncated };
 }

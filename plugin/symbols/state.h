@@ -50,7 +50,8 @@ enum sf_lookup {
 	SF_LOOKUP_KERNEL = 1,
 	SF_LOOKUP_RETURN = 2, /* it follows a call, and the call is what is meant */
 	SF_LOOKUP_LINES = 4,
-	SF_LOOKUP_BITS = 3,
+	SF_LOOKUP_SYSCALL = 8, /* it follows a system call, whose line is the one meant */
+	SF_LOOKUP_BITS = 4,
 };
 
 void sf_sites_init(struct sf_sites *sites);

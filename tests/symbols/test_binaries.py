@@ -18,11 +18,11 @@ def maps_of(path):
     return [f"map {start} {size} {offset} {path}" for offset, start, size in segments]
 
 
-def replay(commands, arch="x86_64"):
+def replay(commands, arch="x86_64", *symfs):
     """For each sample, its frames as lists of (function, file, line), and whether it is whole."""
     tool = BUILD / "tests/symbols/tool-replay"
     samples, frames = [], []
-    for line in run(tool, arch, input="\n".join(commands), timeout=60).stdout.splitlines():
+    for line in run(tool, arch, *symfs, input="\n".join(commands), timeout=60).stdout.splitlines():
         if line in ("whole", "cut"):
             samples.append((frames, line == "whole"))
             frames = []
@@ -259,3 +259,22 @@ def test_a_mapping_of_anything_but_a_binary_has_no_names(path):
     Path("cut").write_bytes((BUILD / "bin/trace-cmd").read_bytes()[:100])
     commands = [f"map 1000 1000 1000 {Path(path).resolve()}", "ip 1100"]
     assert replay(commands) == [([[("", "", 0)]], True)]
+
+
+def address_of(symbol, path):
+    return int(re.search(rf"(\w+) . {symbol}$", run("nm", path).stdout, re.M)[1], 16)
+
+
+@pytest.mark.parametrize("byte, names", [("11", ["hidden", "work"]), ("22", ["", ""])])
+def test_another_kernels_files_give_names_if_their_build_ids_match(byte, names):
+    flags = ["-nostdlib", f"-Wl,--build-id=0x{byte * 20}"]
+    vmlinux = build("named.c", "root/vmlinux", "-shared", "-fPIC", *flags)
+    module = build("named.c", "root/lib/a.ko", "-r", *flags)
+    shift, module_start = 0xFFFFFFFF9A000000, 0xFFFFFFFFC0000000
+    commands = [
+        f"kernel {shift:x} 100000 {shift + address_of('main', vmlinux):x} [kernel.kallsyms]main",
+        f"kernel {module_start:x} 1000 0 /lib/a.ko",
+        f"ip {shift + address_of('hidden', vmlinux) + 1:x}",
+        f"ip {module_start + address_of('work', module) + 1:x}",
+    ]
+    assert [frames[0][0][0] for frames, _ in replay(commands, "x86_64", "root")] == names

@@ -2,11 +2,13 @@
 
 import os
 import re
+import shutil
+import subprocess
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import TRACE_CMD, need_program, need_root, run, script, sf
+from support import TRACE_CMD, need_program, need_root, run, script, sf, workload
 from symbols.programs import RECORDERS, build, functions, perf, record, touches
 
 both = pytest.mark.parametrize("recorder", RECORDERS)
@@ -123,6 +125,18 @@ def test_a_binary_that_changes_while_recording_is_used_only_from_then_on(flags, 
     done = record("record", "sh", "-c", steps)
     assert functions() == {None: 5, "later": 2}
     assert done.stderr.count(f"{program} has changed") == 1
+
+
+def test_a_running_program_has_names_after_its_file_is_deleted():
+    need_root()
+    shutil.copy(workload("waits"), "waits")
+    with subprocess.Popen(["./waits", "sleep", "100000", "10"]) as process:
+        try:
+            os.unlink("waits")
+            sf("record", "--off-cpu", "-g", "-p", process.pid, "--", "sleep", "0.2")
+        finally:
+            process.kill()
+    assert {"long_wait", "short_wait"} & {wait.get("sym") for wait in script(kind="offcpu")}
 
 
 def test_a_trace_dat_has_its_names_without_the_binary():

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from support import script, workload
+from support import ROOT, script, workload
 from symbols.programs import RECORDERS, SOURCES, build, line_of, perf, record, touches
 
 both = pytest.mark.parametrize("recorder", RECORDERS)
@@ -130,3 +130,4 @@ def test_a_wait_is_named_for_the_function_that_waited():
     waits = script("-i", "recording", "--filter", "sym == long_wait && state == S", kind="offcpu")
     assert [wait["duration"] > 29e6 for wait in waits] == [True, True]
     assert Path(waits[0]["dso"]) == workload("waits")
+    assert '"syscall"' in Path(ROOT, waits[0]["file"]).read_text().split("\n")[waits[0]["line"] - 1]

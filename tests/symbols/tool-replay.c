@@ -2,11 +2,12 @@
 /*
  * Looks up made-up samples of one process, for files and machines that cannot be recorded here.
  *
- *   tool-replay ARCH
+ *   tool-replay ARCH [SYMFS]
  *
  * Each line of input is one of these, with numbers in hexadecimal:
  *
  *   map START LENGTH OFFSET PATH
+ *   kernel START LENGTH OFFSET PATH      a mapping of the kernel, with a build id of 0x11 bytes
  *   ip ADDRESS
  *   code ADDRESS                 prints the first bytes there, or nothing
  *   stack ABI MASK PATH          the file holds the registers in MASK, then the stack
@@ -86,9 +87,14 @@ static int take_line(struct sf_machine *machine, char *rest)
 
 	if (!rest)
 		return -EINVAL;
-	if (!strcmp(command, "map")) {
+	if (!strcmp(command, "map") || !strcmp(command, "kernel")) {
 		struct sf_mmap map = { .pid = PID, .exec = true };
 
+		if (!strcmp(command, "kernel")) {
+			map.pid = SF_KERNEL_PID;
+			map.build_id.size = SF_BUILD_ID_MAX;
+			memset(map.build_id.bytes, 0x11, SF_BUILD_ID_MAX);
+		}
 		map.start = next_number(&rest);
 		map.len = next_number(&rest);
 		map.pgoff = next_number(&rest);
@@ -111,7 +117,8 @@ static int take_line(struct sf_machine *machine, char *rest)
 int main(int argc, char **argv)
 {
 	struct sf_session session = { .origin.arch = sf_strdup(argc > 1 ? argv[1] : "") };
-	struct sf_machine_options options = { .this_boot = true };
+	struct sf_machine_options options = { .symfs = argc > 2 ? argv[2] : NULL,
+					      .this_boot = argc <= 2 };
 	struct sf_machine *machine = sf_machine_new(&session, &options);
 	char line[4096];
 	int ret = 0;
