@@ -17,13 +17,25 @@ OPTIONS = ["-e", "page-faults", "-c", "1", "-m", "4096", "--call-graph", "dwarf,
 def measure():
     command = ["--", workload("faults"), "64", "100", "20"]
     sf("record", *OPTIONS, *command)
-    run(PERF, "record", "--no-bpf-event", "--no-buildid-cache", *OPTIONS, *command)
+    run(
+        PERF,
+        "record",
+        "--no-bpf-event",
+        "--no-buildid-cache",
+        "-o",
+        "perf.data",
+        *OPTIONS,
+        *command
+    )
     ours = os.path.getsize("trace.dat") / stat()["page-faults"]["kept"]
-    samples = re.search(r"SAMPLE events: +(\d+)", run(PERF, "report", "--stats").stdout)[1]
+    samples = re.search(
+        r"SAMPLE events: +(\d+)", run(PERF, "report", "-i", "perf.data", "--stats").stdout
+    )[1]
     theirs = os.path.getsize("perf.data") / int(samples)
     show("dwarf: file size for each sample", ours, theirs, "B", 1 / 20)
 
     ours, theirs = best_costs(
-        [TRACE_CMD, "sample-filter", "script", "-i", "perf.data"], [PERF, "script", "--no-inline"]
+        [TRACE_CMD, "sample-filter", "script", "-i", "perf.data", "--no-inline"],
+        [PERF, "script", "-i", "perf.data", "--no-inline"],
     )
     show("dwarf: script of a perf.data", ours.seconds, theirs.seconds, "s", 1 / 5)

@@ -277,3 +277,11 @@ def test_hidden_kernel_addresses_are_explained_once():
     done = run(*without, TRACE_CMD, "sample-filter", "script", "--json", "-i", "recording")
     assert done.stderr.count("kptr_restrict") == 1
     assert not re.search(r'"sym":\s*"[^"]*",\s*"dso":\s*"\[kernel', done.stdout)
+
+
+@both
+def test_a_bpf_program_has_its_name_after_it_is_unloaded(recorder):
+    build("bpf.c", "spin")
+    record(recorder, "sh", "-c", "./spin && sleep 0.3", event="cpu-clock", options=["-c", "250000"])
+    samples = script("-i", "recording", "--filter", 'dso == "[bpf]"', kind="sample")
+    assert any(re.fullmatch(r"bpf_prog_\w+_spin", sample["sym"]) for sample in samples)
