@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 from export.databases import PostgreSQL, SQLite, postgresql_server
-from support import BUILD, ROOT, TRACE_CMD, recording, run, script, sf, shared
+from support import BUILD, FAULT_RANGE, ROOT, TRACE_CMD, need_root, recording, run, script, sf
+from support import shared, stat, workload
 
 HERE = Path(__file__).parent
 MANUAL = (ROOT / "Documentation/trace-cmd-sample-filter-sql.5.txt").read_text()
@@ -170,6 +171,21 @@ def test_an_event_trace_has_its_true_events(db):
     assert sorted(db.values("SELECT time, iflag, via_branch FROM pt_iflag")) == sorted(
         (e["time"], e["iflag"], e["via_branch"]) for e in truth if e["kind"] == "iflag"
     )
+
+
+def test_a_live_recording_has_the_workloads_faults_and_the_counts_of_stat(db):
+    need_root()
+    events = ["-e", "page-faults", "--filter", FAULT_RANGE, "--off-cpu"]
+    sf("record", "-g", *events, "--trace", "sched:sched_process_exit", workload("faults"), 100, 3)
+    db.export("trace.dat")
+    assert db.values("SELECT sym, samples FROM hot_functions") == [("touch", 300)]
+    assert db.values("SELECT comm FROM trace_events WHERE fields ->> 'comm' = 'worker'") == [
+        ("worker",)
+    ]
+    counts = stat()
+    assert db.value("SELECT count(*) FROM offcpu") == counts["offcpu"]["kept"]
+    for row in db.rows("SELECT * FROM event_counts WHERE kept > 0"):
+        has(row, **{key: counts[row["event"]][key] for key in ("kept", "filtered", "lost")})
 
 
 def test_loading_again_adds_nothing(db):
