@@ -145,6 +145,7 @@ static int read_options(struct check *check, int argc, char **argv, struct sf_er
 	};
 	int opt, ret = 0;
 
+	check->specs.any_machine = true;
 	while (!ret && (opt = getopt_long(argc, argv, ":e:", options, NULL)) != -1) {
 		if (opt == 'e')
 			ret = sf_event_parse(&check->specs, optarg, err);

@@ -41,6 +41,7 @@ struct sf_event_spec {
 	bool counts_only;   /* a group leader that is not sampled, such as mem-loads-aux */
 	bool group_member;  /* in the group of the nearest event before it that is not one */
 	bool cpu_wide_only; /* its PMU cannot follow a task */
+	bool absent;	    /* it has its fields, but no attributes that would open */
 	bool has_cpus;	    /* its PMU covers only @cpus */
 	struct sf_cpus cpus;
 	enum sf_call_graph call_graph; /* from a call-graph= term */
@@ -62,6 +63,8 @@ struct sf_event_specs {
 	struct sf_event_spec *at;
 	size_t count;
 	size_t room;
+	/* Set by the caller: take IBS, Intel PT and memory events without their PMU, as absent. */
+	bool any_machine;
 };
 
 /* Appends the events of one -e argument; after a failure, none. */

@@ -94,7 +94,7 @@ int sf_intel_pt_finish(struct sf_event_spec *spec, struct sf_error *err)
 	if (attr->sample_period)
 		return sf_fail_usage(err,
 				     "Intel PT traces without sampling; drop period= and freq=");
-	if (sf_pmu_get(SF_INTEL_PT, "event", attr))
+	if (spec->absent || sf_pmu_get(SF_INTEL_PT, "event", attr))
 		spec->fields |= SF_HAS_EVT_TYPE | SF_HAS_VECTOR | SF_HAS_IFLAG;
 	/* Without this bit the kernel refuses the branch bit, and traces branches regardless. */
 	if (sf_pmu_has(SF_INTEL_PT, "format", "pt"))

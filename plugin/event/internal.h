@@ -26,6 +26,7 @@ int sf_event_resolve(struct sf_event_specs *specs, const struct sf_event_words *
 
 /* terms.c. A name such as "r1a8". */
 bool sf_event_raw_code(const char *name, u64 *config);
+enum sf_event_class sf_event_pmu_class(const char *pmu);
 /* Makes @spec an event of @pmu, with the PMU's defaults. */
 int sf_event_set_pmu(struct sf_event_spec *spec, const char *pmu, struct sf_error *err);
 /* Applies a name that @spec's PMU knows, which @terms may complete. -ENOENT leaves @err alone. */

@@ -200,7 +200,7 @@ static int split_group(struct sf_event_specs *specs, struct sf_event_specs *foun
 
 static int add_group(struct sf_event_specs *specs, const char **text, struct sf_error *err)
 {
-	struct sf_event_specs found = { 0 };
+	struct sf_event_specs found = { .any_machine = specs->any_machine };
 	struct sf_group_words group = { 0 };
 	int ret = sf_group_words_parse(&group, text, err);
 

@@ -36,6 +36,22 @@ static struct sf_event_spec *add_on_pmu(struct sf_event_specs *specs,
 						   *terms ? "," : "", terms, words->modifiers));
 }
 
+/* An event whose PMU, which is @what, this machine lacks. */
+static int add_absent(struct sf_event_specs *specs, const struct sf_event_words *words,
+		      const char *what, struct sf_error *err)
+{
+	struct sf_event_spec *spec;
+
+	if (!specs->any_machine)
+		return sf_event_fail_absent(words->text, what, err);
+	spec = add_as_typed(specs, words);
+	spec->absent = true;
+	spec->class = sf_event_pmu_class(words->head);
+	if (spec->class == SF_CLASS_HARDWARE)
+		sf_event_set_access(spec, !strcasecmp(words->head, "mem-stores"));
+	return 0;
+}
+
 static bool parse_access(const char *letters, u32 *access)
 {
 	static const char order[] = "rwx"; /* as HW_BREAKPOINT_R, W and X */
@@ -176,9 +192,9 @@ static int resolve_memory(struct sf_event_specs *specs, const struct sf_event_wo
 		return add_ibs_access(specs, words, stores, err);
 	ret = resolve_alias(specs, words, err);
 	if (!ret && specs->count == first)
-		return sf_event_fail_absent(
-			words->text,
-			"PMU that samples memory accesses (AMD IBS, Intel PEBS or POWER)", err);
+		return add_absent(specs, words,
+				  "PMU that samples memory accesses (AMD IBS, Intel PEBS or POWER)",
+				  err);
 	for (struct sf_event_spec *spec = specs->at + first;
 	     !ret && spec < specs->at + specs->count; spec++)
 		if (sf_pmu_get(spec->pmu, "ldlat", &spec->attr))
@@ -210,7 +226,7 @@ static int resolve_pmu(struct sf_event_specs *specs, const struct sf_event_words
 	const char *special = special_pmu(words->head), *tail = words->text + strlen(words->head);
 
 	if (special && sf_pmu_type(words->head) < 0)
-		return sf_event_fail_absent(words->text, special, err);
+		return add_absent(specs, words, special, err);
 	if (!special && !words->term_text)
 		return 0;
 	if (sf_pmu_type(words->head) >= 0)
@@ -318,7 +334,9 @@ int sf_event_resolve(struct sf_event_specs *specs, const struct sf_event_words *
 	if (!ret && specs->count == first)
 		return fail_unknown(words, err);
 	for (size_t i = first; !ret && i < specs->count; i++)
-		ret = sf_event_blame(words->text,
-				     sf_event_set_terms(&specs->at[i], &words->terms, err), err);
+		if (!specs->at[i].absent)
+			ret = sf_event_blame(words->text,
+					     sf_event_set_terms(&specs->at[i], &words->terms, err),
+					     err);
 	return ret;
 }

@@ -48,6 +48,15 @@ bool sf_event_raw_code(const char *name, u64 *config)
 	return true;
 }
 
+enum sf_event_class sf_event_pmu_class(const char *pmu)
+{
+	if (!strcmp(pmu, SF_IBS_OP))
+		return SF_CLASS_IBS_OP;
+	if (!strcmp(pmu, SF_IBS_FETCH))
+		return SF_CLASS_IBS_FETCH;
+	return strcmp(pmu, SF_INTEL_PT) ? SF_CLASS_HARDWARE : SF_CLASS_INTEL_PT;
+}
+
 int sf_event_set_pmu(struct sf_event_spec *spec, const char *pmu, struct sf_error *err)
 {
 	sf_cleanup(free) char *own = sf_pmu_read(pmu, ".", "cpus");
@@ -67,14 +76,8 @@ int sf_event_set_pmu(struct sf_event_spec *spec, const char *pmu, struct sf_erro
 	if (spec->has_cpus && sf_cpus_parse(&spec->cpus, own ? own : shared))
 		return sf_fail(err, -EBADMSG, "sysfs has a list of CPUs for %s that cannot be read",
 			       pmu);
-	if (!strcmp(pmu, SF_IBS_OP))
-		spec->class = SF_CLASS_IBS_OP;
-	if (!strcmp(pmu, SF_IBS_FETCH))
-		spec->class = SF_CLASS_IBS_FETCH;
-	if (strcmp(pmu, SF_INTEL_PT) != 0)
-		return 0;
-	spec->class = SF_CLASS_INTEL_PT;
-	return sf_intel_pt_set_defaults(spec, err);
+	spec->class = sf_event_pmu_class(pmu);
+	return spec->class == SF_CLASS_INTEL_PT ? sf_intel_pt_set_defaults(spec, err) : 0;
 }
 
 static int set_format(struct sf_event_spec *spec, const struct sf_term *term, struct sf_error *err)

@@ -99,3 +99,18 @@ def test_a_clock_gets_the_period_that_the_kernel_would_use():
     short, least = (plan("virtual", "cpu-clock", "-c", period) for period in (1000, 10000))
     assert short.stdout == least.stdout != plan("virtual", "cpu-clock", "-c", 10001).stdout
     assert "10000 ns" in short.stderr and "10000 ns" not in least.stderr
+
+
+@pytest.mark.parametrize(
+    "event, fits, does_not",
+    [
+        ("ibs_op/l3missonly/p", "mem_op == load, mem_dtlb > l1_hit", "vector == 14"),
+        ("ibs_fetch//", "user", "mem_op == load"),
+        ("mem-loads:u", "weight > 100", "duration > 1ms"),
+        ("intel_pt/event,notnt/", "vector == 14", "weight > 100"),
+    ],
+)
+def test_a_filter_can_be_checked_for_another_machines_event(event, fits, does_not):
+    sf("check", "-e", event, fits, env=machine("virtual"))
+    refusal = sf("check", "-e", event, does_not, env=machine("virtual"), status=2).stderr
+    assert does_not.split()[0] in refusal
