@@ -175,32 +175,29 @@ struct sf_power_layout {
 
 #define SF_POWER_TYPES 6
 
+static const struct sf_power_layout sf_power_layouts[SF_POWER_TYPES] = {
+	{ "cbr",
+	  { { "cbr", 0, 8, false },
+	    { "max_nonturbo", 16, 8, false },
+	    { "freq_mhz", 32, 32, false } } },
+	{ "mwait", { { "hints", 0, 8, true }, { "extensions", 32, 2, true } } },
+	{ "pwre",
+	  { { "hw", 7, 1, false }, { "cstate", 12, 4, false }, { "sub_cstate", 8, 4, false } } },
+	{ "exstop", { { "has_ip", 0, 1, false } } },
+	{ "pwrx",
+	  { { "deepest_cstate", 0, 4, false },
+	    { "last_cstate", 4, 4, false },
+	    { "wake_reason", 8, 4, true } } },
+	{ "psb", { { "offset", 0, 64, true } } },
+};
+
 /*
  * The layout for an enum sf_power_type, or NULL. A payload is its packet's, except that the decoder
  * adds the ratio and frequency to a CBR's, and a PSB's is its offset in the stream.
  */
 static inline const struct sf_power_layout *sf_power_layout(unsigned int type)
 {
-	static const struct sf_power_layout layouts[SF_POWER_TYPES] = {
-		{ .name = "cbr",
-		  .fields = { { "cbr", 0, 8, false },
-			      { "max_nonturbo", 16, 8, false },
-			      { "freq_mhz", 32, 32, false } } },
-		{ .name = "mwait",
-		  .fields = { { "hints", 0, 8, true }, { "extensions", 32, 2, true } } },
-		{ .name = "pwre",
-		  .fields = { { "hw", 7, 1, false },
-			      { "cstate", 12, 4, false },
-			      { "sub_cstate", 8, 4, false } } },
-		{ .name = "exstop", .fields = { { "has_ip", 0, 1, false } } },
-		{ .name = "pwrx",
-		  .fields = { { "deepest_cstate", 0, 4, false },
-			      { "last_cstate", 4, 4, false },
-			      { "wake_reason", 8, 4, true } } },
-		{ .name = "psb", .fields = { { "offset", 0, 64, true } } },
-	};
-
-	return type < SF_POWER_TYPES ? &layouts[type] : NULL;
+	return type < SF_POWER_TYPES ? &sf_power_layouts[type] : NULL;
 }
 
 static inline unsigned long long sf_power_value(const struct sf_power_field *field,

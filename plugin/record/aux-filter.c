@@ -148,11 +148,13 @@ static int find_in_kernel(const char *name, struct ranges *found, struct sf_erro
 {
 	sf_cleanup(fclose) FILE *file = fopen("/proc/kallsyms", "re");
 	bool all = !strcmp(name, "*");
-	char type, symbol[512];
-	u64 addr, highest = 0;
+	char digits[17], type, symbol[512];
+	u64 highest = 0;
 
 	for (int pass = 0; file && pass < 2; pass++, rewind(file)) {
-		while (fscanf(file, "%llx %c %511s%*[^\n]", &addr, &type, symbol) == 3) {
+		while (fscanf(file, "%16s %c %511s%*[^\n]", digits, &type, symbol) == 3) {
+			u64 addr = strtoull(digits, NULL, 16);
+
 			if (tolower(type) != 't' && tolower(type) != 'w')
 				continue;
 			highest = sf_max(highest, addr);

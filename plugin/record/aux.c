@@ -25,7 +25,10 @@ struct aux_record {
 static u64 read_tsc(void)
 {
 #if defined(__x86_64__) || defined(__i386__)
-	return __builtin_ia32_rdtsc();
+	u32 low, high;
+
+	__asm__ volatile("rdtsc" : "=a"(low), "=d"(high));
+	return (u64)high << 32 | low;
 #else
 	return 0;
 #endif

@@ -399,7 +399,7 @@ int sf_report_irq(struct sf_session *session, const struct sf_report_options *op
 	struct irq_report *report;
 	size_t sort = 0;
 
-	while (options->sort && strcmp(options->sort, sorts[sort]))
+	while (options->sort && strcmp(options->sort, sorts[sort]) != 0)
 		if (++sort == ARRAY_SIZE(sorts))
 			return sf_fail_usage(
 				err,

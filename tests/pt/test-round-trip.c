@@ -230,7 +230,7 @@ static void play_overflow(struct encoder *enc)
 
 static void play_ptwrite(struct encoder *enc)
 {
-	bool has_ip = below(enc, 2), wide = below(enc, 2);
+	u32 has_ip = below(enc, 2), wide = below(enc, 2);
 	struct event event = { SF_KIND_PTWRITE, .value = draw(enc) >> (wide ? 0 : 32) };
 
 	put(enc, (has_ip << 7 | wide << 5 | 0x12) << 8 | 2, 2);

@@ -1,4 +1,4 @@
-"""Recording Intel PT: the plan, on a copy of sysfs, and the rest, from a PMU that plays a stream."""
+"""Recording Intel PT: the plan on a copy of sysfs, and the rest from a PMU that plays a stream."""
 
 import json
 import re
@@ -165,46 +165,26 @@ def test_other_events_share_the_clock_and_filters_apply(player):
     assert [counts[name]["filtered"] for name in ("evt", "iflag")] == [20, 40]
 
 
+def until_spooled(size, command):
+    return f"until [ $(cat trace.dat.spool-*/-5.[0-9]* | wc -c) -gt {size} ]; do {command}; done"
+
+
 def test_a_full_ring_gives_a_gap_and_the_trace_goes_on(player):
     write_stream(50)
-    # The recorder is stopped for the first round, so that only 16 pieces fit.
-    slowly = f"for n in 0 1 2; do sleep 1; {PLAY} skip=$n count=1; done"
-    rounds = f"kill -STOP $PPID; {PLAY}; kill -CONT $PPID; sleep 1; {slowly}"
-    player.run(
-        "taskset",
-        "1",
-        TRACE_CMD,
-        "sample-filter",
-        "record",
-        "-e",
-        EVENT,
-        "-m",
-        ",16K",
-        "--",
-        "sh",
-        "-c",
-        rounds,
-    )
+    # The recorder stands still for the first round, of which 16 pieces and a part fit.
+    halt = "kill -STOP $PPID; until grep -q stopped /proc/$PPID/status; do :; done"
+    rounds = f"{halt}; {PLAY}; kill -CONT $PPID; {until_spooled(17000, f'{PLAY} count=1')}"
+    player.sf("record", "-e", EVENT, "-m", ",16K", "--", "taskset", "1", "sh", "-c", rounds)
     records = script()
     gap = [each["kind"] for each in records].index("gap")
     assert records[gap]["reason"] == "lost"
-    assert faults(records[:gap]) == list(range(17)) and faults(records[gap:]) == [0, 1, 2]
+    assert faults(records[:gap]) == list(range(17)) and set(faults(records[gap:])) == {0}
 
 
 def test_a_killed_recording_is_recovered(player):
     write_stream(10)
-    spooled = "until [ $(cat trace.dat.spool-*/-5.[0-9]* | wc -c) -gt 10000 ]; do sleep 0.1; done"
-    player.sf(
-        "record",
-        "-e",
-        EVENT,
-        "--itrace=Ip",
-        "--",
-        "sh",
-        "-c",
-        f"{PLAY}; {spooled}; sleep 1; kill -9 $PPID",
-        status=137,
-    )
+    command = f"{PLAY}; {until_spooled(10 * PIECE, 'sleep 0.1')}; kill -9 $PPID"
+    player.sf("record", "-e", EVENT, "--itrace=Ip", "--", "sh", "-c", command, status=137)
     sf("recover")
     records = script()
     assert faults(records) == list(range(10))
@@ -214,7 +194,8 @@ def test_a_killed_recording_is_recovered(player):
 def test_the_kernel_gets_the_address_filter(player):
     Path("map.c").write_text(
         "#include <fcntl.h>\n#include <stdio.h>\n#include <unistd.h>\n"
-        'int main(void) { printf("%lu", (long)main); return write(open("/dev/pt_player", O_WRONLY), "", 1) != 1; }'
+        'int main(void) { printf("%lu", (long)main);'
+        'return write(open("/dev/pt_player", O_WRONLY), "", 1) != 1; }'
     )
     run("cc", "map.c", "-o", "map")
     size = re.search(r"(\w+) T main$", run("nm", "-S", "map").stdout, re.M)[1]
@@ -225,11 +206,12 @@ def test_the_kernel_gets_the_address_filter(player):
 
 def test_recording_needs_no_privilege(player):
     write_stream(10)
-    record = f"trace-cmd sample-filter record -e {EVENT} -o /tmp/pt.dat -- {PLAY} <stream"
+    paranoid = "/proc/sys/kernel/perf_event_paranoid"
     nobody = "setpriv --reuid 65534 --regid 65534 --clear-groups prlimit --memlock=0"
+    record = f"trace-cmd sample-filter record -e {EVENT} -o /tmp/pt.dat"
     done = player.sh(
-        "was=$(cat /proc/sys/kernel/perf_event_paranoid); echo 2 >/proc/sys/kernel/perf_event_paranoid;"
-        f"{nobody} {record.replace('if=stream ', '')}; echo $was >/proc/sys/kernel/perf_event_paranoid;"
-        "trace-cmd sample-filter script --json -i /tmp/pt.dat"
+        f"was=$(cat {paranoid}); echo 2 >{paranoid};"
+        f"{nobody} {record} -- {PLAY.replace('if=stream ', '')} <stream; echo $was >{paranoid};"
+        "trace-cmd sample-filter script --json -i /tmp/pt.dat; rm /tmp/pt.dat"
     )
     assert faults(map(json.loads, done.stdout.splitlines())) == list(range(10))

@@ -1,4 +1,4 @@
-"""A real program is single-stepped, its path is encoded as a trace, and the walk must retrace it."""
+"""A real program is single-stepped, and the walk must retrace its path from the packets."""
 
 import platform
 import random
@@ -14,7 +14,8 @@ PROGRAM = r"""
 #include <stdio.h>
 #include <stdlib.h>
 static int compare(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }
-static __attribute__((noipa)) int deep(int n) { volatile int v = n ? deep(n - 1) : 0; return v + 1; }
+static __attribute__((noinline)) int deep(int n)
+{ volatile int v = n ? deep(n - 1) : 0; return v + 1; }
 int main(void)
 {
     char text[64];
