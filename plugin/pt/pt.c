@@ -114,6 +114,7 @@ static int fetch(struct sf_pt *pt, struct stream *stream, bool final, struct sf_
 			sf_pt_flow_flush(&stream->flow);
 		return ret;
 	}
+	sf_machine_expect(pt->machine, emitter->pid, step->has_from ? step->from : step->to);
 	time = pt->config.timed && step->tsc ? sf_pt_nanoseconds(&pt->config, step->tsc) : 0;
 	if (sf_unlikely(pt->config.snapshot && pt->config.timed)) {
 		emitter->muted = stream->repeating && time <= emitter->time;

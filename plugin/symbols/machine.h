@@ -77,6 +77,9 @@ u32 sf_machine_pid_of(struct sf_machine *machine, u32 tid);
  */
 void sf_machine_resolve(struct sf_machine *machine, struct sf_record *record, u64 wants);
 
+/* A hint that the frame of @ip will soon be wanted, for a source that reads ahead. */
+void sf_machine_expect(struct sf_machine *machine, u32 pid, u64 ip);
+
 /*
  * The code that @pid has at @addr, and in *@len how many bytes follow; or NULL. It holds as long as
  * the machine. sf_machine_generation() changes whenever any answer may have.

@@ -241,3 +241,12 @@ void sf_machine_resolve(struct sf_machine *machine, struct sf_record *record, u6
 	    record->kind != SF_KIND_BRANCH)
 		add_mapping(machine, process, record);
 }
+
+void sf_machine_expect(struct sf_machine *machine, u32 pid, u64 ip)
+{
+	bool kernel = sf_kernel_owns(&machine->kernel, ip);
+	u64 stamp = kernel ? machine->kernel_stamp : process_of(machine, pid)->stamp;
+
+	__builtin_prefetch(sf_sites_entry(
+		&machine->sites, ip, stamp << SF_LOOKUP_BITS | (kernel ? SF_LOOKUP_KERNEL : 0)));
+}

@@ -1,17 +1,32 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* From an address in code to its frame. */
+#include <sys/mman.h>
+
 #include "symbols/debug-info.h"
 #include "symbols/jit.h"
 #include "symbols/state.h"
 
 #define MIN_SITES 1024
 #define MAX_SITES (256 * 1024UL)
+#define HUGE_PAGE (2048 * 1024UL)
 #define GROWTH	  4
+
+/* A large table is read at random, where misses in the TLB cost more than those in the cache. */
+static struct sf_site *alloc_sites(size_t count)
+{
+	size_t size = count * sizeof(struct sf_site);
+	void *table;
+
+	if (size < HUGE_PAGE || posix_memalign(&table, HUGE_PAGE, size))
+		return sf_alloc(size, 1);
+	madvise(table, size, MADV_HUGEPAGE);
+	return memset(table, 0, size);
+}
 
 static void resize(struct sf_sites *sites, size_t count)
 {
 	free(sites->at);
-	*sites = (struct sf_sites){ .at = sf_alloc(count, sizeof(*sites->at)), .mask = count - 1 };
+	*sites = (struct sf_sites){ .at = alloc_sites(count), .mask = count - 1 };
 }
 
 void sf_sites_init(struct sf_sites *sites)
