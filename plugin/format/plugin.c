@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* The libtraceevent plugin, which prints our events in trace-cmd report and KernelShark. */
-#include <pthread.h>
-
 #include "format/print.h"
 #include "format/tracepoint.h"
 #include "pt-names.h"
@@ -21,9 +19,11 @@ struct formatter {
 	struct sf_out out;
 };
 
-/* A program may have several files open, and the unloader is told only which. */
+/*
+ * A program may have several files open, and the unloader is told only which. This needs no lock,
+ * since libtraceevent itself can open only one file at a time.
+ */
 static struct formatter *formatters;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static const char *word_of(struct sf_dat_decoder *decoder, u32 entry)
 {
@@ -140,13 +140,13 @@ static void print_raw(struct formatter *formatter, const struct sf_record *recor
 	}
 }
 
-/* trace-cmd knows one name for each thread, its last. */
+/* trace-cmd knows one name for each thread: its last, escaped if need be. */
 static void print_old_comm(struct formatter *formatter, const struct sf_record *record)
 {
 	const char *shown = tep_data_comm_from_pid(formatter->tep, (int)record->v.tid);
 
 	if (sf_record_has(record, SF_HAS_TID | SF_HAS_COMM) && record->v.tid &&
-	    strncmp(shown, record->v.comm, SF_COMM_LEN) != 0) {
+	    !strstr(shown, "\\x") && strncmp(shown, record->v.comm, SF_COMM_LEN) != 0) {
 		sf_out_str(&formatter->out, " comm=");
 		sf_print_comm(&formatter->out, record->v.comm);
 	}
@@ -223,10 +223,8 @@ int TEP_PLUGIN_LOADER(struct tep_handle *tep)
 	for (int kind = 0; kind < SF_DAT_KINDS; kind++)
 		tep_register_event_handler(tep, -1, SF_DAT_SYSTEM, sf_kind_name(kind), handle_event,
 					   formatter);
-	pthread_mutex_lock(&lock);
 	formatter->next = formatters;
 	formatters = formatter;
-	pthread_mutex_unlock(&lock);
 	return 0;
 }
 
@@ -234,13 +232,11 @@ static struct formatter *take_formatter(const struct tep_handle *tep)
 {
 	struct formatter **link = &formatters, *formatter;
 
-	pthread_mutex_lock(&lock);
 	while (*link && (*link)->tep != tep)
 		link = &(*link)->next;
 	formatter = *link;
 	if (formatter)
 		*link = formatter->next;
-	pthread_mutex_unlock(&lock);
 	return formatter;
 }
 

@@ -172,9 +172,10 @@ static void print_iflag(struct sf_out *out, const struct sf_record *record)
 
 static void print_power(struct sf_out *out, const struct sf_record *record)
 {
-	const struct sf_power_field *field = sf_power_layout(record->power.type)->fields;
+	const struct sf_power_layout *layout = sf_power_layout(record->power.type);
 
-	for (; field->name; field++)
+	for (const struct sf_power_field *field = layout ? layout->fields : NULL;
+	     field && field->name; field++)
 		(field->hex ? sf_print_hex : sf_print_number)(
 			out, field->name, sf_power_value(field, record->power.payload));
 }

@@ -129,7 +129,7 @@ static void put_value(struct sf_out *out, const struct tep_format_field *field,
 	const char *quote = json ? "\"" : "";
 
 	if (is_string(field)) {
-		const char *text = (const char *)cur.data;
+		const char *text = cur.data ? (const char *)cur.data : "";
 
 		(json ? sf_out_json : sf_out_text)(out, text, strnlen(text, cur.size));
 	} else if (field->flags & TEP_FIELD_IS_ARRAY || !is_number_size(cur.size)) {

@@ -221,8 +221,8 @@ static int get_front_v6(struct sf_dat_file *file, struct sf_cursor *cur, struct 
 	int ret = 0;
 	u16 id;
 
-	for (id = SF_DAT_HEADER_INFO; id <= SF_DAT_CMDLINES; id++)
-		get_part(file, cur, id);
+	for (int part = SF_DAT_HEADER_INFO; part <= SF_DAT_CMDLINES; part++)
+		get_part(file, cur, part);
 	file->nr_cpus = sf_cursor_u32(cur);
 	if (sf_cursor_left(cur) < title || !memcmp(cur->data + cur->pos, "options  ", title)) {
 		sf_cursor_bytes(cur, title);

@@ -10,7 +10,7 @@ struct sf_dat_foreign;
 
 /* Fills in @session's origin, and adds each event that @file has a record of. */
 int sf_dat_foreign_new(const struct sf_dat_file *file, struct sf_session *session,
-		       struct sf_dat_foreign **foreign, struct sf_error *err);
+		       struct sf_dat_foreign **result, struct sf_error *err);
 void sf_dat_foreign_free(struct sf_dat_foreign *foreign);
 
 /* Gives SF_DAT_UNKNOWN, without a message, for an item whose format the file lacks. */

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <zstd.h>
 
+#include "core/file.h"
 #include "tracedat/schema.h"
 
 /* Half again as fast as level 1 on our records, for a seventh more bytes. */
@@ -27,7 +28,7 @@ struct job {
 };
 
 struct sf_dat_spool {
-	const struct sf_outfile *file;
+	const char *beside;
 	bool swap;
 
 	/* The thread's, while it runs. */
@@ -48,11 +49,11 @@ struct sf_dat_spool {
 	int error;
 };
 
-struct sf_dat_spool *sf_dat_spool_new(const struct sf_outfile *file, bool swap)
+struct sf_dat_spool *sf_dat_spool_new(const char *beside, bool swap)
 {
 	struct sf_dat_spool *spool = sf_new(struct sf_dat_spool);
 
-	spool->file = file;
+	spool->beside = beside;
 	spool->swap = swap;
 	spool->fd = -1;
 	sf_out_init(&spool->chunk, SF_OUT_MEMORY);
@@ -104,9 +105,9 @@ static int open_file(struct sf_dat_spool *spool)
 {
 	sf_cleanup(free) char *path = NULL;
 
-	if (!spool->file->temp)
+	if (!spool->beside)
 		return sf_open_temporary(&spool->fd, &(struct sf_error){ 0 });
-	path = sf_format("%s.XXXXXX", spool->file->path);
+	path = sf_format("%s.XXXXXX", spool->beside);
 	spool->fd = mkostemp(path, O_CLOEXEC);
 	if (spool->fd < 0)
 		return -errno;

@@ -3,6 +3,7 @@
 #include <event-parse.h>
 #include <zstd.h>
 
+#include "core/file.h"
 #include "core/formats.h"
 #include "format/ibs.h"
 #include "tracedat/container.h"
@@ -20,7 +21,8 @@ struct task {
 struct writer {
 	struct sf_sink sink;
 	struct sf_session *session;
-	struct sf_outfile file;
+	char *path;
+	struct sf_outfile file; /* until the finish, open only if it is a pipe or a device */
 	struct sf_dat_spool *spool;
 	struct sf_dat_pages *pages;
 	struct sf_dat_encoder encoder;
@@ -290,7 +292,8 @@ static void begin(struct writer *writer)
 
 	writer->encoder.swap = sf_dat_swaps(big_endian);
 	writer->encoder.ibs_errata = sf_ibs_has_errata(writer->session->origin.cpuid);
-	writer->spool = sf_dat_spool_new(&writer->file, writer->encoder.swap);
+	writer->spool =
+		sf_dat_spool_new(writer->file.path ? NULL : writer->path, writer->encoder.swap);
 	writer->pages = sf_dat_pages_new(writer->spool, big_endian, long_size(writer));
 }
 
@@ -298,7 +301,7 @@ static int fail_write(const struct writer *writer, int ret, struct sf_error *err
 {
 	bool full = ret == -ENOSPC || ret == -EDQUOT || ret == -EFBIG;
 
-	return sf_fail(err, ret, "cannot write %s: %s%s", writer->file.path, strerror(-ret),
+	return sf_fail(err, ret, "cannot write %s: %s%s", writer->path, strerror(-ret),
 		       full ? "; make room, or choose another place with -o" : "");
 }
 
@@ -350,6 +353,8 @@ static int finish(struct sf_sink *sink, struct sf_error *err)
 			sf_dat_tracepoint_type(&writer->encoder, (*event)->tracepoint);
 	}
 	ret = check_limits(writer, err);
+	if (!ret && !writer->file.path)
+		ret = sf_outfile_open(&writer->file, writer->path, err);
 	if (ret)
 		return ret;
 	ret = write_file(writer);
@@ -401,6 +406,7 @@ static void destroy(struct sf_sink *sink)
 	sf_dat_encoder_release(&writer->encoder);
 	sf_map_release(&writer->tasks, free);
 	sf_outfile_release(&writer->file);
+	free(writer->path);
 	free(writer);
 }
 
@@ -419,7 +425,11 @@ int sf_tracedat_create(const char *path, struct sf_session *session, struct sf_s
 	};
 	writer->session = session;
 	sf_dat_encoder_init(&writer->encoder);
+	writer->path = sf_strdup(path);
 	ret = sf_outfile_open(&writer->file, path, err);
+	/* That showed that it can be written. Kept open, it would outlast a fatal signal. */
+	if (writer->file.temp)
+		sf_outfile_release(&writer->file);
 	if (ret)
 		destroy(&writer->sink);
 	else

@@ -2,10 +2,12 @@
 
 import json
 import os
+import struct
+import subprocess
 from pathlib import Path
 
 import pytest
-from support import SHARED, recording, script, sf, shared, stat
+from support import SHARED, TRACE_CMD, recording, script, sf, shared, stat
 from tracedat.recordings import report, tour
 
 RECORDINGS = sorted(path.name[:-8] for path in (SHARED / "recordings").glob("*.data.xz"))
@@ -43,6 +45,17 @@ def test_what_a_filter_drops_is_filtered_and_not_lost():
 def test_the_output_is_private_and_quiet_is_quiet():
     assert sf("import", "-q", tour("in.dat")).stderr == ""
     assert os.stat("trace.dat").st_mode & 0o777 == 0o600
+
+
+def test_an_import_that_is_killed_leaves_nothing_behind():
+    data = recording("pipe-group-6.8").read_bytes()
+    argv = [TRACE_CMD, "sample-filter", "import", "-"]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as importer:
+        # Ends of rounds, more than a pipe holds, so that it has got past the header.
+        importer.stdin.write(data + struct.pack("<IHH", 68, 0, 8) * (1 << 20))
+        importer.stdin.flush()
+        importer.kill()
+    assert os.listdir() == ["pipe-group-6.8.data"]
 
 
 def test_the_output_can_be_a_pipe():

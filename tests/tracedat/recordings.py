@@ -30,7 +30,8 @@ def report(*argv, plugins=False):
     """The lines of trace-cmd report after its count of CPUs. It must have nothing to warn of."""
     done = stock("report", *([] if plugins else ["-N"]), *argv)
     assert done.stderr == ""
-    return done.stdout.split("\n")[1:-1]
+    # trace-cmd 3.3 has a column of latency flags.
+    return done.stdout.replace("] .....", "]").split("\n")[1:-1]
 
 
 def convert(source, *options):

@@ -19,6 +19,8 @@ HEADER_PAGE = (
 FORMAT = (
     "name: {name}\nID: {id}\nformat:\n"
     "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
+    "\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
+    "\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
     "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
     "\tfield:void * func;\toffset:8;\tsize:8;\tsigned:0;\n"
     "\tfield:const char * what;\toffset:16;\tsize:8;\tsigned:0;\n"
