@@ -1,44 +1,16 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* From records to rows. Values go in the order of the columns in sql-schema.c. */
+#include "export/sql-sink.h"
+
 #include "data-src.h"
-#include "export/sql-row.h"
 #include "pt-names.h"
-#include "report/chains.h"
 #include "script/json.h"
-
-/* When one event's records on one CPU begin and end. */
-struct span {
-	bool used;
-	u64 first;
-	u64 last;
-};
-
-struct lane {
-	u64 name_hash;
-	SF_VEC(struct span) spans; /* by CPU + 1; the first is for records without one */
-};
 
 struct symbol {
 	const struct sf_name *sym;
 	const struct sf_name *dso;
 	bool kernel;
 	s64 id;
-};
-
-struct sql_sink {
-	struct sf_sink sink;
-	struct sf_session *session;
-	const char *path;
-	s64 recording;
-	u64 records;
-	u64 digest;
-	u32 stacks; /* how many have been written */
-	SF_VEC(struct lane) lanes;
-	SF_VEC(bool) frame_written;
-	struct sf_map symbols;
-	struct sf_chains chains;
-	struct sf_out json;
-	struct sf_sql_row row;
 };
 
 /* Rows that a record refers to, which are written before its own is begun. 0 means none. */
@@ -48,18 +20,6 @@ struct links {
 	s64 target;
 	s64 waker_stack;
 };
-
-static s64 id_of(const struct sql_sink *sql, u64 index)
-{
-	return sql->recording * SF_SQL_ID_RANGE + (s64)index + 1;
-}
-
-static struct sf_sql_row *start_row(struct sql_sink *sql, s64 id)
-{
-	sf_sql_number(&sql->row, id);
-	sf_sql_number(&sql->row, sql->recording);
-	return &sql->row;
-}
 
 /* For the tables whose key is their parent's id and a place in it. */
 static struct sf_sql_row *start_child(struct sql_sink *sql, s64 parent, u32 place)
@@ -380,41 +340,6 @@ static void write_thread(struct sql_sink *sql, const struct sf_record *record)
 	sf_sql_insert(row, SF_SQL_THREAD_TIMES);
 }
 
-static struct lane *lane_of(struct sql_sink *sql, const struct sf_event *event)
-{
-	while (sf_unlikely(sql->lanes.count <= event->index)) {
-		const char *name = sql->session->events.at[sql->lanes.count]->name;
-		struct lane *lane = sf_vec_add(&sql->lanes);
-
-		/* Byte by byte, so that machines of either byte order agree. */
-		while (*name)
-			lane->name_hash = sf_hash_mix(lane->name_hash, (u8)*name++);
-	}
-	return &sql->lanes.at[event->index];
-}
-
-/*
- * Notes what tells this load from another of the same recording. The digest is a sum, because
- * records with equal times may come in another order from a perf.data and from its import.
- */
-static void account(struct sql_sink *sql, const struct sf_record *record)
-{
-	size_t slot = sf_record_has(record, SF_HAS_CPU) ? record->v.cpu + 1 : 0;
-	u64 time = sf_record_has(record, SF_HAS_TIME) ? record->v.time : 0;
-	u64 tid = sf_record_has(record, SF_HAS_TID) ? record->v.tid : 0;
-	struct lane *lane = lane_of(sql, record->event);
-	struct span *span;
-
-	while (sf_unlikely(lane->spans.count <= slot))
-		sf_vec_add(&lane->spans);
-	span = &lane->spans.at[slot];
-	span->first = span->used ? sf_min(span->first, time) : time;
-	span->last = sf_max(span->last, time);
-	span->used = true;
-	if (sf_kind_is_data(record->kind))
-		sql->digest += sf_hash_mix(sf_hash_mix(lane->name_hash, time), tid << 32 | slot);
-}
-
 static int check(const struct sql_sink *sql, struct sf_error *err)
 {
 	if (sf_unlikely(sql->row.error))
@@ -433,96 +358,17 @@ static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf
 	};
 	struct sql_sink *sql = container_of(sink, struct sql_sink, sink);
 
-	account(sql, record);
+	sf_sql_account(sql, record);
 	if (writers[record->kind])
 		writers[record->kind](sql, record);
 	return check(sql, err);
-}
-
-static void put_counts(struct sf_sql_row *row, const struct sf_counts *counts)
-{
-	sf_sql_number(row, (s64)counts->kept);
-	sf_sql_number(row, (s64)counts->filtered);
-	sf_sql_number(row, (s64)counts->lost);
-	sf_sql_number(row, (s64)counts->lost_estimated);
-	sf_sql_number(row, (s64)counts->throttled);
-	sf_sql_number(row, (s64)counts->filtered_duration);
-}
-
-static struct sf_counts counts_without_cpu(const struct sf_event *event)
-{
-	struct sf_counts rest = event->total;
-
-	sf_vec_for_each(cpu, &event->cpus) {
-		rest.kept -= cpu->kept;
-		rest.filtered -= cpu->filtered;
-		rest.lost -= cpu->lost;
-		rest.lost_estimated -= cpu->lost_estimated;
-		rest.throttled -= cpu->throttled;
-		rest.filtered_duration -= cpu->filtered_duration;
-	}
-	return rest;
-}
-
-static void write_event(struct sql_sink *sql, const struct sf_event *event)
-{
-	const struct lane *lane = lane_of(sql, event);
-	struct sf_counts rest = counts_without_cpu(event);
-	struct sf_sql_row *row = start_row(sql, id_of(sql, event->index));
-
-	sf_sql_text(row, event->name);
-	sf_sql_text(row, sf_kind_name(event->kind));
-	sf_sql_text(row, event->unit);
-	sf_sql_text(row, event->filter);
-	put_counts(row, &event->total);
-	sf_sql_insert(row, SF_SQL_EVENTS);
-	for (size_t slot = 0; slot < lane->spans.count; slot++) {
-		const struct span *span = &lane->spans.at[slot];
-
-		if (!span->used)
-			continue;
-		start_row(sql, id_of(sql, sql->records++));
-		sf_sql_number(row, id_of(sql, event->index));
-		sf_sql_number_if(row, slot, (s64)slot - 1);
-		put_counts(row, slot ? &event->cpus.at[slot - 1] : &rest);
-		sf_sql_number(row, (s64)span->first);
-		sf_sql_number(row, (s64)span->last);
-		sf_sql_insert(row, SF_SQL_COUNTS);
-	}
-}
-
-static void write_recording(struct sql_sink *sql)
-{
-	const struct sf_origin *origin = &sql->session->origin;
-	struct sf_sql_row *row = &sql->row;
-	char id[2 * SF_ID_SHARED + 1];
-
-	for (size_t i = 0; i < SF_ID_SHARED; i++)
-		snprintf(id + 2 * i, sizeof(id) - 2 * i, "%02x", origin->id[i]);
-	sf_sql_number(row, sql->recording);
-	sf_sql_text(row, id);
-	sf_sql_number(row, (s64)sql->digest);
-	sf_sql_text(row, sql->path);
-	sf_sql_text(row, origin->hostname);
-	sf_sql_text(row, origin->kernel);
-	sf_sql_text(row, origin->arch);
-	sf_sql_text(row, origin->cpuid);
-	sf_sql_text(row, origin->cmdline);
-	sf_sql_text(row, origin->clock);
-	sf_sql_nonzero(row, (s32)origin->nr_cpus);
-	sf_sql_nonzero(row, (s64)origin->start);
-	sf_sql_nonzero(row, (s64)origin->end);
-	sf_sql_nonzero(row, (s64)origin->window);
-	sf_sql_insert(row, SF_SQL_RECORDINGS);
 }
 
 static int finish(struct sf_sink *sink, struct sf_error *err)
 {
 	struct sql_sink *sql = container_of(sink, struct sql_sink, sink);
 
-	sf_vec_for_each(event, &sql->session->events)
-		write_event(sql, *event);
-	write_recording(sql);
+	sf_sql_write_books(sql);
 	return check(sql, err);
 }
 
