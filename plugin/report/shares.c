@@ -163,6 +163,7 @@ static void add_to_children(struct sf_row *row, const struct path *path)
 /* Returns how many records have a truncated stack. */
 static u64 count_children(struct sf_shares *shares, const struct sf_event *event)
 {
+	struct sf_rows *rows;
 	u64 truncated = 0;
 
 	sf_map_for_each(slot, &shares->paths) {
@@ -176,7 +177,8 @@ static u64 count_children(struct sf_shares *shares, const struct sf_event *event
 		for (u32 level = 0; shares->follow_frames && level < path->chain->depth; level++)
 			add_to_children(row_at(shares, path, level), path);
 	}
-	sf_vec_for_each(row, sf_group_rows(&shares->group, event)) {
+	rows = sf_group_rows(&shares->group, event);
+	sf_vec_for_each(row, rows) {
 		struct share *share = (*row)->data;
 
 		share->seen = NULL;
@@ -308,6 +310,7 @@ size_t sf_shares_put(struct sf_shares *shares, const struct sf_event *event, siz
 		.percent_limit =
 			options->has_percent_limit ? options->percent_limit : DEFAULT_TREE_LIMIT,
 	};
+	struct sf_rows *rows;
 	size_t count = 0;
 	u64 truncated = 0;
 
@@ -320,7 +323,8 @@ size_t sf_shares_put(struct sf_shares *shares, const struct sf_event *event, siz
 			truncated);
 	if (tree.graph)
 		plant_all(shares, event, &tree);
-	sf_vec_for_each(at, sf_group_sorted(&shares->group, event)) {
+	rows = sf_group_sorted(&shares->group, event);
+	sf_vec_for_each(at, rows) {
 		const struct sf_row *row = *at;
 
 		if (!row->samples && options->children != SF_CHILDREN_RANKED)

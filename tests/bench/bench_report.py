@@ -35,7 +35,9 @@ def against_perf(name, data):
 
 
 def measure():
-    against_perf("one stack", record("one.data", MILLION, workload("faults"), 250, 4000, 20))
+    against_perf(
+        "one stack", record("one.data", MILLION, workload("faults"), 250, MILLION // 250, 20)
+    )
     large = record("large.data", MILLION, workload("calls"), "maze", MILLION)
     against_perf("many stacks", large)
     small = record("small.data", MILLION // 10, workload("calls"), "maze", MILLION // 10)

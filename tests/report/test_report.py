@@ -115,6 +115,16 @@ def test_percent_limit_hides_rows_and_keeps_shares():
     assert table(found, "sym", "percent") == [("scan", 70), ("render", 70), ("take_lock", 75)]
 
 
+def test_many_rows():
+    """So many that work which grows with their square would not end."""
+    recording = Recording()
+    event = recording.samples("cycles")
+    for number in range(50000):
+        recording.add(event, f"f{number}", period=1)
+    found = rows("-i", recording.write(), "--callers", "--sort", "sym,stack")
+    assert [row["sym"] for row in found] == sorted(f"f{number}" for number in range(50000))
+
+
 def test_unknown_functions_make_one_row_for_each_file():
     recording = Recording()
     event = recording.samples("cycles")
@@ -231,6 +241,11 @@ class PerfRow(NamedTuple):
     period: float
 
 
+def is_comparable(sym):
+    """Not a bare address, nor another tracer's BPF code, which may be gone by the second read."""
+    return not re.fullmatch(r"0x[0-9a-f]+|0+|bpf_(prog_[0-9a-f]{16}|trampoline_\d).*", sym)
+
+
 def perf_rows(data):
     """perf report's rows that have a function and samples. One name can have several."""
     options = "--stdio -g none --no-inline --children -n --show-total-period --sort comm,dso,sym"
@@ -239,7 +254,7 @@ def perf_rows(data):
     for line in re.findall(r"^[^#\n].*", text, re.M):
         *numbers, comm, dso, sym = (column.strip() for column in line.split("|"))
         row = PerfRow(*(float(number.rstrip("%")) for number in numbers))
-        if row.samples and not re.fullmatch(r"0x[0-9a-f]+|0+", sym[4:]):
+        if row.samples and is_comparable(sym[4:]):
             found.setdefault((comm, dso, sym[4:]), []).append(row)
     return found
 
@@ -253,9 +268,9 @@ def test_counts_and_shares_equal_perfs(sampling):
     ours = {
         (row["comm"], Path(row["dso"]).name, row["sym"]): row
         for row in rows("-i", data)
-        if "sym" in row
+        if "sym" in row and is_comparable(row["sym"])
     }
-    assert len(ours) > 10 and ours.keys() == theirs.keys()
+    assert len(ours) > 10 and not ours.keys() ^ theirs.keys()
     for key, row in ours.items():
         peer = PerfRow(*map(sum, zip(*theirs[key])))
         rounding = 0.0051 * len(theirs[key])
