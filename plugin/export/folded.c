@@ -62,12 +62,12 @@ static void put_series(struct sf_stacks *stacks, const struct sf_labels *labels,
 
 	for (size_t i = 0; i < series->sums.count; i++) {
 		const struct sf_stack_sum *sum = series->sums.at[i];
-		const struct sf_stack_sum *next =
-			i + 1 < series->sums.count ? series->sums.at[i + 1] : NULL;
+		struct sf_stack_sum *const *next = &series->sums.at[i + 1];
 
 		/* Functions of one name in different files make one line. */
 		weight += sum->weight;
-		if (next && sf_paths_shared(stacks, labels, sum, next) == sf_path_length(next))
+		if (i + 1 < series->sums.count &&
+		    sf_paths_shared(stacks, labels, sum, *next) == sf_path_length(*next))
 			continue;
 		if (root)
 			sf_out_printf(out, "%s;", root->text);
