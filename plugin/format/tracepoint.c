@@ -3,8 +3,8 @@
 
 #include "core/cursor.h"
 
-/* libtraceevent reads addresses of up to this size without asking how long their field is. */
-#define SLACK 128
+/* How far libtraceevent may read past a field's start without asking how long the field is. */
+#define SLACK 512
 
 /* The bytes of @field, in a cursor that is overrun if they are not all in the record. */
 static struct sf_cursor bytes_of(const struct tep_format_field *field, const void *raw, size_t size)
@@ -168,18 +168,38 @@ void sf_tracepoint_json(struct sf_out *out, const struct tep_event *tracepoint, 
 	sf_out_char(out, '}');
 }
 
-/* Whether libtraceevent can print it without taking a length or a divisor from the record. */
-static bool is_safe(const struct conversion *at)
+/* The value of @arg if it is a constant, else 0. */
+static u64 constant(const struct tep_print_arg *arg)
 {
-	const struct tep_print_arg *arg = at->arg;
+	return arg && arg->type == TEP_PRINT_ATOM ? strtoull(arg->atom.atom, NULL, 0) : 0;
+}
 
-	if (!arg || (at->starred && *at->letters == 'p'))
+/* Whether libtraceevent can evaluate @arg without a length, index or divisor from the record. */
+static bool is_safe(const struct tep_print_arg *arg)
+{
+	if (!arg)
+		return true;
+	switch (arg->type) {
+	case TEP_PRINT_HEX:
+	case TEP_PRINT_HEX_STR:
+	case TEP_PRINT_INT_ARRAY:
 		return false;
-	if (arg->type == TEP_PRINT_OP && strchr("/%", arg->op.op[0]))
-		return arg->op.right && arg->op.right->type == TEP_PRINT_ATOM &&
-		       strtoull(arg->op.right->atom.atom, NULL, 0);
-	return arg->type != TEP_PRINT_HEX && arg->type != TEP_PRINT_HEX_STR &&
-	       arg->type != TEP_PRINT_INT_ARRAY;
+	case TEP_PRINT_TYPE:
+		return is_safe(arg->typecast.item);
+	case TEP_PRINT_FLAGS:
+		return is_safe(arg->flags.field);
+	case TEP_PRINT_SYMBOL:
+		return is_safe(arg->symbol.field);
+	case TEP_PRINT_OP:
+		if (arg->op.op[0] == '/' || arg->op.op[0] == '%')
+			return constant(arg->op.right) && is_safe(arg->op.left);
+		if (arg->op.op[0] == '[')
+			return arg->op.right && arg->op.right->type == TEP_PRINT_ATOM &&
+			       constant(arg->op.right) < SLACK / sizeof(u64);
+		return is_safe(arg->op.left) && is_safe(arg->op.right);
+	default:
+		return true;
+	}
 }
 
 static bool fits(const struct tep_format_field *field, const void *raw, size_t size)
@@ -195,7 +215,7 @@ static bool is_printable(const struct tep_event *tracepoint, const void *raw, si
 	if (tracepoint->flags & (TEP_EVENT_FL_FAILED | TEP_EVENT_FL_ISBPRINT) || size < 2)
 		return false;
 	for (struct conversion at = conversions(tracepoint); next_conversion(&at);)
-		if (!is_safe(&at))
+		if (!at.arg || (at.starred && *at.letters == 'p') || !is_safe(at.arg))
 			return false;
 	/* libtraceevent picks the format by the record's first field. */
 	return (int)tep_read_number(tracepoint->tep, raw, 2) == tracepoint->id &&

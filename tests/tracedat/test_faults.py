@@ -70,6 +70,14 @@ def test_a_newer_file_is_refused_with_the_reason(old, new, message):
     assert message in done.stderr and done.stdout == ""
 
 
+@pytest.mark.parametrize("argument", [b"1+REC->delta/0", b"REC->tag[1<<30]", b"__print_hex(tag,9)"])
+def test_a_print_format_that_could_crash_gives_way_to_the_plain_fields(argument):
+    old = b"(void *)REC->where"
+    Path("bad.dat").write_bytes(plain_tour().replace(old, argument.ljust(len(old))))
+    text = sf("script", "-i", "bad.dat").stdout
+    assert " delta=-5 path=/a/path tag=fullname ports=[80,443] mask=[255,255,255,0]\n" in text
+
+
 def test_what_a_later_version_may_add_is_skipped():
     data = plain_tour()
     whole = read(data).stdout.splitlines()
