@@ -174,10 +174,12 @@ static void print_power(struct sf_out *out, const struct sf_record *record)
 {
 	const struct sf_power_layout *layout = sf_power_layout(record->power.type);
 
-	for (const struct sf_power_field *field = layout ? layout->fields : NULL;
-	     field && field->name; field++)
+	for (size_t i = 0; layout && layout->fields[i].name; i++) {
+		const struct sf_power_field *field = &layout->fields[i];
+
 		(field->hex ? sf_print_hex : sf_print_number)(
 			out, field->name, sf_power_value(field, record->power.payload));
+	}
 }
 
 static void print_gap(struct sf_out *out, const struct sf_gap *gap)

@@ -215,11 +215,12 @@ static void put_values(struct sf_out *out, const struct sf_values *v)
 
 static void put_power(struct sf_out *out, const struct sf_record *record)
 {
-	const struct sf_power_field *field = sf_power_layout(record->power.type)->fields;
+	const struct sf_power_layout *layout = sf_power_layout(record->power.type);
 
-	for (char before = '{'; field->name; field++, before = ',')
-		sf_out_printf(out, "%c\"%s\":%llu", before, field->name,
-			      sf_power_value(field, record->power.payload));
+	sf_out_char(out, '{');
+	for (size_t i = 0; layout && layout->fields[i].name; i++)
+		sf_out_printf(out, "%s\"%s\":%llu", i ? "," : "", layout->fields[i].name,
+			      sf_power_value(&layout->fields[i], record->power.payload));
 	sf_out_char(out, '}');
 }
 
