@@ -65,7 +65,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 		write_file(files[i][0], files[i][1]);
 	setenv("SYSFS_PATH", "machine", 1);
 	setenv("PERF_CPUID", "AuthenticAMD-25-11-1", 1);
-	setenv("LIBPFM_FORCE_PMU", "core", 1); /* few names, for the same reason */
+	setenv("LIBPFM_FORCE_PMU", "ix86arch", 1); /* it has few names to search */
 	return 0;
 }
 
