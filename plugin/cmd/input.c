@@ -80,8 +80,10 @@ static int open_perf_data(const struct sf_input *input, const char *path, struct
 	struct sf_read_options options = input->options;
 	sf_cleanup(free) char *letters = NULL;
 
-	if (options.itrace && !input->may_hide_gaps)
-		options.itrace = letters = sf_format("e,%s", options.itrace);
+	if (options.itrace && !input->may_hide_gaps) {
+		letters = sf_format("e,%s", options.itrace);
+		options.itrace = letters;
+	}
 	return sf_perfdata_open(path, &options, source, err);
 }
 
