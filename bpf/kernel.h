@@ -23,9 +23,6 @@
 #define TASK_WAKING	     0x200
 #define TASK_NOLOAD	     0x400
 
-/* Of the preempt count: in a softirq, a hard interrupt or an NMI. */
-#define IN_INTERRUPT 0xff0100
-
 struct ns_common {
 	unsigned int inum;
 } relocated;

@@ -191,7 +191,7 @@ static __always_inline bool in_interrupt(void)
 
 		bpf_probe_read_kernel(&count, sizeof(count), rq + config.preempt_count);
 	}
-	return count & IN_INTERRUPT;
+	return count & config.interrupt_mask;
 }
 
 static __always_inline __u32 frames_in(long size)

@@ -126,13 +126,12 @@ static __always_inline void measure_wait(const struct sf_thread_state *thread, _
 	__u8 state = thread->waiting;
 
 	if (state == 'R' || (over && !woken)) {
-		state = 'R';
 		runnable = duration;
 	} else if (over || woken > thread->since) {
 		runnable = now > woken ? now - woken : 0;
 		runnable = runnable < duration ? runnable : duration;
 	}
-	if (state == 'R' || (!over && !runnable))
+	if (state == 'R' || !woken || (!over && !runnable))
 		wait->woken_by = SF_WAKER_NONE;
 	wait->state = state;
 	wait->duration = duration;

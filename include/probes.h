@@ -55,13 +55,14 @@ struct sf_id_pair {
 
 struct sf_offcpu_config {
 	__u64 reads;
-	__u64 cgroup;	     /* only tasks in or under this one count, unless it is 0 */
-	__s64 preempt_count; /* where x86 keeps it, in bytes from the CPU's run queue; or 0 */
+	__u64 cgroup;	      /* only tasks in or under this one count, unless it is 0 */
+	__s64 preempt_count;  /* where x86 keeps it, in bytes from the CPU's run queue; or 0 */
+	__u32 interrupt_mask; /* the bits of that count that are set in an interrupt */
 	__u32 pid_ns;
 	__u8 follow;
 	__u8 has_prev_state; /* sched_switch has a fourth argument */
 	__u8 waker_stack;
-	__u8 pad;
+	__u8 pad[5];
 };
 
 enum sf_waker {

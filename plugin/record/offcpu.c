@@ -90,6 +90,12 @@ static s64 preempt_count_from_run_queue(void)
 	return queue < 0 || count < 0 ? 0 : count - queue;
 }
 
+/* Softirq, hard interrupt and NMI. A count of disabled interrupts has pushed the last two up. */
+static u32 interrupt_mask(void)
+{
+	return per_cpu_offset("local_interrupt_disable_state") < 0 ? 0x00ff0100 : 0x7f000100;
+}
+
 static int prepare(struct sf_sampler *sampler, const struct sf_offcpu_config *config,
 		   const struct late_hook *hook, struct sf_error *err)
 {
@@ -133,13 +139,14 @@ static int attach_late(struct sf_sampler *sampler, const struct late_hook *hook,
 
 int sf_offcpu_open(struct sf_sampler *sampler, int members_fd, struct sf_error *err)
 {
-	/* Wakeups first: a wait that ends without one is taken for a preemption. */
+	/* Wakeups first: a wait that ends without one is taken to have been runnable throughout. */
 	static const char *const hooks[] = { "sf_waking", "sf_switch", "sf_wakeup_new" };
 	const struct sf_event_plan *plan = sampler->plan;
 	struct sf_offcpu_config config = {
 		.reads = plan->code.reads,
 		.cgroup = plan->cgroup ? plan->cgroup->id : 0,
 		.preempt_count = preempt_count_from_run_queue(),
+		.interrupt_mask = interrupt_mask(),
 		.pid_ns = sampler->whole->kernel->pid_ns,
 		.follow = plan->follows,
 		.has_prev_state = switch_has_prev_state(),

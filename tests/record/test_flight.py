@@ -29,9 +29,12 @@ def test_the_window_is_what_every_cpu_covers():
     both = f"taskset -c 1 {FAULTS} 10; taskset -c 0 {FAULTS} 10000"
     sf("record", *SMALL, *KNOWN_FAULTS, "--", "sh", "-c", both)
     records = script(kind="sample")
-    window = json.loads(sf("report", "--stat", "--json").stdout)["window"]
+    about = json.loads(sf("report", "--stat", "--json").stdout)
     assert {record["cpu"] for record in records} == {0}
-    assert window["start"] <= records[0]["time"] and records[-1]["time"] <= window["end"]
+    assert (
+        about["start"] < about["window"] <= records[0]["time"]
+        and records[-1]["time"] <= about["end"]
+    )
 
 
 def test_a_trigger_keeps_what_led_up_to_it():

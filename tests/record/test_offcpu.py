@@ -152,7 +152,8 @@ def test_twenty_thousand_distinct_stacks_are_all_there():
     sf("record", "--off-cpu", "--", TASKS, "stacks", 20000)
     paths = {
         tuple(name for name in functions(wait) if name in ("left", "right"))
-        for wait in waits_in("leaf", script(kind="offcpu"))
+        for wait in script(kind="offcpu")
+        if "leaf" in functions(wait)
     }
     assert len(paths) == 20000 and counts("offcpu")[2] == 0
 

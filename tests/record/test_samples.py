@@ -34,8 +34,11 @@ def test_the_kept_addresses_are_the_ones_that_perf_keeps(box):
     box.sf("record", *options, "--filter", bounds, *command)
     # perf's own filter cannot read the address before Linux 6.3, so there the test compares.
     own = ("--filter", bounds) if not box.is_guest else ()
-    box.run(perf, "record", "-N", "-B", "--no-bpf-event", *options, *own, *command)
-    theirs = [int(word, 16) for word in run(perf, "script", "-F", "addr").stdout.split()]
+    box.run(perf, "record", "-NBo", "perf.data", "--no-bpf-event", *options, *own, *command)
+    theirs = [
+        int(word, 16)
+        for word in run(perf, "script", "-i", "perf.data", "-F", "addr").stdout.split()
+    ]
     assert addresses() == sorted(a for a in theirs if 0x200000010000 <= a < 0x200100020000) != []
 
 
@@ -102,9 +105,22 @@ def test_one_event_twice_keeps_each_filter_apart(box):
 
 def test_a_perf_beside_us_gets_its_own_samples():
     need_root()
-    perf = (peer_perf(), "record", "-N", "-B", "--no-bpf-event", "-e", "page-faults", "-c1", "-d")
+    perf = (
+        peer_perf(),
+        "record",
+        "-NBo",
+        "perf.data",
+        "--no-bpf-event",
+        "-e",
+        "page-faults",
+        "-c1",
+        "-d",
+    )
     sf("record", *KNOWN_FAULTS, "--filter", "addr < 0x200000004000", "--", *perf, FAULTS, 50)
-    theirs = [int(word, 16) for word in run(perf[0], "script", "-F", "addr").stdout.split()]
+    theirs = [
+        int(word, 16)
+        for word in run(perf[0], "script", "-i", "perf.data", "-F", "addr").stdout.split()
+    ]
     assert [a for a in theirs if a >> 32 == 0x2000] == known_addresses(50)
     assert addresses() == known_addresses(4)
 
@@ -124,7 +140,7 @@ def test_a_frequency_gives_periods_that_add_up():
 
 
 def test_terms_that_only_user_space_can_decide(box):
-    terms = f'{FAULT_RANGE} && uid == root && (stack ~ "desc*" || cpu > 1) && mapping == anon'
+    terms = f'{FAULT_RANGE} && uid == root && (stack ~ "desc*" || tid == 1) && mapping == anon'
     box.sf(
         "record",
         "-e",
@@ -140,12 +156,20 @@ def test_terms_that_only_user_space_can_decide(box):
     assert addresses() == known_addresses(30)
 
 
-def test_values_that_the_kernel_prepares(box):
-    """These take the path on which the event writes its own samples."""
-    terms = f"{FAULT_RANGE} && phys_addr != 0 && (uid == root || sym == none)"
+def test_a_uid_reaches_the_finish_beside_an_events_own_sample(box):
+    """Physical addresses take the path on which the event writes its own samples."""
+    terms = f"{FAULT_RANGE} && (uid == root || sym == none)"
     box.sf("record", "-e", "minor-faults", "--phys-data", "--filter", terms, "--", FAULTS, 30)
     assert addresses() == known_addresses(30)
     assert counts("minor-faults")[2] == 0
+
+
+def test_a_filter_on_the_page_size():
+    need_root()
+    for size, kept in (("4K", 30), ("2M", 0)):
+        terms = f"{FAULT_RANGE} && data_pgsz == {size}"
+        sf("record", "-e", "minor-faults", "--filter", terms, "--", FAULTS, 30)
+        assert counts("minor-faults")[0] == kept
 
 
 def test_a_breakpoint_in_a_group():
