@@ -4,6 +4,7 @@
 #include <bpf/bpf.h>
 
 #include "core/file.h"
+#include "record/kernel.h"
 
 #define BTF_SECTION "sf_tp_btf/"
 
@@ -85,7 +86,10 @@ static int fail(struct sf_error *err, int code, const char *action)
 int sf_bpf_open(struct sf_bpf *bpf, const char *start, const char *end, const void *config,
 		size_t config_size, struct sf_error *err)
 {
-	LIBBPF_OPTS(bpf_object_open_opts, opts, .object_name = "sf");
+	/* Or libbpf looks for another machine's types in every module, which needs CAP_SYS_ADMIN.
+	 */
+	LIBBPF_OPTS(bpf_object_open_opts, opts, .object_name = "sf",
+		    .btf_custom_path = SF_KERNEL_BTF);
 	int ret = 0;
 
 	set_up_libbpf();

@@ -14,7 +14,6 @@
 
 #include "core/file.h"
 
-#define KERNEL_BTF     "/sys/kernel/btf/vmlinux"
 #define INITIAL_PID_NS 0xeffffffcU
 /* Debian's and Android's kernels have this level, which bars all but CAP_SYS_ADMIN. */
 #define PARANOID_BARRED 3
@@ -70,15 +69,15 @@ static bool may_load_bpf(void)
 	sf_cleanup(close) int fd = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "GPL", return_zero,
 						 ARRAY_SIZE(return_zero), NULL);
 
-	return fd >= 0 && !access(KERNEL_BTF, R_OK) && kernel_is_64_bit();
+	return fd >= 0 && !access(SF_KERNEL_BTF, R_OK) && kernel_is_64_bit();
 }
 
 const struct btf *sf_kernel_btf(void)
 {
 	static struct btf *btf;
 
-	if (!btf && !access(KERNEL_BTF, R_OK))
-		btf = btf__parse_raw(KERNEL_BTF);
+	if (!btf && !access(SF_KERNEL_BTF, R_OK))
+		btf = btf__parse_raw(SF_KERNEL_BTF);
 	return btf;
 }
 
@@ -155,7 +154,7 @@ char *sf_kernel_how_to_perf(const struct sf_kernel *kernel, int paranoid_needed)
 
 const char *sf_kernel_how_to_bpf(void)
 {
-	if (access(KERNEL_BTF, F_OK))
+	if (access(SF_KERNEL_BTF, F_OK))
 		return "boot a kernel built with CONFIG_DEBUG_INFO_BTF";
 	if (!kernel_is_64_bit())
 		return "boot a 64-bit kernel";

@@ -7,6 +7,8 @@
 
 #include "core/error.h"
 
+#define SF_KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
 struct btf;
 
 struct sf_kernel {

@@ -105,6 +105,11 @@ static int explain(const struct sf_sampler *sampler, int code, int tid, struct s
 			"out of file descriptors: each event needs one for each thread on each CPU, and the limit is %llu; raise it with ulimit -n, or use -a with --filter 'pid == PID'",
 			(u64)limit.rlim_cur);
 	}
+	/* In version 2, cgroups have no perf_event state until some controller has been enabled. */
+	if (code == -ENOENT && sampler->plan->cgroup && spec->attr.type == PERF_TYPE_SOFTWARE)
+		return sf_fail(
+			err, code,
+			"the kernel does not sample by cgroup until a controller is enabled; write +pids to cgroup.subtree_control at the top of the hierarchy");
 	if (code != -EACCES && code != -EPERM)
 		return sf_event_open_error(spec, code, err);
 	if (tid > 0 && !sampler->target->is_command && sf_proc_status(tid, "Uid") != (long)getuid())

@@ -60,6 +60,7 @@ def test_a_cgroup_as_the_target_and_in_a_filter(guest):
     group = "/sys/fs/cgroup/sampled"
     inside = f"(echo 0 >{group}/inner/cgroup.procs; exec {FAULTS} 40)"
     command = ("--", "sh", "-c", f"{FAULTS} 25; {inside}")
+    guest.sh("echo +pids >/sys/fs/cgroup/cgroup.subtree_control")
     guest.run("mkdir", "-p", f"{group}/inner")
     guest.sf("record", *KNOWN_FAULTS, "-G", "sampled", *command)
     assert addresses() == known_addresses(40)
