@@ -99,8 +99,8 @@ def check_it_works(system):
 
 def test_lintian_has_nothing_to_say(debs):
     (changes,) = debs[0].parent.glob("*.changes")
-    done = run(need_program("lintian"), "--allow-root", "--fail-on=error,warning", changes)
-    assert not done.stdout
+    done = run(need_program("lintian"), "--allow-root", changes, status=None)
+    assert (done.returncode, done.stdout) == (0, "")
 
 
 def test_the_distributions_hardening_reaches_every_binary(debs):
