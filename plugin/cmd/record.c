@@ -123,14 +123,15 @@ static int run(int argc, char **argv, struct sf_error *err)
 	struct sf_plan plan = { 0 };
 	struct sf_kernel kernel;
 	int ret = sf_record_options_parse(&options, argc, argv, err);
+	bool dry = options.dry_run;
 
 	if (!ret) {
 		sf_set_quiet(options.quiet);
 		sf_kernel_probe(&kernel);
-		ret = options.dry_run ? dry_run(&options, &kernel, err) :
-					sf_plan_make(&plan, &options, &kernel, err);
+		ret = dry ? dry_run(&options, &kernel, err) :
+			    sf_plan_make(&plan, &options, &kernel, err);
 	}
-	if (!ret && !options.dry_run) {
+	if (!ret && !dry) {
 		plan.session.origin.cmdline = command_line(argc, argv);
 		ret = record(&plan, err);
 	}

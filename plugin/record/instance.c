@@ -62,7 +62,8 @@ int sf_instance_write(const struct sf_instance *instance, const char *file, cons
 
 int sf_instance_create(struct sf_instance *instance, struct sf_error *err)
 {
-	sf_cleanup(close) int lock = lock_instances(tracefs_tracing_dir(), LOCK_SH);
+	sf_cleanup(close) int lock __attribute__((unused)) =
+		lock_instances(tracefs_tracing_dir(), LOCK_SH);
 	sf_cleanup(free) char *name = NULL;
 
 	/* The time tells apart recorders that have the same pid in different namespaces. */

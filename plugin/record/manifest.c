@@ -57,7 +57,7 @@ static void code_text(struct codec *codec, const char **text)
 	code(codec, present);
 	if (!codec->out)
 		*text = present ? sf_cursor_string(&codec->in) : NULL;
-	else if (present)
+	else if (*text)
 		sf_out_bytes(codec->out, *text, strlen(*text) + 1);
 }
 

@@ -9,7 +9,7 @@
 struct sf_trigger;
 
 /* Becomes the observer of @spool, which has its manifest. Free it after a failure too. */
-int sf_trigger_open(struct sf_trigger **trigger, const struct sf_plan *plan, struct sf_spool *spool,
+int sf_trigger_open(struct sf_trigger **result, const struct sf_plan *plan, struct sf_spool *spool,
 		    struct sf_error *err);
 void sf_trigger_free(struct sf_trigger *trigger);
 

@@ -1,8 +1,8 @@
 """What recording waits adds to each context switch of `waits pingpong`, pinned to one CPU.
 
-Ours keeps waits over 1 ms, with stacks and wakers. perf has no such filter, and its only other event
-is the dummy that it needs for mappings. The added time is the lowest figure of several turns minus
-the lowest of the workload alone.
+Ours keeps waits over 1 ms, with stacks and wakers. perf has no such filter, and its only other
+event is the dummy that it needs for mappings. The added time is the lowest figure of several turns
+minus the lowest of the workload alone.
 """
 
 import os

@@ -46,7 +46,10 @@ def test_only_the_target_is_traced():
 
 def test_all_cpus_and_no_other_tracer_is_disturbed(guest):
     tracing = "/sys/kernel/tracing"
-    state = f"cd {tracing}; cat tracing_on trace_clock set_event set_event_pid buffer_size_kb; ls instances"
+    state = (
+        f"cd {tracing}; cat tracing_on trace_clock set_event set_event_pid buffer_size_kb; "
+        "ls instances"
+    )
     guest.sh(f"mountpoint -q {tracing} || mount -t tracefs tracefs {tracing}")
     before = guest.sh(state).stdout
     guest.sf("record", "-a", *KNOWN_FAULTS, *TRACED_FAULTS, "--", FAULTS, 20)

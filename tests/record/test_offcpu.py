@@ -168,7 +168,10 @@ def test_all_cpus_never_show_the_idle_task(guest):
 
 def test_some_cpus_and_a_cgroup(guest):
     group = "/sys/fs/cgroup/waiting"
-    inside = f"echo 0 >{group}/cgroup.procs; taskset -c 0 {WAITS} sleep 1 50; taskset -c 1 {WAITS} sleep 2 50"
+    inside = (
+        f"echo 0 >{group}/cgroup.procs; "
+        f"taskset -c 0 {WAITS} sleep 1 50; taskset -c 1 {WAITS} sleep 2 50"
+    )
     guest.run("mkdir", group)
     command = ("sh", "-c", f"taskset -c 1 {WAITS} sleep 4 50; ({inside})")
     guest.sf("record", "--off-cpu", "-G", "waiting", "-C", 1, "--", *command)

@@ -85,7 +85,10 @@ def test_the_exit_status_is_the_commands(command, status):
 
 def test_the_command_gets_our_environment_signals_limits_and_descriptors():
     need_root()
-    show = "env | grep -v ^_=; grep -E 'Sig(Blk|Ign)' /proc/self/status; ulimit -n; nice; ls /proc/self/fd"
+    show = (
+        "env | grep -v ^_=; grep -E 'Sig(Blk|Ign)' /proc/self/status; "
+        "ulimit -n; nice; ls /proc/self/fd"
+    )
     record = (TRACE_CMD, "sample-filter", "record", "-q", *KNOWN_FAULTS, "--off-cpu", "--")
     limited = ("prlimit", "--nofile=300:")
     assert run(*limited, *record, "sh", "-c", show).stdout == run(*limited, "sh", "-c", show).stdout
