@@ -177,20 +177,28 @@ int sf_late_kprobe(void *ctx)
 	return send_wait(ctx);
 }
 
+/* Naming a per-CPU variable needs CONFIG_KALLSYMS_ALL. Going from the run queue to it does not. */
+static __always_inline const void *per_cpu_preempt_count(const struct task_struct *task)
+{
+	struct sf_cpu_books *books = books_of(bpf_get_smp_processor_id());
+
+	if (!books || !config.preempt_count || !bpf_core_field_exists(task->se.cfs_rq))
+		return NULL;
+	if (!books->preempt_count)
+		books->preempt_count =
+			(__u64)BPF_CORE_READ(task, se.cfs_rq, rq) + config.preempt_count;
+	return (const void *)books->preempt_count;
+}
+
 static __always_inline bool in_interrupt(void)
 {
 	const struct task_struct *task = (const void *)bpf_get_current_task();
 	__u32 count = 0;
 
-	if (bpf_core_field_exists(task->thread_info.preempt_count)) {
+	if (bpf_core_field_exists(task->thread_info.preempt_count))
 		bpf_core_read(&count, sizeof(count), &task->thread_info.preempt_count);
-	} else if (config.preempt_count && bpf_core_field_exists(task->se.cfs_rq)) {
-		/* Naming a per-CPU variable needs CONFIG_KALLSYMS_ALL; a neighbour's address does
-		 * not. */
-		const char *rq = (const char *)BPF_CORE_READ(task, se.cfs_rq, rq);
-
-		bpf_probe_read_kernel(&count, sizeof(count), rq + config.preempt_count);
-	}
+	else
+		bpf_probe_read_kernel(&count, sizeof(count), per_cpu_preempt_count(task));
 	return count & config.interrupt_mask;
 }
 

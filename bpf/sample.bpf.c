@@ -18,6 +18,11 @@
 
 const volatile struct sf_sample_config config;
 
+#ifndef LEAN
+#define LEAN 0
+#endif
+#define READS (config.reads & (LEAN ? SF_LEAN_VALUES : ~0ULL))
+
 struct message {
 	__u32 unused;
 	__u32 tag; /* the ring puts four bytes of size before it */
@@ -53,7 +58,7 @@ static __always_inline void read_weight(struct sf_values *v, const struct perf_s
 		v->weight = BPF_CORE_READ(data, weight.full);
 	else
 		v->weight = BPF_CORE_READ((const struct perf_sample_data___old *)data, weight);
-	if (config.reads & SF_HAS_WEIGHTS) {
+	if (READS & SF_HAS_WEIGHTS) {
 		v->weight2 = v->weight >> 32;
 		v->weight3 = v->weight >> 48;
 		v->weight = (__u32)v->weight;
@@ -71,21 +76,21 @@ static __always_inline void read_driver_values(struct sf_values *v, const void *
 {
 	const struct perf_sample_data *data = sample_data(ctx);
 
-	if ((config.reads & SF_HAS_WEIGHT) && (valid & PERF_SAMPLE_WEIGHT_TYPE))
+	if ((READS & SF_HAS_WEIGHT) && (valid & PERF_SAMPLE_WEIGHT_TYPE))
 		read_weight(v, data);
-	if ((config.reads & SF_HAS_DATA_SRC) && (valid & PERF_SAMPLE_DATA_SRC))
+	if ((READS & SF_HAS_DATA_SRC) && (valid & PERF_SAMPLE_DATA_SRC))
 		v->data_src = BPF_CORE_READ(data, data_src.val);
-	if (config.decode)
+	if ((READS & SF_HAS_DATA_SRC) && config.decode)
 		v->mem = sf_mem_decode(v->data_src);
-	if ((config.reads & SF_HAS_TXN) && (valid & PERF_SAMPLE_TRANSACTION))
+	if ((READS & SF_HAS_TXN) && (valid & PERF_SAMPLE_TRANSACTION))
 		v->txn = BPF_CORE_READ(data, txn);
 	/* The recorder asks for these only where the kernel has prepared them. */
-	if (config.reads & SF_HAS_PHYS_ADDR)
+	if (READS & SF_HAS_PHYS_ADDR)
 		set_optional(v, &v->phys_addr, BPF_CORE_READ(data, phys_addr), SF_HAS_PHYS_ADDR);
-	if (config.reads & SF_HAS_DATA_PGSZ)
+	if (READS & SF_HAS_DATA_PGSZ)
 		set_optional(v, &v->data_pgsz, BPF_CORE_READ(data, data_page_size),
 			     SF_HAS_DATA_PGSZ);
-	if (config.reads & SF_HAS_CODE_PGSZ)
+	if (READS & SF_HAS_CODE_PGSZ)
 		set_optional(v, &v->code_pgsz, BPF_CORE_READ(data, code_page_size),
 			     SF_HAS_CODE_PGSZ);
 }
@@ -97,9 +102,9 @@ static __always_inline void read_registers(struct sf_values *v, const void *ctx)
 	const struct pt_regs___x86 *x86 = regs;
 	bool is_x86 = bpf_core_field_exists(x86->cs);
 
-	if (config.reads & SF_HAS_IP)
+	if (READS & SF_HAS_IP)
 		v->ip = is_x86 ? BPF_CORE_READ(x86, ip) : BPF_CORE_READ(arm64, pc);
-	if (config.reads & SF_HAS_MODE) {
+	if (READS & SF_HAS_MODE) {
 		__u8 selector = 0;
 		bool user;
 
@@ -112,40 +117,40 @@ static __always_inline void read_registers(struct sf_values *v, const void *ctx)
 
 static __always_inline void read_task(struct sf_values *v)
 {
-	if (config.reads & SF_HAS_TID)
-		current_ids(&v->pid, &v->tid, config.pid_ns);
-	if (config.reads & SF_HAS_COMM)
+	if (READS & SF_HAS_TID)
+		current_ids(&v->pid, &v->tid, LEAN ? 0 : config.pid_ns);
+	if (READS & SF_HAS_COMM)
 		bpf_get_current_comm(v->comm, sizeof(v->comm));
-	if (config.reads & SF_HAS_PROCESS) {
+	if (READS & SF_HAS_PROCESS) {
 		const struct task_struct *task = (const void *)bpf_get_current_task();
 
 		task_comm(v->process, BPF_CORE_READ(task, group_leader));
 	}
-	if (config.reads & SF_HAS_UID) {
+	if (READS & SF_HAS_UID) {
 		__u64 both = bpf_get_current_uid_gid();
 
 		v->uid = both;
 		v->gid = both >> 32;
 	}
-	if (config.reads & SF_HAS_CGROUP)
+	if (READS & SF_HAS_CGROUP)
 		v->cgroup = task_cgroup((const void *)bpf_get_current_task());
 }
 
 static __always_inline void read_values(struct sf_values *v, const struct bpf_perf_event_data *ctx)
 {
-	__u64 valid = config.reads & (FROM_DRIVER | SF_HAS_ADDR) ? valid_members(ctx) : 0;
+	__u64 valid = READS & (FROM_DRIVER | SF_HAS_ADDR) ? valid_members(ctx) : 0;
 
-	v->has = config.reads & ~OPTIONAL;
-	if (config.reads & SF_HAS_ADDR) {
+	v->has = READS & ~OPTIONAL;
+	if (READS & SF_HAS_ADDR) {
 		set_optional(v, &v->addr, valid & PERF_SAMPLE_ADDR ? ctx->addr : 0, SF_HAS_ADDR);
 		if (config.zero_is_address)
 			v->has |= SF_HAS_ADDR;
 	}
-	if (config.reads & SF_HAS_PERIOD)
+	if (READS & SF_HAS_PERIOD)
 		v->period = ctx->sample_period;
-	if (config.reads & FROM_DRIVER)
+	if (READS & FROM_DRIVER)
 		read_driver_values(v, ctx, valid);
-	if (config.reads & (SF_HAS_IP | SF_HAS_MODE))
+	if (READS & (SF_HAS_IP | SF_HAS_MODE))
 		read_registers(v, ctx);
 	read_task(v);
 }
@@ -185,7 +190,7 @@ int sf_sample(struct bpf_perf_event_data *ctx)
 		books->foreign++;
 		return 0;
 	}
-	if (config.reads & SF_HAS_TIME)
+	if (READS & SF_HAS_TIME)
 		set_time(&message.v, books, bpf_ktime_get_ns());
 	verdict = sf_filter(&message.v) % SF_VERDICTS;
 	if (verdict == SF_KEEP && config.words && !send_values(ctx, &message)) {

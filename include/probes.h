@@ -11,11 +11,12 @@ struct sf_cpu_books {
 	__u64 failed;		     /* kept, but found no room in the ring or the thread table */
 	__u64 foreign;		     /* of another task or mode: none of the recording's business */
 	__u64 filtered_duration;
-	__u64 pending; /* the task that runs next has a wait to send */
+	__u64 pending;	     /* the task that runs next has a wait to send */
+	__u64 preempt_count; /* its address on this CPU, once known */
 	/* The recorder writes these. */
 	__u64 start;  /* when the recording began; 0 before that, and again while it ends */
 	__u64 listed; /* waits that end on this CPU are wanted */
-	__u64 pad[2];
+	__u64 pad;
 };
 
 /* The first four bytes of what a program sends. No instruction's address has such a top half. */
@@ -26,6 +27,11 @@ enum sf_tag {
 };
 
 #define SF_VALUE_WORDS (sizeof(struct sf_values) / sizeof(__u64))
+
+/* What a program can fetch through helpers and its context, in the initial PID namespace. */
+#define SF_LEAN_VALUES                                                                      \
+	(SF_HAS_ADDR | SF_HAS_TIME | SF_HAS_PERIOD | SF_HAS_TID | SF_HAS_CPU | SF_HAS_UID | \
+	 SF_HAS_COMM)
 
 struct sf_sample_config {
 	__u64 reads;  /* SF_HAS_*: the values to fetch */

@@ -4,12 +4,15 @@
 #include "core/embed.h"
 
 SF_EMBED(sample_object, SF_BUILD_DIR "/bpf/sample.bpf.o");
+SF_EMBED(lean_object, SF_BUILD_DIR "/bpf/sample-lean.bpf.o");
 SF_EMBED(follow_object, SF_BUILD_DIR "/bpf/follow.bpf.o");
 SF_EMBED(offcpu_object, SF_BUILD_DIR "/bpf/offcpu.bpf.o");
 
 int sf_bpf_open_sample(struct sf_bpf *bpf, const struct sf_sample_config *config,
 		       struct sf_error *err)
 {
+	if (!(config->reads & ~SF_LEAN_VALUES) && !config->pid_ns)
+		return sf_bpf_open(bpf, lean_object, lean_object_end, config, sizeof(*config), err);
 	return sf_bpf_open(bpf, sample_object, sample_object_end, config, sizeof(*config), err);
 }
 
