@@ -2,6 +2,8 @@
 #include "core/formats.h"
 
 #include <event-parse.h>
+#include <signal.h>
+#include <sys/wait.h>
 
 static void make_tep(struct sf_session *session)
 {
@@ -55,6 +57,28 @@ void sf_session_add_strings(struct sf_session *session, const char *text, size_t
 		tep_register_print_string(session->tep, string + 3, strtoull(line->text, NULL, 16));
 		*sf_vec_add(&session->strings) = line;
 	}
+}
+
+static void give_up(int signal_number)
+{
+	_exit(1);
+}
+
+bool sf_formats_are_safe(void (*parse)(void *context), void *context)
+{
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGABRT };
+	pid_t child = fork();
+	int status = 0;
+
+	if (!child) {
+		for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+			signal(faults[i], give_up);
+		parse(context);
+		_exit(0);
+	}
+	if (child > 0)
+		TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+	return !status;
 }
 
 const struct sf_name *sf_session_format_text(const struct sf_session *session,

@@ -19,6 +19,12 @@ int sf_session_add_format(struct sf_session *session, const char *system, const 
  */
 void sf_session_add_strings(struct sf_session *session, const char *text, size_t len);
 
+/*
+ * libtraceevent crashes on some malformed formats. This runs @parse, which adds those of a file, in
+ * a child process, and tells whether that survived.
+ */
+bool sf_formats_are_safe(void (*parse)(void *context), void *context);
+
 /* The text that @tracepoint was parsed from, or NULL if it was not added here. */
 const struct sf_name *sf_session_format_text(const struct sf_session *session,
 					     const struct tep_event *tracepoint);

@@ -2,9 +2,6 @@
 /* The feature sections of a perf.data. */
 #include "perfdata/header.h"
 
-#include <signal.h>
-#include <sys/wait.h>
-
 #include "core/formats.h"
 #include "core/out.h"
 
@@ -196,27 +193,16 @@ static void parse_tracing_data(struct sf_perf_header *header, struct sf_cursor *
 	sf_session_add_strings(header->session, (const char *)strings.data, strings.size);
 }
 
-static void give_up(int signal_number)
-{
-	_exit(1);
-}
+struct rehearsal {
+	struct sf_perf_header *header;
+	struct sf_cursor cur;
+};
 
-/* libtraceevent crashes on some malformed formats, so a child goes first. */
-static bool formats_are_safe(struct sf_perf_header *header, struct sf_cursor cur)
+static void rehearse(void *context)
 {
-	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGABRT };
-	pid_t child = fork();
-	int status = 0;
+	struct rehearsal *rehearsal = context;
 
-	if (!child) {
-		for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
-			signal(faults[i], give_up);
-		parse_tracing_data(header, &cur);
-		_exit(0);
-	}
-	if (child > 0)
-		TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-	return !status;
+	parse_tracing_data(rehearsal->header, &rehearsal->cur);
 }
 
 static void parse_stat(struct sf_perf_header *header, struct sf_cursor *cur)
@@ -261,7 +247,8 @@ int sf_perf_feature_parse(struct sf_perf_header *header, u64 feature, struct sf_
 	/* Old versions leave a section empty when they cannot fill it. */
 	if (!sf_cursor_left(cur) && feature != SF_PERF_FEATURE_STAT)
 		return 0;
-	if (feature == SF_PERF_FEATURE_TRACING_DATA && !formats_are_safe(header, *cur))
+	if (feature == SF_PERF_FEATURE_TRACING_DATA &&
+	    !sf_formats_are_safe(rehearse, &(struct rehearsal){ header, *cur }))
 		return sf_fail(err, -EBADMSG,
 			       "a tracepoint's format after offset %llu is malformed",
 			       cur->origin + cur->pos);

@@ -51,17 +51,45 @@ static bool is_ours(const struct sf_dat_file *file)
 	return false;
 }
 
+static int add_format(struct reader *reader, const struct sf_dat_format *format,
+		      struct sf_error *err)
+{
+	struct tep_event *tracepoint;
+
+	if (!strcmp(format->system, SF_DAT_SYSTEM))
+		return 0;
+	return sf_session_add_format(&reader->source.session, format->system, format->text,
+				     strlen(format->text), &tracepoint, err);
+}
+
+static void rehearse(void *context)
+{
+	struct reader *reader = context;
+	struct sf_error ignored;
+
+	sf_vec_for_each(format, &reader->file.formats)
+		add_format(reader, format, &ignored);
+}
+
+static int check_formats(struct reader *reader, struct sf_error *err)
+{
+	bool any = false;
+
+	sf_vec_for_each(format, &reader->file.formats)
+		any |= strcmp(format->system, SF_DAT_SYSTEM) != 0;
+	if (any && !sf_formats_are_safe(rehearse, reader))
+		return sf_fail(err, -EINVAL, "the format of one of its tracepoints is damaged");
+	return 0;
+}
+
 static int open_ours(struct reader *reader, u64 *span, struct sf_error *err)
 {
 	struct sf_session *session = &reader->source.session;
 	struct sf_dat_file *file = &reader->file;
-	struct tep_event *tracepoint;
 	int ret = 0;
 
 	sf_vec_for_each(format, &file->formats)
-		if (!ret && strcmp(format->system, SF_DAT_SYSTEM) != 0)
-			ret = sf_session_add_format(session, format->system, format->text,
-						    strlen(format->text), &tracepoint, err);
+		ret = ret ?: add_format(reader, format, err);
 	if (ret)
 		return ret;
 	load_functions(session, load_dictionary(reader, file->kallsyms));
@@ -163,6 +191,8 @@ int sf_tracedat_open(const char *path, struct sf_source **source, struct sf_erro
 	reader->source.destroy = destroy;
 	origin->big_endian = reader->file.big_endian;
 	origin->long_size = reader->file.long_size;
+	if (!ret)
+		ret = check_formats(reader, err);
 	if (!ret)
 		ret = is_ours(&reader->file) ? open_ours(reader, &span, err) :
 					       open_foreign(reader, err);

@@ -139,3 +139,11 @@ def test_a_record_without_a_format_is_skipped_with_a_warning():
     write_file([page(10**9, event(0, 0) + event(1, 1, event_id=999) + event(2, 1))])
     done = sf("script", "-F", "trace")
     assert done.stdout.count("\n") == 2 and "skipped 1\n" in done.stderr
+
+
+def test_a_format_that_crashes_libtraceevent_is_named(foreign):
+    (path,) = Path().glob("*.dat")
+    path.write_bytes(path.read_bytes().replace(b"REC->what, REC->n\n", b"REC->unknown & 11\n"))
+    done = sf("script", "-i", path, status=None)
+    # Not every version of the library crashes on it.
+    assert done.returncode == 0 or (done.returncode == 1 and "is damaged" in done.stderr)
