@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1 OR GPL-2.0
 /*
- * Measures waits. The filter runs when a wait ends, in sched_switch. Only a kept wait has its
- * stacks walked, by a hook that runs a moment later in the task itself, where they are still the
- * same.
+ * Measures waits. One begins in sched_switch, and ends in a hook that the task passes just after it
+ * is switched in. The filter runs there, and only a kept wait has its stacks walked: they are still
+ * the same.
  */
 #include "books.h"
 #include "filter.h"
@@ -69,9 +69,14 @@ static __always_inline struct sf_thread_state *meet(const struct task_struct *ta
 }
 
 static __always_inline void switch_out(void *ctx, const struct task_struct *task, __u32 state,
-				       struct sf_cpu_books *books, __u64 now,
-				       struct sf_thread_state *thread)
+				       struct sf_cpu_books *books, struct sf_thread_state *thread)
 {
+	__u64 now = books->switched;
+
+	/* It has run, so a wait that is still open is one whose late hook the kernel skipped. */
+	if (thread->waiting && !thread->from_start && !thread->unborn)
+		books->failed += books->listed;
+	thread->unborn = 0;
 	if (now > thread->since)
 		thread->times.running += now - thread->since;
 	thread->since = now;
@@ -84,97 +89,85 @@ static __always_inline void switch_out(void *ctx, const struct task_struct *task
 	}
 }
 
-static __always_inline void switch_in(const struct task_struct *task, struct sf_cpu_books *books,
-				      __u32 cpu, __u64 now, struct sf_thread_state *thread)
-{
-	bool waited = thread->waiting && !thread->unborn;
-	__u32 verdict;
-
-	if (thread->waiting)
-		measure_wait(thread, now, true, &thread->wait, &thread->times);
-	thread->since = now;
-	thread->waiting = thread->woken = thread->unborn = 0;
-	if (!waited || !books->listed)
-		return;
-	verdict = judge(thread, task, books, cpu);
-	if (verdict == SF_KEEP) {
-		books->pending = 1;
-	} else {
-		books->verdicts[verdict]++;
-		books->filtered_duration += thread->wait.duration;
-	}
-}
-
-SEC("sf_tp_btf/sched_switch")
+SEC("tp_btf/sched_switch")
 int sf_switch(__u64 *args)
 {
-	const struct task_struct *prev = (const void *)args[1], *next = (const void *)args[2];
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct sf_cpu_books *books = books_of(cpu);
+	struct sf_cpu_books *books = books_of(bpf_get_smp_processor_id());
+	const struct task_struct *prev = (const void *)args[1];
 	struct sf_thread_state *thread;
-	__u64 now;
 
 	if (!books)
 		return 0;
-	/* Still pending means that the kernel skipped the late hook. */
-	books->failed += books->pending;
-	books->pending = 0;
-	now = bpf_ktime_get_ns();
-	if (prev->pid) {
-		thread = find_thread(prev) ?: meet(prev, books, now);
-		if (thread && !thread->closed) {
-			__u32 state = config.has_prev_state ? args[3] : task_state(prev);
+	books->next = args[2];
+	books->switched = bpf_ktime_get_ns();
+	thread = prev->pid ? find_thread(prev) ?: meet(prev, books, books->switched) : NULL;
+	if (thread && !thread->closed) {
+		__u32 state = config.has_prev_state ? args[3] : task_state(prev);
 
-			switch_out(args, prev, (__u8)args[0] ? 0 : state, books, now, thread);
-		}
+		switch_out(args, prev, (__u8)args[0] ? 0 : state, books, thread);
 	}
-	thread = next->pid ? find_thread(next) : NULL;
-	if (thread && !thread->closed)
-		switch_in(next, books, cpu, now, thread);
 	return 0;
 }
 
-static __always_inline int send_wait(void *ctx)
+static __always_inline void send_wait(void *ctx, const struct task_struct *task,
+				      struct sf_cpu_books *books, struct sf_thread_state *thread)
 {
-	struct sf_cpu_books *books = books_of(bpf_get_smp_processor_id());
-	const struct task_struct *task;
-	struct sf_thread_state *thread;
-	__u64 size = sizeof(thread->wait);
+	__u64 size =
+		sizeof(thread->wait) + (config.waker_stack ? sizeof(struct sf_probe_stack) : 0);
 
-	if (!books || !books->pending)
-		return 0;
-	task = (const void *)bpf_get_current_task();
-	thread = find_thread(task);
-	if (!thread)
-		return 0;
 	describe_task(&thread->wait, thread, task);
-	if (config.waker_stack)
-		size += sizeof(struct sf_probe_stack);
 	if (send(ctx, &thread->wait, size))
 		books->verdicts[SF_KEEP]++;
 	else
 		books->failed++;
-	books->pending = 0;
+}
+
+static __always_inline int switch_in(void *ctx)
+{
+	const struct task_struct *task = (const void *)bpf_get_current_task();
+	struct sf_thread_state *thread = find_thread(task);
+	__u32 cpu = bpf_get_smp_processor_id(), verdict;
+	struct sf_cpu_books *books = books_of(cpu);
+	bool counts;
+	__u64 now;
+
+	if (!thread || !thread->waiting || thread->closed || !books)
+		return 0;
+	/* The switch has just read the clock, unless the kernel did not report it. */
+	now = books->next == (__u64)task ? books->switched : bpf_ktime_get_ns();
+	counts = books->listed && !thread->unborn;
+	measure_wait(thread, now, true, &thread->wait, &thread->times);
+	thread->since = now;
+	thread->waiting = thread->woken = thread->unborn = 0;
+	if (!counts)
+		return 0;
+	verdict = judge(thread, task, books, cpu);
+	if (verdict == SF_KEEP) {
+		send_wait(ctx, task, books, thread);
+	} else {
+		books->verdicts[verdict]++;
+		books->filtered_duration += thread->wait.duration;
+	}
 	return 0;
 }
 
 /* The late hooks. The recorder loads the best one that the kernel has. */
-SEC("raw_tp/sched_exit_tp")
+SEC("sf_raw_tp")
 int sf_late_tp(void *ctx)
 {
-	return send_wait(ctx);
+	return switch_in(ctx);
 }
 
-SEC("fentry")
+SEC("sf_fentry")
 int sf_late_fentry(void *ctx)
 {
-	return send_wait(ctx);
+	return switch_in(ctx);
 }
 
-SEC("kprobe")
+SEC("sf_kprobe")
 int sf_late_kprobe(void *ctx)
 {
-	return send_wait(ctx);
+	return switch_in(ctx);
 }
 
 /* Naming a per-CPU variable needs CONFIG_KALLSYMS_ALL. Going from the run queue to it does not. */

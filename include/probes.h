@@ -11,12 +11,12 @@ struct sf_cpu_books {
 	__u64 failed;		     /* kept, but found no room in the ring or the thread table */
 	__u64 foreign;		     /* of another task or mode: none of the recording's business */
 	__u64 filtered_duration;
-	__u64 pending;	     /* the task that runs next has a wait to send */
+	__u64 next;	     /* the task that the latest switch was to */
+	__u64 switched;	     /* and when */
 	__u64 preempt_count; /* its address on this CPU, once known */
 	/* The recorder writes these. */
 	__u64 start;  /* when the recording began; 0 before that, and again while it ends */
 	__u64 listed; /* waits that end on this CPU are wanted */
-	__u64 pad;
 };
 
 /* The first four bytes of what a program sends. No instruction's address has such a top half. */

@@ -6,8 +6,6 @@
 #include "core/file.h"
 #include "record/kernel.h"
 
-#define BTF_SECTION "sf_tp_btf/"
-
 /* libbpf's callback takes no argument of ours. */
 static const struct sf_bpf_code *filter_being_loaded;
 
@@ -55,12 +53,6 @@ static int splice_filter(struct bpf_program *program, struct bpf_prog_load_opts 
 	return bpf_program__set_insns(program, insns, start + filter->count);
 }
 
-static int attach_trace(const struct bpf_program *program, long cookie, struct bpf_link **link)
-{
-	*link = bpf_program__attach_trace(program);
-	return *link ? 0 : -errno;
-}
-
 static void set_up_libbpf(void)
 {
 	LIBBPF_OPTS(libbpf_prog_handler_opts, opts, .prog_prepare_load_fn = splice_filter);
@@ -72,8 +64,8 @@ static void set_up_libbpf(void)
 	libbpf_set_print(print_libbpf);
 	libbpf_register_prog_handler("sf_perf_event", BPF_PROG_TYPE_PERF_EVENT, 0, &opts);
 	libbpf_register_prog_handler("sf_raw_tp", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, &opts);
-	opts.prog_attach_fn = attach_trace;
-	libbpf_register_prog_handler("sf_tp_btf+", BPF_PROG_TYPE_TRACING, BPF_TRACE_RAW_TP, &opts);
+	libbpf_register_prog_handler("sf_kprobe", BPF_PROG_TYPE_KPROBE, 0, &opts);
+	libbpf_register_prog_handler("sf_fentry", BPF_PROG_TYPE_TRACING, BPF_TRACE_FENTRY, &opts);
 }
 
 static int fail(struct sf_error *err, int code, const char *action)
@@ -103,21 +95,10 @@ int sf_bpf_open(struct sf_bpf *bpf, const char *start, const char *end, const vo
 
 int sf_bpf_load(struct sf_bpf *bpf, const struct sf_bpf_code *filter, struct sf_error *err)
 {
-	struct bpf_program *program;
-	int ret = 0;
+	int ret;
 
-	/* libbpf finds the hook by itself only for sections that it knows. */
-	bpf_object__for_each_program(program, bpf->object) {
-		const char *section = bpf_program__section_name(program);
-
-		if (!ret && bpf_program__autoload(program) &&
-		    !strncmp(section, BTF_SECTION, strlen(BTF_SECTION)))
-			ret = bpf_program__set_attach_target(program, 0,
-							     section + strlen(BTF_SECTION));
-	}
 	filter_being_loaded = filter;
-	if (!ret)
-		ret = bpf_object__load(bpf->object);
+	ret = bpf_object__load(bpf->object);
 	filter_being_loaded = NULL;
 	return ret ? fail(err, ret, "load") : 0;
 }
@@ -135,12 +116,19 @@ int sf_bpf_attach(struct sf_bpf *bpf, const char *program, struct sf_error *err)
 	return keep_link(bpf, bpf_program__attach(sf_bpf_program(bpf, program)), err);
 }
 
-int sf_bpf_attach_kprobe(struct sf_bpf *bpf, const char *program, const char *function,
-			 struct sf_error *err)
+int sf_bpf_attach_to(struct sf_bpf *bpf, const char *program, const char *hook,
+		     struct sf_error *err)
 {
-	return keep_link(bpf,
-			 bpf_program__attach_kprobe(sf_bpf_program(bpf, program), false, function),
-			 err);
+	const struct bpf_program *found = sf_bpf_program(bpf, program);
+
+	switch (bpf_program__type(found)) {
+	case BPF_PROG_TYPE_KPROBE:
+		return keep_link(bpf, bpf_program__attach_kprobe(found, false, hook), err);
+	case BPF_PROG_TYPE_RAW_TRACEPOINT:
+		return keep_link(bpf, bpf_program__attach_raw_tracepoint(found, hook), err);
+	default:
+		return keep_link(bpf, bpf_program__attach_trace(found), err);
+	}
 }
 
 void sf_bpf_detach(struct sf_bpf *bpf)

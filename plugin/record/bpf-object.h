@@ -19,8 +19,9 @@ int sf_bpf_open(struct sf_bpf *bpf, const char *start, const char *end, const vo
 int sf_bpf_load(struct sf_bpf *bpf, const struct sf_bpf_code *filter, struct sf_error *err);
 /* Attaches the program to the hook that its section names, until the detach or the release. */
 int sf_bpf_attach(struct sf_bpf *bpf, const char *program, struct sf_error *err);
-int sf_bpf_attach_kprobe(struct sf_bpf *bpf, const char *program, const char *function,
-			 struct sf_error *err);
+/* Likewise for a section of ours, which names none. A trampoline's @hook is set before the load. */
+int sf_bpf_attach_to(struct sf_bpf *bpf, const char *program, const char *hook,
+		     struct sf_error *err);
 void sf_bpf_detach(struct sf_bpf *bpf);
 /* Runs a task iterator. What it wrote is in *@data, which the caller frees. */
 int sf_bpf_iterate(struct sf_bpf *bpf, const char *program, char **data, size_t *len,

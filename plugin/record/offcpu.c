@@ -126,15 +126,13 @@ static int attach_late(struct sf_sampler *sampler, const struct late_hook *hook,
 		.disabled = 1,
 	};
 
-	if (!hook->btf_type)
-		return sf_bpf_attach_kprobe(&sampler->bpf, hook->program, hook->name, err);
 	if (hook->needs_task_event) {
 		sampler->task_event = sf_perf_open(&dummy, 0, -1, -1, 0);
 		if (sampler->task_event < 0)
 			return sf_fail(err, sampler->task_event, "cannot open a dummy event: %s",
 				       strerror(-sampler->task_event));
 	}
-	return sf_bpf_attach(&sampler->bpf, hook->program, err);
+	return sf_bpf_attach_to(&sampler->bpf, hook->program, hook->name, err);
 }
 
 int sf_offcpu_open(struct sf_sampler *sampler, int members_fd, struct sf_error *err)
