@@ -100,7 +100,9 @@ void sf_report_summary(const struct sf_session *session, struct sf_out *out)
 	sf_vec_for_each(event, &session->events) {
 		const struct sf_counts *total = &(*event)->total;
 
-		if (!is_listed(*event))
+		/* A --trace glob names many events that never happen. */
+		if (!is_listed(*event) || ((*event)->kind == SF_KIND_TRACE && !total->kept &&
+					   !total->lost && !total->filtered))
 			continue;
 		put_text(out, (*event)->name);
 		sf_out_printf(out, ": %llu kept, %llu filtered, %llu lost\n", total->kept,

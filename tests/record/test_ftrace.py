@@ -76,7 +76,10 @@ def test_a_bad_trace_filter_is_refused_before_the_command():
 
 def test_a_glob_gives_each_event_its_counts():
     need_root()
-    sf("record", "-e", "dummy", "--trace", "sched:sched_process_[fe]*", "--", TASKS, "storm", 6)
+    traced = ("--trace", "sched:sched_process_[fe]*", "--trace", "sched:sched_kthread_stop")
+    done = sf("record", "-e", "dummy", *traced, "--", TASKS, "storm", 6)
+    assert "sched_process_fork: 6 kept" in done.stderr and "kthread_stop" not in done.stderr
+    assert counts("sched:sched_kthread_stop") == (0, 0, 0)
     kept = {name: event["kept"] for name, event in stat().items()}
     assert (kept["sched:sched_process_fork"], kept["sched:sched_process_exit"]) == (6, 7)
 
