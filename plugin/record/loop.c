@@ -232,7 +232,7 @@ static int record(struct loop *loop, struct sf_error *err)
 	ret = record_until_over(loop, err);
 	if (!ret && !recorder->started)
 		sf_warn("the recording ended before the delay of -D had passed");
-	ret = ret ?: sf_recorder_stop(recorder, err);
+	sf_recorder_stop(recorder);
 	setpriority(PRIO_PROCESS, 0, nice);
 	writer_is_done(loop, true);
 	if (loop->options->overwrite)

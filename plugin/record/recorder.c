@@ -237,14 +237,15 @@ bool sf_recorder_follow_cpus(struct sf_recorder *recorder)
 	return changed;
 }
 
-static int add_survivors(struct sf_recorder *recorder, struct sf_spool *spool, struct sf_error *err)
+/* A failure here is no reason to give up all that was recorded. */
+static void add_survivors(struct sf_recorder *recorder, struct sf_spool *spool)
 {
-	int ret = 0;
+	struct sf_error err;
 
 	for_each_sampler(sampler, recorder)
-		if (!ret && sampler->plan->path == SF_PATH_OFFCPU)
-			ret = sf_offcpu_survivors(sampler, spool, err);
-	return ret;
+		if (sampler->plan->path == SF_PATH_OFFCPU &&
+		    sf_offcpu_survivors(sampler, spool, &err))
+			sf_warn("the waits that had not ended are missing: %s", err.text);
 }
 
 /* A task that found no room in the table is missed as wholly as one whose fork record was lost. */
@@ -262,10 +263,8 @@ static void book_unfollowed(struct sf_recorder *recorder)
 	sf_stream_note(recorder->books, note, &change, sizeof(change), NULL, 0);
 }
 
-int sf_recorder_stop(struct sf_recorder *recorder, struct sf_error *err)
+void sf_recorder_stop(struct sf_recorder *recorder)
 {
-	int ret;
-
 	if (recorder->ftrace)
 		sf_ftrace_disable(recorder->ftrace);
 	for_each_sampler(sampler, recorder) {
@@ -273,7 +272,7 @@ int sf_recorder_stop(struct sf_recorder *recorder, struct sf_error *err)
 		if (sampler->plan->path == SF_PATH_OFFCPU)
 			sf_sampler_set_start(sampler, 0);
 	}
-	ret = add_survivors(recorder, &recorder->spool, err);
+	add_survivors(recorder, &recorder->spool);
 	/* The programs stay loaded, so that the finish can name their frames. */
 	for_each_sampler(sampler, recorder)
 		sf_bpf_detach(&sampler->bpf);
@@ -282,7 +281,6 @@ int sf_recorder_stop(struct sf_recorder *recorder, struct sf_error *err)
 	recorder->started = false;
 	sf_ftrace_free(sf_take(recorder->ftrace));
 	sf_bpf_detach(&recorder->follow.bpf);
-	return ret;
 }
 
 /* A flight recorder's records are in memory, and the finish reads files. */
@@ -301,7 +299,8 @@ static int copy_history(struct sf_recorder *recorder, const char *output, struct
 	/* Two snapshots of one recording are different recordings to whoever loads both. */
 	for (size_t i = 0; i < sizeof(u64); i++)
 		origin->id[i] ^= sf_now() >> 8 * i;
-	return add_survivors(recorder, copy, err);
+	add_survivors(recorder, copy);
+	return 0;
 }
 
 int sf_recorder_write(struct sf_recorder *recorder, const char *output, struct sf_error *err)
@@ -315,7 +314,8 @@ int sf_recorder_write(struct sf_recorder *recorder, const char *output, struct s
 
 	if (ret)
 		return ret;
-	recorder->plan->session.origin.end = sf_aux_time(recorder->plan, sf_now());
+	recorder->plan->session.origin.end =
+		sf_trigger_fired(recorder->trigger) ?: sf_aux_time(recorder->plan, sf_now());
 	ret = spool->error ?: recorder->spool.error;
 	if (ret)
 		sf_error_set(err, false, "cannot write in %s: %s", spool->path, strerror(-ret));

@@ -39,7 +39,7 @@ void sf_recorder_account(struct sf_recorder *recorder);
 bool sf_recorder_follow_cpus(struct sf_recorder *recorder);
 
 /* Stops the events, drains them, and settles the counts. */
-int sf_recorder_stop(struct sf_recorder *recorder, struct sf_error *err);
+void sf_recorder_stop(struct sf_recorder *recorder);
 
 /* Writes what has been recorded so far to @output. A flight recorder may still be running. */
 int sf_recorder_write(struct sf_recorder *recorder, const char *output, struct sf_error *err);

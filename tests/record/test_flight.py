@@ -44,6 +44,8 @@ def test_a_trigger_keeps_what_led_up_to_it():
     sf("record", *SMALL, *KNOWN_FAULTS, *trigger, "--", "sh", "-c", command, status=7)
     kept = addresses()
     assert len(kept) > 500 and kept == known_addresses(5001)[-len(kept) :]
+    about = json.loads(sf("report", "--stat", "--json").stdout)
+    assert about["end"] == script(kind="sample")[-1]["time"]
 
 
 def test_a_trigger_writes_while_the_command_still_runs():
