@@ -118,6 +118,8 @@ static int add_stack(const struct sf_plan *plan, struct sf_event_plan *event, st
 	struct perf_event_attr *layout = &event->layout;
 
 	layout->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	/* Newer kernels refuse to walk their own stack for a user who may not sample them. */
+	layout->exclude_callchain_kernel = !plan->kernel->kernel_mode;
 	layout->sample_max_stack = sf_min(plan->kernel->max_stack, UINT16_MAX);
 	if ((spec->call_graph ?: plan->options->call_graph) != SF_CALL_GRAPH_DWARF)
 		return 0;
