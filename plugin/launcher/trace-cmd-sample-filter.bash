@@ -19,7 +19,7 @@ __sample_filter_complete() {
 		choices=$(__sample_filter_names "$@" list events)
 		;;
 	*,--filter,* | *,--trigger,* | report,--sort,* | report,-s,*)
-		choices=$(__sample_filter_names "$@" list fields)
+		choices=$("$@" list fields | sed -n 's/^\([[:lower:]][[:alnum:]_]*\)  .*/\1/p')
 		;;
 	export,--format,*)
 		choices=$("$@" export --help | sed -n '/^  --format FORMAT/{s///; s/,\| or / /g; p}')
