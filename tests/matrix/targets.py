@@ -10,12 +10,20 @@ import debian_root
 from building import make
 from support import BUILD, ROOT, SHARED, need_program, need_root, run
 
+# Tests that a build cannot pass, by part of their name. qemu-user has no bpf().
+LOAD_BPF = ("late_terms_share", "largest_filters_load", "a_live_cgroup")
+NEED_ZYDIS = ("with_tnt", "notnt0")
+# Stock trace-cmd, their reference, misreads their hand-made 64-bit little-endian file.
+NEED_64_BITS = ("those_that_trace_cmd_reports",)
+NEED_LITTLE_ENDIAN = ("test_foreign",)
+
 
 class Target:
     """`output` holds the build, and `programs` is the tree that tests take for it."""
 
     python = sys.executable
     can_record = True
+    left_out = ()
 
     def __init__(self, name):
         self.name = name
@@ -42,6 +50,7 @@ class Target:
     def pytest(self, *argv):
         settings = (f"SF_BUILD={self.programs}", f"SF_SHARED={SHARED}", "SF_KERNELS=")
         command = (self.python, "-m", "pytest", "-c", "tests/pytest.ini", "-m", "not slow")
+        argv = ("-k", " and ".join(f"not {name}" for name in self.left_out), *argv)
         return self.run("env", *settings, *command, *argv, cwd=ROOT, status=None, timeout=7200)
 
 
@@ -76,9 +85,10 @@ class Cross(Target):
 
     can_record = False
 
-    def __init__(self, name, triplet):
+    def __init__(self, name, triplet, left_out=()):
         super().__init__(name)
         self.triplet = triplet
+        self.left_out = (*LOAD_BPF, *left_out)
         self.programs = self.output / "emulated"
 
     def build(self):
@@ -100,7 +110,7 @@ class Cross(Target):
         run("rm", "-rf", self.programs)
         self.programs.mkdir()
         run("cp", "-rs", BUILD / "tests", BUILD / "lib", self.programs)
-        for program in self.output.glob("tests/*/test-*"):
+        for program in (*self.output.glob("tests/*/test-*"), *self.output.glob("tests/*/tool-*")):
             if not program.suffix:
                 self.script(program.relative_to(self.output), f'exec {emulate} {program} "$@"')
         self.script(
@@ -128,6 +138,6 @@ TARGETS = [
     *map(Compiler, ("gcc", "clang-13", "clang-22")),
     *map(Suite, ("bookworm", "trixie", "sid")),
     Cross("arm64", "aarch64-linux-gnu"),
-    Cross("armhf", "arm-linux-gnueabihf"),
-    Cross("s390x", "s390x-linux-gnu"),
+    Cross("armhf", "arm-linux-gnueabihf", NEED_64_BITS),
+    Cross("s390x", "s390x-linux-gnu", NEED_ZYDIS + NEED_LITTLE_ENDIAN),
 ]

@@ -52,7 +52,7 @@ def written_by(tmp_path_factory):
         if target.can_record:
             argv = (*record, "--filter", FAULT_RANGE, *command)
         else:
-            run(peer_perf(), *record, "-N", "--no-bpf-event", *command, cwd=directory)
+            run(peer_perf(), *record, "-No", "perf.data", *command, cwd=directory)
             argv = ("import", "perf.data", "--filter", FAULT_RANGE)
         built(target).trace_cmd("sample-filter", *argv, directory=directory)
         return directory
