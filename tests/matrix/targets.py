@@ -15,7 +15,8 @@ LOAD_BPF = ("late_terms_share", "largest_filters_load", "a_live_cgroup")
 NEED_ZYDIS = ("with_tnt", "notnt0")
 # Stock trace-cmd, their reference, misreads their hand-made 64-bit little-endian file.
 NEED_64_BITS = ("those_that_trace_cmd_reports",)
-NEED_LITTLE_ENDIAN = ("test_foreign",)
+# On a big-endian machine, it also cannot read what it converted to uncompressed version 7.
+NEED_LITTLE_ENDIAN = ("test_foreign", "keeps_everything[none]", "stands_alone[7]")
 
 
 class Target:
