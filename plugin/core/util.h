@@ -99,6 +99,15 @@ void *sf_vec_grow(void *at, size_t *room, size_t count, size_t size);
 					      sizeof(__typeof__(*(vec)->at)));             \
 	})
 
+/* Makes it a copy of the @n elements at @from; @n is above 0. */
+#define sf_vec_assign(vec, from, n)                                                     \
+	do {                                                                            \
+		(vec)->count = (n);                                                     \
+		(vec)->at = sf_vec_grow((vec)->at, &(vec)->room, (vec)->count,          \
+					sizeof(__typeof__(*(vec)->at)));                \
+		memcpy((vec)->at, from, (vec)->count * sizeof(__typeof__(*(vec)->at))); \
+	} while (0)
+
 #define sf_vec_for_each(item, vec)                                                              \
 	for (__typeof__(*(vec)->at) *item = (vec)->at; item && item < (vec)->at + (vec)->count; \
 	     item++)

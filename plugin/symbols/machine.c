@@ -33,7 +33,9 @@ void sf_machine_free(struct sf_machine *machine)
 	sf_map_release(&machine->cgroups, NULL);
 	free(machine->sites.at);
 	free(machine->stack.at);
+	free(machine->stack.ips.at);
 	free(machine->waker_stack.at);
+	free(machine->waker_stack.ips.at);
 	free(machine->symfs);
 	free(machine);
 }

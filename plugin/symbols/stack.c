@@ -166,9 +166,9 @@ static bool start_walk(struct sf_machine *machine, const struct sf_raw_stack *ra
 	return machine->arch && sf_walk_start(walk, machine->arch, raw, origin->big_endian);
 }
 
-struct sf_stack sf_stack_resolve(struct sf_machine *machine, struct sf_process *process,
-				 const struct sf_raw_stack *raw, unsigned int how,
-				 struct sf_frames *frames)
+static struct sf_stack make_stack(struct sf_machine *machine, struct sf_process *process,
+				  const struct sf_raw_stack *raw, unsigned int how,
+				  struct sf_frames *frames)
 {
 	/* A kernel thread has no user registers. */
 	bool has_regs = raw->regs && raw->regs_abi != PERF_SAMPLE_REGS_ABI_NONE;
@@ -189,4 +189,23 @@ struct sf_stack sf_stack_resolve(struct sf_machine *machine, struct sf_process *
 			stack.truncated |= has_regs && raw->user_size;
 	}
 	return (struct sf_stack){ stack.first, stack.next - stack.first, stack.truncated };
+}
+
+struct sf_stack sf_stack_resolve(struct sf_machine *machine, struct sf_process *process,
+				 const struct sf_raw_stack *raw, unsigned int how,
+				 struct sf_frames *frames)
+{
+	struct sf_stack_key key = { process->stamp, machine->kernel_stamp, how, raw->max_ips };
+	size_t len = raw->nr_ips * sizeof(*raw->ips);
+	bool reusable = len && !raw->regs;
+
+	if (reusable && frames->ips.count == raw->nr_ips &&
+	    !memcmp(frames->ips.at, raw->ips, len) && !memcmp(&frames->key, &key, sizeof(key)))
+		return frames->last;
+	frames->last = make_stack(machine, process, raw, how, frames);
+	frames->key = key;
+	frames->ips.count = 0;
+	if (reusable)
+		sf_vec_assign(&frames->ips, raw->ips, raw->nr_ips);
+	return frames->last;
 }

@@ -25,6 +25,16 @@ struct sf_sites {
 struct sf_frames {
 	const struct sf_frame **at;
 	size_t room;
+	/* Hot code gives one stack again and again. This is the latest, and what it was made from.
+	 */
+	struct sf_stack last;
+	struct sf_stack_key {
+		u64 stamp;
+		u64 kernel_stamp;
+		u32 how;
+		u32 max_ips;
+	} key;
+	SF_VEC(u64) ips; /* empty if it was unwound */
 };
 
 struct sf_machine {

@@ -50,6 +50,8 @@ void sf_dat_encoder_release(struct sf_dat_encoder *encoder)
 	free(encoder->names.at);
 	free(encoder->frames.at);
 	free(encoder->events.at);
+	free(encoder->last_stack.at);
+	free(encoder->last_entries.at);
 	free(encoder->tracepoints.at);
 	sf_map_release(&encoder->types, free);
 	sf_map_release(&encoder->functions, free);
@@ -173,15 +175,12 @@ static u8 *put_comm(u8 *to, unsigned int tag, const char comm[SF_COMM_LEN])
 	return (u8 *)memcpy(put_number(to, tag, len), comm, SF_COMM_LEN) + len;
 }
 
-static u8 *put_stack(struct sf_dat_encoder *encoder, u8 *to, unsigned int tag,
-		     const struct sf_stack *stack)
+static u8 *put_frames(struct sf_dat_encoder *encoder, u8 *to, const struct sf_stack *stack)
 {
 	const struct sf_frame *const *frame = stack->frames;
 	const u32 *entries = encoder->frames.at;
 	size_t known = encoder->frames.count;
-	u8 *list = begin_list(to, tag);
 
-	to = put_varint(list, stack->truncated);
 	for (u32 left = stack->depth; left; left--, frame++) {
 		u32 entry = (*frame)->id < known ? entries[(*frame)->id] : 0;
 
@@ -192,6 +191,23 @@ static u8 *put_stack(struct sf_dat_encoder *encoder, u8 *to, unsigned int tag,
 		}
 		to = put_varint(to, entry);
 	}
+	return to;
+}
+
+static u8 *put_stack(struct sf_dat_encoder *encoder, u8 *to, unsigned int tag,
+		     const struct sf_stack *stack)
+{
+	u8 *list = begin_list(to, tag), *entries = put_varint(list, stack->truncated);
+
+	if (!stack->depth)
+		return end_list(list, entries);
+	if (stack->depth == encoder->last_stack.count &&
+	    !memcmp(stack->frames, encoder->last_stack.at, stack->depth * sizeof(void *)))
+		return end_list(list, mempcpy(entries, encoder->last_entries.at,
+					      encoder->last_entries.count));
+	to = put_frames(encoder, entries, stack);
+	sf_vec_assign(&encoder->last_stack, stack->frames, stack->depth);
+	sf_vec_assign(&encoder->last_entries, entries, to - entries);
 	return end_list(list, to);
 }
 

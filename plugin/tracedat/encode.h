@@ -16,6 +16,9 @@ struct sf_dat_encoder {
 	SF_VEC(u32) names;
 	SF_VEC(u32) frames;
 	SF_VEC(u32) events;
+	/* The latest stack and its entries, since the next is often the same. */
+	SF_VEC(const struct sf_frame *) last_stack;
+	SF_VEC(u8) last_entries;
 	SF_VEC(const struct tep_event *) tracepoints; /* from SF_DAT_FIRST_TRACEPOINT on */
 	struct sf_map types;			      /* by the id that a tracepoint came with */
 };
