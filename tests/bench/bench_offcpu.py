@@ -1,8 +1,8 @@
 """What recording waits adds to each context switch of `waits pingpong`, pinned to one CPU.
 
-Ours keeps waits over 1 ms, with stacks and wakers. perf has no such filter, and its only other
-event is the dummy that it needs for mappings. The added time is the lowest figure of several turns
-minus the lowest of the workload alone.
+Ours keeps waits over 1 ms, with stacks and wakers; perf has no such filter. `perf record --off-cpu`
+also samples its default event, so it runs a second time with only a dummy. The added time is the
+lowest figure of several turns minus the lowest of the workload alone.
 """
 
 import os
@@ -24,18 +24,7 @@ OURS = (
     "duration > 1ms",
     "--",
 )
-THEIRS = (
-    PERF,
-    "record",
-    "--no-bpf-event",
-    "-o",
-    "perf.data",
-    "-g",
-    "-e",
-    "dummy",
-    "--off-cpu",
-    "--",
-)
+THEIRS = (PERF, "record", "--no-bpf-event", "-o", "perf.data", "-g", "--off-cpu")
 
 
 def switch_time(*recorder):
@@ -44,6 +33,8 @@ def switch_time(*recorder):
 
 
 def measure():
-    turns = [[switch_time(*recorder) for recorder in ((), OURS, THEIRS)] for _ in range(TURNS)]
-    alone, ours, theirs = map(min, zip(*turns))
+    recorders = ((), OURS, (*THEIRS, "--"), (*THEIRS, "-e", "dummy", "--"))
+    turns = [[switch_time(*recorder) for recorder in recorders] for _ in range(TURNS)]
+    alone, ours, theirs, least = map(min, zip(*turns))
     show("context switch, off-CPU", ours - alone, theirs - alone, "ns", 0.75)
+    show("  against perf without its default event", ours - alone, least - alone, "ns", 0.75)

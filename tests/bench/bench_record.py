@@ -34,6 +34,7 @@ def measure_faults():
     for name, options in cases.items():
         variants["ours", name] = (*OURS, *EVENT, *options, "--")
         variants["perf", name] = (*THEIRS, "-m", "16M", *EVENT, *options, "--")
+    variants["unfiltered"] = (*OURS, "-o", "unfiltered.dat", *EVENT, "--")
     times = {name: [] for name in variants}
     for _ in range(TURNS):
         for name, recorder in variants.items():
@@ -47,6 +48,7 @@ def measure_faults():
                 f"fault {name}, against the floor", added["ours", name], added["floor"], "ns", 1.15
             )
         show(f"fault {name}", added["ours", name], added["perf", name], "ns", goal)
+    show("fault kept, without a filter", added["unfiltered"], added["perf", "kept"], "ns", 0.85)
     sizes = (Path(name).stat().st_size / 2**20 for name in ("trace.dat", "perf.data"))
     show("file size, kept, -g", *sizes, "MB", 0.5)
 
