@@ -40,6 +40,7 @@ static const struct {
 	{ SF_HAS_CGROUP, WORDS_OF(cgroup, cgroup) },
 	{ SF_HAS_COMM, WORDS_OF(comm, comm) },
 	{ SF_HAS_PROCESS, WORDS_OF(process, process) },
+	{ SF_HAS_TID, WORDS_OF(pid, tid) },
 	{ SF_HAS_UID, WORDS_OF(uid, gid) },
 };
 
@@ -185,8 +186,8 @@ static void plan_program(const struct sf_plan *plan, struct sf_event_plan *event
 	compile(plan, event, available);
 	/* The filter runs again at the finish, and must see there what it saw in the kernel. */
 	if (event->path == SF_PATH_EMIT)
-		sent = (event->fields & (FROM_DRIVER | SF_HAS_CGROUP)) | (needs & FROM_TASK) |
-		       (event->attr.freq ? SF_HAS_PERIOD : 0);
+		sent = (event->fields & (FROM_DRIVER | SF_HAS_CGROUP | SF_HAS_TID)) |
+		       (needs & FROM_TASK) | (event->attr.freq ? SF_HAS_PERIOD : 0);
 	else if (needs & SF_HAS_UID)
 		sent = SF_HAS_UID;
 	*config = (struct sf_sample_config){

@@ -39,10 +39,14 @@ struct sf_note {
 
 #define SF_MAX_RECORD 65528
 
-/* Every sample has these, so its time is found without knowing its event. */
+/* An event's own samples start with these, so its time is found without knowing its event. */
 #define SF_SAMPLE_HEAD (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
-/* What a program sends is a sample too, of at least this type. */
-#define SF_MESSAGE_TYPE (SF_SAMPLE_HEAD | PERF_SAMPLE_RAW)
+/*
+ * What a program sends is a sample too, of at least this type. The program has the task's ids for
+ * less than the kernel takes; the identifier only keeps the time in its place.
+ */
+#define SF_MESSAGE_TYPE \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TIME | PERF_SAMPLE_RAW)
 
 static inline bool sf_record_is_timed(const struct perf_event_header *record)
 {
