@@ -70,9 +70,11 @@ static void set_up_libbpf(void)
 
 static int fail(struct sf_error *err, int code, const char *action)
 {
-	return sf_fail(err, code, "cannot %s a BPF program: %s; %s", action, strerror(-code),
-		       code == -EPERM ? "it needs root, or CAP_BPF and CAP_PERFMON" :
-					"set SF_DEBUG_BPF=1 to see the kernel's reason");
+	return sf_fail(
+		err, code, "cannot %s a BPF program: %s; %s", action, strerror(-code),
+		code == -EPERM ?
+			"it needs root, or CAP_BPF and CAP_PERFMON, and before Linux 5.11 a large ulimit -l" :
+			"set SF_DEBUG_BPF=1 to see the kernel's reason");
 }
 
 int sf_bpf_open(struct sf_bpf *bpf, const char *start, const char *end, const void *config,

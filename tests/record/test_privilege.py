@@ -10,6 +10,7 @@ from support import BUILD, FAULT_RANGE, need_root, script, sf
 
 NOBODY = 65534
 KNOWN = quoted(KNOWN_FAULTS)
+ROOM_FOR_MAPS = f"--memlock={128 << 20}"  # Linux 5.10 counts them as locked memory
 CAPABLE = "--inh-caps +perfmon,+bpf --ambient-caps +perfmon,+bpf"
 
 
@@ -49,11 +50,13 @@ def test_without_privilege_the_filter_runs_in_user_space(as_nobody):
 
 def test_two_capabilities_give_all_but_tracefs(as_nobody):
     done = as_nobody(
-        f"record -a {KNOWN} --off-cpu -- sh -c 'faults 50; waits sleep 2 50'", caps=CAPABLE
+        f"record -a {KNOWN} --off-cpu -- sh -c 'faults 50; waits sleep 2 50'",
+        caps=CAPABLE,
+        limits=ROOM_FOR_MAPS,
     )
     assert "user space" not in done.stderr and counts()[0] == 50
     assert len(script("--filter", "sym == long_wait && state == S", kind="offcpu")) == 2
-    found = features(as_nobody("list features --json", caps=CAPABLE))
+    found = features(as_nobody("list features --json", caps=CAPABLE, limits=ROOM_FOR_MAPS))
     assert [found[name]["available"] for name in ("bpf-filter", "offcpu", "ftrace")] == [
         True,
         True,
