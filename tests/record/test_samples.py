@@ -34,7 +34,11 @@ def test_the_kept_addresses_are_the_ones_that_perf_keeps(box):
     box.sf("record", *options, "--filter", bounds, *command)
     # perf's own filter cannot read the address before Linux 6.3, so there the test compares.
     own = ("--filter", bounds) if not box.is_guest else ()
-    box.run(perf, "record", "-NBo", "perf.data", "--no-bpf-event", *options, *own, *command)
+    record = quoted((perf, "record", "-NB", "--no-bpf-event", *options, *own))
+    # The newest kernels cannot write from a perf ring straight to the guest's shared directory.
+    box.sh(
+        f"d=$(mktemp -d); {record} -o $d/perf.data {quoted(command)} && mv $d/perf.data . && rmdir $d"
+    )
     theirs = [
         int(word, 16)
         for word in run(perf, "script", "-i", "perf.data", "-F", "addr").stdout.split()

@@ -15,9 +15,9 @@ static noinline int touch_from_module(void)
 {
 	unsigned long area = vm_mmap(NULL, AREA, PAGES * PAGE_SIZE, PROT_READ | PROT_WRITE,
 				     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, 0);
-	int ret = 0;
+	int ret = 0, i;
 
-	for (int i = 0; !ret && i < PAGES; i++)
+	for (i = 0; !ret && i < PAGES; i++)
 		ret = __put_user(1, (char __user *)(area + i * PAGE_SIZE));
 	return ret;
 }
