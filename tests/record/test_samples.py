@@ -36,9 +36,7 @@ def test_the_kept_addresses_are_the_ones_that_perf_keeps(box):
     own = ("--filter", bounds) if not box.is_guest else ()
     record = quoted((perf, "record", "-NB", "--no-bpf-event", *options, *own))
     # The newest kernels cannot write from a perf ring straight to the guest's shared directory.
-    box.sh(
-        f"d=$(mktemp -d); {record} -o $d/perf.data {quoted(command)} && mv $d/perf.data . && rmdir $d"
-    )
+    box.sh(f"d=$(mktemp -d); {record} -o $d/perf.data {quoted(command)} && mv $d/* . && rmdir $d")
     theirs = [
         int(word, 16)
         for word in run(perf, "script", "-i", "perf.data", "-F", "addr").stdout.split()
