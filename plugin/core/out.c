@@ -146,8 +146,10 @@ static size_t escape_json(struct sf_out *out, const char *text, size_t len)
 		sf_out_char(out, '\\');
 		sf_out_char(out, *text);
 	} else {
-		/* The last byte of a C1 control character is also its code point. */
-		escape_byte(out, "\\u00", text[step - 1]);
+		unsigned int code = sf_utf8_code_point(text, step);
+
+		escape_byte(out, "\\u", code >> 8);
+		escape_byte(out, "", code);
 	}
 	return step;
 }

@@ -196,11 +196,11 @@ static const char *bare_end(const char *start, const struct sf_field *field, boo
 	const char *stops = field && field->type == SF_TYPE_CGROUP ? ",(){}" : ",(){}=<>!~&|;";
 	const char *at = start;
 
-	for (size_t len; (len = sf_printable_length(at, strnlen(at, 4))); at += len)
-		if (strchr(stops, *at) || prefix_among(at, spaces) || opening_quote(at) ||
-		    !strncmp(at, "&&", 2) || !strncmp(at, "||", 2) ||
-		    (at > start && *at == '#' && !text) || (dots && !strncmp(at, "..", 2)) ||
-		    (hyphen && at > start && *at == '-'))
+	for (size_t len; (len = sf_utf8_length(at, strnlen(at, 4))); at += len)
+		if (sf_is_control(sf_utf8_code_point(at, len)) || strchr(stops, *at) ||
+		    prefix_among(at, spaces) || opening_quote(at) || !strncmp(at, "&&", 2) ||
+		    !strncmp(at, "||", 2) || (at > start && *at == '#' && !text) ||
+		    (dots && !strncmp(at, "..", 2)) || (hyphen && at > start && *at == '-'))
 			break;
 	return at;
 }

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
+#include <locale.h>
+
 #include "core/cpus.h"
 #include "core/cursor.h"
 #include "core/out.h"
@@ -23,6 +25,26 @@ static void hostile_names_stay_text(void **state)
 		       "a\\x1b[2J\\x0a\\xc2\\x9b\\xff\xc3\xa9");
 	assert_written(sf_out_json, "\"\\</\n\xc2\x9b", "\"\\\"\\\\\\u003c/\\u000a\\u009b\"");
 	assert_written(sf_out_json, "\xed\xa0\x80\xc3", "\"\\ufffd\\ufffd\\ufffd\\ufffd\"");
+}
+
+/* The list is the property Bidi_Control in Unicode's PropList.txt. */
+static void direction_controls_are_spelled_out(void **state)
+{
+	static const u32 controls[] = { 0x61c,	0x200e, 0x200f, 0x202a, 0x202b, 0x202c,
+					0x202d, 0x202e, 0x2066, 0x2067, 0x2068, 0x2069 };
+
+	assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
+	for (size_t i = 0; i < ARRAY_SIZE(controls); i++) {
+		sf_cleanup(free) char *text = sf_format("%lc", controls[i]);
+		sf_cleanup(free) char *json = sf_format("\"\\u%04x\"", controls[i]);
+		char shown[16] = "";
+
+		for (size_t at = 0; text[at]; at++)
+			snprintf(shown + 4 * at, 5, "\\x%02x", (u8)text[at]);
+		assert_written(sf_out_text, text, shown);
+		assert_written(sf_out_json, text, json);
+	}
+	assert_written(sf_out_text, "\u05d0\u0627\u200d\u202f", "\u05d0\u0627\u200d\u202f");
 }
 
 static void numbers_print_as_printf_does(void **state)
@@ -84,7 +106,9 @@ static void cpu_lists_come_back_merged(void **state)
 		assert_int_equal(sf_cpus_parse(&cpus, bad[i]), -EINVAL);
 }
 
-UNIT_MAIN(cmocka_unit_test(hostile_names_stay_text), cmocka_unit_test(numbers_print_as_printf_does),
+UNIT_MAIN(cmocka_unit_test(hostile_names_stay_text),
+	  cmocka_unit_test(direction_controls_are_spelled_out),
+	  cmocka_unit_test(numbers_print_as_printf_does),
 	  cmocka_unit_test(a_cursor_remembers_its_first_overrun),
 	  cmocka_unit_test(removal_keeps_the_other_entries),
 	  cmocka_unit_test(cpu_lists_come_back_merged))

@@ -11,8 +11,10 @@ SAMPLE_FIELDS = "time cpu tid comm process ip sym stack period"
 WAIT_FIELDS = "time cpu tid comm process ip sym stack duration runnable state waker"
 
 # As bytes, and as terminals and one-line formats must show them.
-HOSTILE = b"a\"'</script><img src=x onerror=alert(1)>;\n\x1b[31m\xc2\x9b\xff 12"
-HOSTILE_SHOWN = "a\"'</script><img src=x onerror=alert(1)>;\\x0a\\x1b[31m\\xc2\\x9b\\xff 12"
+HOSTILE = b"a\"'</script><img src=x onerror=alert(1)>;\n\x1b[31m\xc2\x9b\xff\xe2\x80\xae 12"
+HOSTILE_SHOWN = (
+    "a\"'</script><img src=x onerror=alert(1)>;\\x0a\\x1b[31m\\xc2\\x9b\\xff\\xe2\\x80\\xae 12"
+)
 HOSTILE_COMM = b'<b>;\n\x1b[2J\xff"'
 HOSTILE_COMM_SHOWN = '<b>;\\x0a\\x1b[2J\\xff"'
 
