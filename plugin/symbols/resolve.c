@@ -73,7 +73,7 @@ static void add_waker(struct sf_machine *machine, struct sf_wait *wait, u64 want
 	const struct sf_task *task = sf_map_get(&machine->tasks.by_tid, wait->waker.tid);
 
 	if (task && !wait->waker.comm[0])
-		memcpy(wait->waker.comm, task->comm, SF_COMM_LEN);
+		memcpy(wait->waker.comm, task->comm.text, SF_COMM_LEN);
 	if (!(wants & SF_HAS_STACK) || wait->waker.stack.depth)
 		return;
 	wait->waker.stack = sf_stack_resolve(machine, process_of(machine, wait->waker.pid),
@@ -197,11 +197,11 @@ static void add_mapping(struct sf_machine *machine, struct sf_process *process,
 	record->v.has |= SF_HAS_MAPPING;
 }
 
-static void add_comm(struct sf_values *v, u64 bit, char *to, const char *comm)
+static void add_comm(struct sf_values *v, u64 bit, char *to, const struct sf_comm *comm)
 {
-	if (v->has & bit || !*comm)
+	if (v->has & bit || !comm->known)
 		return;
-	memcpy(to, comm, SF_COMM_LEN);
+	memcpy(to, comm->text, SF_COMM_LEN);
 	v->has |= bit;
 }
 
@@ -213,11 +213,11 @@ static struct sf_process *add_task(struct sf_machine *machine, struct sf_values 
 
 	if (task && task->process->pid == v->pid) {
 		process = task->process;
-		add_comm(v, SF_HAS_COMM, v->comm, task->comm);
+		add_comm(v, SF_HAS_COMM, v->comm, &task->comm);
 	} else {
 		process = process_of(machine, v->pid);
 	}
-	add_comm(v, SF_HAS_PROCESS, v->process, process->comm);
+	add_comm(v, SF_HAS_PROCESS, v->process, &process->comm);
 	if (!(v->has & SF_HAS_MODE))
 		return process;
 	if (sf_unlikely(process->before_exec) && v->mode == SF_MODE_USER) {

@@ -53,12 +53,11 @@ static struct sf_process *get_process(struct sf_tasks *tasks, u32 pid)
 	return process ? process : add_process(tasks, pid);
 }
 
-static void set_comm(struct sf_task *task, const char *comm)
+static void set_comm(struct sf_task *task, struct sf_comm comm)
 {
-	memset(task->comm, 0, SF_COMM_LEN);
-	memcpy(task->comm, comm, strnlen(comm, SF_COMM_LEN - 1));
+	task->comm = comm;
 	if (task->tid == task->process->pid)
-		memcpy(task->process->comm, task->comm, SF_COMM_LEN);
+		task->process->comm = comm;
 }
 
 static struct sf_task *get_task(struct sf_tasks *tasks, u32 pid, u32 tid)
@@ -81,11 +80,13 @@ void sf_tasks_comm(struct sf_tasks *tasks, u32 pid, u32 tid, const char *comm, b
 {
 	struct sf_task *task = get_task(tasks, pid, tid);
 	struct sf_process *process = task->process;
+	struct sf_comm name = { .known = true };
 
+	memcpy(name.text, comm, strnlen(comm, SF_COMM_LEN - 1));
 	/* A thread that execs takes over the id of its leader, which has just exited. */
 	if (exec && task->dead)
 		task = add_task(tasks, process, tid);
-	set_comm(task, comm);
+	set_comm(task, name);
 	if (!exec)
 		return;
 	sf_space_drop(process->before_exec);
@@ -101,10 +102,8 @@ void sf_tasks_fork(struct sf_tasks *tasks, u32 pid, u32 tid, u32 ppid, u32 ptid)
 	const struct sf_process *from = sf_map_get(&tasks->processes, ppid);
 	bool thread = pid != tid || pid == ppid;
 	struct sf_process *process = thread ? get_process(tasks, pid) : add_process(tasks, pid);
-	char comm[SF_COMM_LEN] = "";
+	struct sf_comm comm = parent ? parent->comm : (struct sf_comm){ 0 };
 
-	if (parent)
-		memcpy(comm, parent->comm, SF_COMM_LEN);
 	if (!thread && from) {
 		process->space = sf_space_share(from->space);
 		process->root = from->root;

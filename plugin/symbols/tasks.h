@@ -9,11 +9,16 @@
 /* A task is sampled for a moment after its exit record, so this many dead ones are kept. */
 #define SF_DEAD_TASKS 4096
 
+struct sf_comm {
+	bool known; /* a task may give itself the empty name */
+	char text[SF_COMM_LEN];
+};
+
 struct sf_process {
 	u32 pid;
 	u32 inner_pid; /* in its own PID namespace; 0 if unknown */
 	u32 refs;
-	char comm[SF_COMM_LEN]; /* empty if unknown */
+	struct sf_comm comm;
 	/* Processes with one stamp have the same code at every address. Never 0. */
 	u64 stamp;
 	struct sf_space *space;
@@ -28,7 +33,7 @@ struct sf_process {
 struct sf_task {
 	u32 tid;
 	bool dead;
-	char comm[SF_COMM_LEN]; /* empty if unknown */
+	struct sf_comm comm;
 	struct sf_process *process;
 };
 

@@ -45,6 +45,25 @@ def test_keeps_the_known_number_of_faults(text, kept):
     assert record("minor-faults", f"{FAULT_RANGE}, {text}", workload("faults"), PAGES) == kept
 
 
+@pytest.mark.parametrize("term", ["comm != a", "process != a", 'comm == ""', "comm != na"])
+def test_an_empty_name_is_a_name_live_and_on_a_file(term):
+    Path("nameless.c").write_text(
+        f"""
+        #include <sys/mman.h>
+        #include <sys/prctl.h>
+        int main(void) {{
+            char *at = mmap((void *){BASE}, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+            prctl(PR_SET_NAME, "");
+            return *at = 0;
+        }}
+        """
+    )
+    run(need_program("cc"), "-o", "nameless", "nameless.c")
+    assert record("page-faults", f"{FAULT_RANGE}, {term}", "./nameless") == 1
+    sf("record", "-e", "page-faults", "-c", 1, "-d", "./nameless")
+    assert len(script("--filter", f"{FAULT_RANGE}, {term}", kind="sample")) == 1
+
+
 def test_stack_has_inlined_functions_and_sym_does_not():
     Path("inlined.c").write_text(
         """
