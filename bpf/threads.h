@@ -151,7 +151,7 @@ static __always_inline void describe_task(struct sf_wait_event *wait,
 	wait->task = thread->times.task;
 	wait->uid = BPF_CORE_READ(task, real_cred, uid.val);
 	wait->gid = BPF_CORE_READ(task, real_cred, gid.val);
-	wait->cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+	wait->cgroup = task_cgroup(task);
 }
 
 #endif

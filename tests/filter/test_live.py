@@ -108,16 +108,22 @@ def test_ftrace_decides_the_cpu_and_strings_of_any_length(box):
 
 @pytest.mark.parametrize("mount", ["-t cgroup2", "-t cgroup -o perf_event"])
 def test_a_cgroup_in_either_hierarchy(guest, mount):
-    options = f"-e minor-faults --filter 'cgroup == /inside, {FAULT_RANGE}'"
+    options = (
+        f"-e minor-faults --filter 'cgroup == /inside, {FAULT_RANGE}' "
+        "-e offcpu --filter 'cgroup == /inside, sym == long_wait, state == S'"
+    )
+    faults, waits = workload("faults"), workload("waits")
     guest.run(
         *("unshare", "-m", "sh", "-ec"),
         f"""
         umount -a -t cgroup2; mkdir tree; mount {mount} none tree; mkdir tree/inside
         trap 'rmdir tree/inside; umount tree' EXIT
         trace-cmd sample-filter record {options} -- sh -c '
-            {workload("faults")} 5; echo $$ >tree/inside/cgroup.procs; exec {workload("faults")} 7'
+            {faults} 5; {waits} sleep 1 200
+            echo $$ >tree/inside/cgroup.procs; {faults} 7; {waits} sleep 2 200'
         """,
     )
-    assert stat()["minor-faults"]["kept"] == 7
+    assert (stat()["minor-faults"]["kept"], stat()["offcpu"]["kept"]) == (7, 2)
+    assert {wait["cgroup"] for wait in script(kind="offcpu")} == {"/inside"}
     if "perf_event" in mount:
         guest.stop()  # The controller returns to version 2 only some time after the unmount.
