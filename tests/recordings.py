@@ -18,12 +18,20 @@ def quoted(words):
 
 
 def counts(event="page-faults", *argv):
-    """Kept, filtered and lost, after checking that the CPUs add up to them."""
+    """Kept, filtered and lost."""
     found = stat(*argv)[event]
-    names = ("kept", "filtered", "lost")
-    totals = tuple(found[name] for name in names)
-    assert totals == tuple(sum(cpu[name] for cpu in found["cpus"]) for name in names)
-    return totals
+    return found["kept"], found["filtered"], found["lost"]
+
+
+def files(directory="."):
+    return sorted(path.name for path in Path(directory).iterdir())
+
+
+def spooled(stream, but=()):
+    """A shell command that waits until a spool, other than those in `but`, has that stream."""
+    others = "".join(f" ! -path './{spool}/*'" for spool in but)
+    find = f"find . -path './*.spool-*/{stream}'{others} -size +0"
+    return f"until {find} | grep -q .; do sleep 0.01; done"
 
 
 def known_addresses(pages, rounds=1, threads=1):

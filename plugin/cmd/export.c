@@ -6,6 +6,7 @@
 
 #include "cmd/input.h"
 #include "core/out.h"
+#include "core/signals.h"
 
 static const struct format {
 	const char *name;
@@ -161,6 +162,7 @@ static int run_export(int argc, char **argv, struct sf_error *err)
 	struct request request = { 0 };
 	int ret = parse_options(&request, argc, argv, err);
 
+	sf_signal_survive(SIGXFSZ);
 	if (!ret)
 		ret = export_all(&request, err);
 	sf_input_release(&request.input);

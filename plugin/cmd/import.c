@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* The verb import: from a perf.data to a trace.dat. */
-#include <signal.h>
-#include <sys/stat.h>
-
 #include "cmd/input.h"
+#include "core/signals.h"
 #include "report/report.h"
 #include "tracedat/tracedat.h"
 
@@ -19,14 +17,6 @@ static const struct option long_options[] = {
 	{ "quiet", no_argument, NULL, 'q' },
 	{ 0 },
 };
-
-static bool same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
 
 static int parse_options(struct request *request, int argc, char **argv, struct sf_error *err)
 {
@@ -51,42 +41,27 @@ static int parse_options(struct request *request, int argc, char **argv, struct 
 				     argv[optind]);
 	if (!input->path)
 		return sf_fail_usage(err, "name the file to import, as in: import perf.data");
-	if (same_file(input->path, request->output))
-		return sf_fail_usage(err,
-				     "%s would be replaced by its import; name another with -o",
-				     input->path);
-	if (!strcmp(request->output, "-") && isatty(STDOUT_FILENO))
-		return sf_fail_usage(err, "a trace.dat is not for a terminal; name a file with -o");
 	return 0;
-}
-
-static void print_summary(const struct sf_session *session, const char *output)
-{
-	struct sf_out out;
-
-	sf_out_init(&out, STDERR_FILENO);
-	sf_report_summary(session, &out);
-	sf_out_str(&out, "wrote ");
-	sf_out_text(&out, output, strlen(output));
-	sf_out_char(&out, '\n');
-	sf_out_flush(&out);
-	sf_out_release(&out);
 }
 
 static int import(const struct request *request, struct sf_error *err)
 {
+	sf_cleanup(sf_outfile_release) struct sf_outfile output = { 0 };
 	sf_cleanup(sf_source_free) struct sf_source *source = NULL;
 	sf_cleanup(sf_sink_free) struct sf_sink *sink = NULL;
-	int ret = sf_input_open(&request->input, &source, err);
+	int ret = sf_tracedat_prepare(&output, request->output, err);
 
-	if (!ret)
-		ret = sf_tracedat_create(request->output, &source->session, &sink, err);
+	if (!ret && sf_outfile_replaces(&output, request->input.path))
+		ret = sf_fail_usage(err, "%s would be replaced by its import; name another with -o",
+				    request->input.path);
+	ret = ret ?: sf_input_open(&request->input, &source, err);
 	if (ret)
 		return ret;
+	sink = sf_tracedat_create(&output, &source->session);
 	ret = sf_input_run(&request->input, source, sink, request->quiet ? NULL : "importing", err);
 	/* What came before any damage has been written. */
 	if ((!ret || ret == -EBADMSG) && !request->quiet)
-		print_summary(&source->session, request->output);
+		sf_report_summary(&source->session, output.label);
 	return ret;
 }
 
@@ -96,8 +71,8 @@ static int run_import(int argc, char **argv, struct sf_error *err)
 	int ret = parse_options(&request, argc, argv, err);
 
 	sf_set_quiet(request.quiet);
-	/* A limit on file size is to fail a write, so that the temporary file gets removed. */
-	signal(SIGXFSZ, SIG_IGN);
+	sf_signal_survive(SIGXFSZ);
+	sf_signal_survive(SIGPIPE);
 	if (!ret)
 		ret = import(&request, err);
 	sf_input_release(&request.input);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1
-#include <signal.h>
-
 #include "cmd/verbs.h"
+#include "core/signals.h"
 #include "record/recorder.h"
+#include "tracedat/tracedat.h"
 
 static const char usage[] =
 	"usage: trace-cmd sample-filter record [OPTIONS] [--] [COMMAND...]\n"
@@ -25,7 +25,7 @@ static const char usage[] =
 	"  -a, -C CPUS, -p PIDS, -t TIDS, -G CGROUPS, -u USER\n"
 	"  -i                   leave out new threads and children\n"
 	"How\n"
-	"  -o FILE              the output; trace.dat by default\n"
+	"  -o FILE              the output, trace.dat by default; an earlier one becomes FILE.old\n"
 	"  -m SIZE[,AUX]        the size of each ring, in pages or with K, M or G\n"
 	"  --itrace=LETTERS     what to decode from intel_pt\n"
 	"  -D MS                start this much later\n"
@@ -76,6 +76,20 @@ static void note_limits(const struct sf_plan *plan)
 		sf_note("only user mode is sampled: %s", how);
 }
 
+/* These are verbs of perf or trace-cmd, and programs too. After "--", one is surely meant. */
+static void note_guessed_verb(const struct sf_record_options *options)
+{
+	static const char *const verbs[] = { "top",   "stat",  "diff", "split",	 "convert",
+					     "reset", "clear", "dump", "restore" };
+
+	if (!options->command || !strcmp(options->command[-1], "--"))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
+		if (!strcmp(options->command[0], verbs[i]))
+			sf_note("'%s' is not a verb here, so the program %s is being recorded; --help lists the verbs",
+				verbs[i], verbs[i]);
+}
+
 /* Quoted so that a shell would read it back the same. */
 static char *command_line(int argc, char **argv)
 {
@@ -98,16 +112,19 @@ static char *command_line(int argc, char **argv)
 
 static int record(struct sf_plan *plan, struct sf_error *err)
 {
+	const struct sf_record_options *options = plan->options;
+	sf_cleanup(sf_outfile_release) struct sf_outfile output = { 0 };
 	struct sf_command command = { 0 };
 	struct sf_recorder recorder;
-	int ret =
-		plan->options->command ? sf_command_fork(&command, plan->options->command, err) : 0;
+	int ret = sf_tracedat_prepare(&output, options->output, err);
 
+	if (!ret && options->command)
+		ret = sf_command_fork(&command, options->command,
+				      sf_outfile_mixes_with(&output, STDOUT_FILENO), err);
 	if (ret)
 		return ret;
-	/* At a file-size limit, a write should fail and leave the spool for recover. */
-	signal(SIGXFSZ, SIG_IGN);
-	ret = sf_recorder_open(&recorder, plan, &command, err);
+	note_guessed_verb(options);
+	ret = sf_recorder_open(&recorder, plan, &command, &output, err);
 	if (!ret) {
 		note_limits(plan);
 		ret = sf_recorder_run(&recorder, err);
@@ -125,6 +142,9 @@ static int run(int argc, char **argv, struct sf_error *err)
 	int ret = sf_record_options_parse(&options, argc, argv, err);
 	bool dry = options.dry_run;
 
+	/* Neither a limit on file size nor a closed standard error is a reason to die. */
+	sf_signal_survive(SIGXFSZ);
+	sf_signal_survive(SIGPIPE);
 	if (!ret) {
 		sf_set_quiet(options.quiet);
 		sf_kernel_probe(&kernel);

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1
-#include <signal.h>
-#include <sys/stat.h>
-
 #include "cmd/input.h"
+#include "core/signals.h"
 #include "record/finish.h"
 #include "record/instance.h"
+#include "tracedat/tracedat.h"
 
 static const char usage[] =
 	"usage: trace-cmd sample-filter recover [-o FILE] [SPOOL]\n"
@@ -21,46 +20,80 @@ static const struct option options[] = {
 };
 
 /* A spool is named for its output. */
-static char *output_of(const char *spool)
+static char *output_of(const struct sf_spool *spool)
 {
-	const char *suffix = NULL;
+	const char *name = spool->at.name, *suffix = NULL;
+	sf_cleanup(free) char *stem = NULL;
 
-	for (const char *at = spool; (at = strstr(at, SF_SPOOL_SUFFIX)); at++)
+	for (const char *at = name + 1; (at = strstr(at, SF_SPOOL_SUFFIX)); at++)
 		suffix = at;
-	return suffix ? sf_strndup(spool, suffix - spool) : sf_strdup(SF_DEFAULT_FILE);
+	if (!suffix)
+		return sf_strdup(SF_DEFAULT_FILE);
+	stem = sf_strndup(name, suffix - name);
+	return sf_location_path_of(&spool->at, stem);
 }
 
-static int keep_old(const char *output, struct sf_error *err)
+static int check_apart(const struct sf_outfile *output, const struct sf_spool *spool,
+		       struct sf_error *err)
 {
-	sf_cleanup(free) char *old = sf_format("%s.old", output);
-	struct stat st;
+	struct stat a, b;
 
-	if (lstat(output, &st) || !S_ISREG(st.st_mode))
+	if (output->in_place || !sf_spool_owns(output->at.name) || fstat(output->at.dir, &a) ||
+	    fstat(spool->dir, &b) || a.st_dev != b.st_dev || a.st_ino != b.st_ino)
 		return 0;
-	unlink(old);
-	if (link(output, old) && rename(output, old))
-		return sf_fail(err, -errno, "cannot keep %s as %s: %s; choose another name with -o",
-			       output, old, strerror(errno));
-	sf_note("the earlier %s is kept as %s", output, old);
-	return 0;
+	return sf_fail_usage(err,
+			     "%s would be one of the spool's own files; choose another with -o",
+			     output->label);
 }
 
 static int recover(const char *path, const char *output, struct sf_error *err)
 {
 	sf_cleanup(sf_spool_release) struct sf_spool spool = { 0 };
-	sf_cleanup(free) char *own_output = output ? NULL : output_of(path);
-	const struct sf_finish finish = { .spool = &spool, .output = output ?: own_output };
-	int ret = sf_spool_open(&spool, path, err)     ?:
-			  keep_old(finish.output, err) ?:
-							 sf_finish_run(&finish, err);
+	sf_cleanup(free) char *own_output = NULL;
+	sf_cleanup(sf_outfile_release) struct sf_outfile file = { 0 };
+	int ret = sf_spool_open(&spool, path, err);
 
+	if (ret)
+		return ret;
+	if (!output)
+		output = own_output = output_of(&spool);
+	ret = sf_tracedat_prepare(&file, output, err) ?: check_apart(&file, &spool, err);
+	ret = ret ?: sf_finish_run(&(struct sf_finish){ .spool = &spool, .output = &file }, err);
+	if (file.kept)
+		sf_note("the earlier %s is kept as %s" SF_OLD_SUFFIX, file.at.path, file.at.path);
 	spool.keep = ret != 0;
+	return ret;
+}
+
+static void find_beside(struct sf_found_spools *found, const char *path, bool any)
+{
+	sf_cleanup(sf_location_release) struct sf_location at = { 0 };
+
+	if (!sf_location_find(&at, path, &(struct sf_error){ 0 }))
+		sf_spools_find(found, &at, any ? NULL : at.name);
+}
+
+static int recover_newest(const char *output, struct sf_error *err)
+{
+	sf_cleanup(sf_found_spools) struct sf_found_spools found = { 0 };
+	int ret = -ENODATA;
+
+	find_beside(&found, output ?: SF_DEFAULT_FILE, false);
+	if (!found.count)
+		find_beside(&found, ".", true);
+	if (!found.count)
+		return sf_fail(
+			err, -ENOENT,
+			"there is no %s" SF_SPOOL_SUFFIX
+			"* directory of a recording that was cut off; name its output with -o",
+			output ?: SF_DEFAULT_FILE);
+	for (size_t i = 0; ret == -ENODATA && i < found.count; i++)
+		ret = recover(found.at[i].path, output, err);
 	return ret;
 }
 
 static int run(int argc, char **argv, struct sf_error *err)
 {
-	sf_cleanup(free) char *found = NULL;
 	const char *output = NULL;
 	int opt;
 
@@ -71,19 +104,11 @@ static int run(int argc, char **argv, struct sf_error *err)
 	}
 	if (argc - optind > 1)
 		return sf_fail_usage(err, "recover takes one spool at a time; see --help");
-	signal(SIGXFSZ, SIG_IGN);
+	sf_signal_survive(SIGXFSZ);
+	sf_signal_survive(SIGPIPE);
 	sf_raise_file_limit();
 	sf_instance_sweep();
-	if (optind < argc)
-		return recover(argv[optind], output, err);
-	found = sf_spool_find(output ?: SF_DEFAULT_FILE) ?: sf_spool_find(NULL);
-	if (!found)
-		return sf_fail(
-			err, -ENOENT,
-			"there is no %s" SF_SPOOL_SUFFIX
-			"* directory of a recording that was cut off; name its output with -o",
-			output ?: SF_DEFAULT_FILE);
-	return recover(found, output, err);
+	return optind < argc ? recover(argv[optind], output, err) : recover_newest(output, err);
 }
 
 const struct sf_verb sf_verb_recover = {

@@ -4,7 +4,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
-#include <sys/stat.h>
+
+#include "core/signals.h"
 
 #define MAX_LINE (1024 * 1024UL)
 
@@ -21,6 +22,8 @@ int sf_write_all(int fd, const void *bytes, size_t len)
 			at += done;
 			len -= done;
 		}
+		if (len && sf_interrupted())
+			return -EINTR;
 	}
 	return 0;
 }
@@ -70,7 +73,7 @@ char *sf_read_line(const char *path_fmt, ...)
 	return line;
 }
 
-static const char *temporary_directory(void)
+const char *sf_temporary_directory(void)
 {
 	const char *directory = secure_getenv("TMPDIR");
 
@@ -84,94 +87,17 @@ int sf_temporary_failed(int code, struct sf_error *err)
 {
 	return sf_fail(err, code,
 		       "cannot write a temporary file in %s: %s; set TMPDIR to another place",
-		       temporary_directory(), strerror(-code));
+		       sf_temporary_directory(), strerror(-code));
 }
 
 int sf_open_temporary(int *fd, struct sf_error *err)
 {
-	sf_cleanup(free) char *path = sf_format("%s/sample-filter.XXXXXX", temporary_directory());
+	sf_cleanup(free) char *path =
+		sf_format("%s/sample-filter.XXXXXX", sf_temporary_directory());
 
 	*fd = mkostemp(path, O_CLOEXEC);
 	if (*fd < 0)
 		return sf_temporary_failed(-errno, err);
 	unlink(path);
 	return 0;
-}
-
-void sf_give_to_caller(int fd)
-{
-	const char *uid = getenv("SUDO_UID"), *gid = getenv("SUDO_GID");
-
-	if (geteuid() || !uid || !gid)
-		return;
-	if (fchown(fd, strtoul(uid, NULL, 10), strtoul(gid, NULL, 10)))
-		sf_warn("the output stays owned by root: %s", strerror(errno));
-}
-
-static int open_beside(struct sf_outfile *file)
-{
-	char *target = realpath(file->path, NULL);
-	int fd;
-
-	/* Replace what a symbolic link points to, not the link. */
-	if (target) {
-		free(file->path);
-		file->path = target;
-	}
-	file->temp = sf_format("%s.XXXXXX", file->path);
-	fd = mkostemp(file->temp, O_CLOEXEC);
-	if (fd >= 0)
-		sf_give_to_caller(fd);
-	return fd;
-}
-
-int sf_outfile_open(struct sf_outfile *file, const char *path, struct sf_error *err)
-{
-	struct stat st;
-	bool exists = !stat(path, &st);
-
-	*file = (struct sf_outfile){ .path = sf_strdup(path), .fd = -1 };
-	if (!strcmp(path, "-"))
-		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
-	else if (exists && !S_ISREG(st.st_mode))
-		file->fd = open(path, O_WRONLY | O_CLOEXEC);
-	else if (!exists || !faccessat(AT_FDCWD, path, W_OK, AT_EACCESS))
-		file->fd = open_beside(file);
-	if (file->fd >= 0)
-		return 0;
-	return sf_fail(err, -errno, "cannot write %s: %s; choose another place with -o", path,
-		       strerror(errno));
-}
-
-int sf_outfile_check(const char *path, struct sf_error *err)
-{
-	struct sf_outfile file = { 0 };
-	struct stat st;
-	int ret = 0;
-
-	/* Opening and closing a pipe would end it for its reader. */
-	if (stat(path, &st) || !S_ISFIFO(st.st_mode))
-		ret = sf_outfile_open(&file, path, err);
-	sf_outfile_release(&file);
-	return ret;
-}
-
-int sf_outfile_commit(struct sf_outfile *file, struct sf_error *err)
-{
-	if (file->temp && rename(file->temp, file->path))
-		return sf_fail_errno(err, "cannot replace %s", file->path);
-	free(sf_take(file->temp));
-	return 0;
-}
-
-void sf_outfile_release(struct sf_outfile *file)
-{
-	if (file->path && file->fd >= 0) {
-		close(file->fd);
-		if (file->temp)
-			unlink(file->temp);
-	}
-	free(file->temp);
-	free(file->path);
-	*file = (struct sf_outfile){ 0 };
 }

@@ -2,9 +2,8 @@
 /* The SQL export into an SQLite file. */
 #include <fcntl.h>
 #include <sqlite3.h>
-#include <sys/stat.h>
 
-#include "core/file.h"
+#include "core/location.h"
 #include "export/sql.h"
 
 #define READER_PATIENCE_MS 60000
@@ -28,6 +27,7 @@ struct inserter {
 
 struct database {
 	struct sf_sql_db db;
+	struct sf_location at;
 	sqlite3 *handle;
 	int turn; /* holds the lock by which loaders take turns */
 	bool created;
@@ -127,9 +127,10 @@ static void close_database(struct sf_sql_db *db)
 	}
 	sqlite3_close(database->handle);
 	if (database->created && !fstat(database->turn, &st) && !st.st_size)
-		unlink(db->name);
+		unlinkat(database->at.dir, database->at.name, 0);
 	if (database->turn >= 0)
 		close(database->turn);
+	sf_location_release(&database->at);
 	free(database);
 }
 
@@ -138,42 +139,72 @@ static void close_database(struct sf_sql_db *db)
  * locks, queues loaders for as long as it takes, and lets a failed one remove the file that it
  * made.
  */
-static int wait_for_turn(struct database *database, const char *path)
+static int wait_for_turn(struct database *database)
 {
 	struct flock lock = { .l_type = F_WRLCK, .l_len = 1 };
-	struct stat st = { 0 };
+	struct stat *st = &database->at.st;
 
-	while (!st.st_nlink) {
+	for (st->st_nlink = 0; !st->st_nlink;) {
 		if (database->turn >= 0)
 			close(database->turn);
-		database->turn = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		database->turn = sf_location_open(&database->at, O_RDWR | O_CREAT | O_EXCL);
 		database->created = database->turn >= 0;
-		if (!database->created && errno == EEXIST)
-			database->turn = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+		if (database->turn == -EEXIST)
+			database->turn = sf_location_open(&database->at, O_RDWR | O_CREAT);
 		if (database->turn < 0)
-			return -errno;
+			return database->turn;
 		if (database->created)
 			sf_give_to_caller(database->turn);
 		if (TEMP_FAILURE_RETRY(fcntl(database->turn, F_OFD_SETLKW, &lock)) ||
-		    fstat(database->turn, &st))
+		    fstat(database->turn, st))
 			return -errno;
 	}
 	return 0;
 }
 
-static int open_database(struct database *database, const char *path, struct sf_error *err)
+static int check_file(const struct sf_location *at, struct sf_error *err)
 {
-	/* SQLite gives ":memory:" and "file:" meanings of their own. */
-	sf_cleanup(free) char *plain = sf_format("%s%s", path[0] == '/' ? "" : "./", path);
-	struct stat st;
+	if (at->st.st_mode && !S_ISREG(at->st.st_mode))
+		return sf_fail_usage(err, "a database must be a regular file");
+	if (sf_location_is_planted(at))
+		return sf_fail(err, -EACCES, "user %u has made it, in a shared directory",
+			       at->st.st_uid);
+	return 0;
+}
+
+static int lock_file(struct database *database, const char *path, struct sf_error *err)
+{
 	int ret;
 
-	if (!strcmp(path, "-") || (!stat(path, &st) && !S_ISREG(st.st_mode)))
-		return sf_fail_usage(err, "a database must be a regular file; choose one with -o");
-	ret = wait_for_turn(database, path);
+	if (!strcmp(path, "-"))
+		return sf_fail_usage(err, "a database must be a regular file");
+	ret = sf_location_find(&database->at, path, err) ?: check_file(&database->at, err);
 	if (ret)
-		return sf_fail(err, ret, "%s; choose another place with -o", strerror(-ret));
-	if (sqlite3_open_v2(plain, &database->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+		return ret;
+	ret = wait_for_turn(database);
+	if (ret)
+		return sf_fail(err, ret, "%s", strerror(-ret));
+	/* Another user may have made it since the first look. */
+	return database->created ? 0 : check_file(&database->at, err);
+}
+
+static int open_database(struct database *database, const char *path, struct sf_error *err)
+{
+	sf_cleanup(free) char *locked = NULL;
+	sf_cleanup(free) char *real = NULL;
+	int ret = lock_file(database, path, err);
+
+	if (ret) {
+		sf_error_set(err, err->usage, "%s; choose another place with -o", err->text);
+		return ret;
+	}
+	/* SQLite takes only a path. This one has no link in it, and SQLite is to follow none. */
+	locked = sf_format("/proc/self/fd/%d", database->turn);
+	real = realpath(locked, NULL);
+	if (!real)
+		return sf_fail_errno(err, "cannot find it through %s", locked);
+	if (sqlite3_open_v2(real, &database->handle,
+			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_NOFOLLOW,
 			    NULL))
 		return fail(database, err);
 	sqlite3_busy_timeout(database->handle, READER_PATIENCE_MS);

@@ -3,8 +3,8 @@
 #ifndef SF_TARGET_H
 #define SF_TARGET_H
 
-#include "core/file.h"
 #include "core/out.h"
+#include "core/outfile.h"
 
 struct sf_target {
 	struct sf_outfile file;
@@ -13,7 +13,8 @@ struct sf_target {
 
 static inline int sf_target_open(struct sf_target *target, const char *path, struct sf_error *err)
 {
-	int ret = sf_outfile_open(&target->file, path, err);
+	int ret =
+		sf_outfile_prepare(&target->file, path, err) ?: sf_outfile_open(&target->file, err);
 
 	sf_out_init(&target->out, target->file.fd);
 	return ret;
@@ -21,8 +22,7 @@ static inline int sf_target_open(struct sf_target *target, const char *path, str
 
 static inline int sf_target_commit(struct sf_target *target, struct sf_error *err)
 {
-	const char *path = target->file.path;
-	int ret = sf_out_finish(&target->out, strcmp(path, "-") ? path : "standard output", err);
+	int ret = sf_out_finish(&target->out, target->file.label, err);
 
 	return ret ? ret : sf_outfile_commit(&target->file, err);
 }

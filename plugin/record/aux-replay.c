@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "record/aux-replay.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "core/file.h"
@@ -13,12 +12,12 @@
 /* Returns a descriptor, or a negative errno; -ENOENT leaves @err alone. */
 static int open_file(const struct sf_spool *spool, int cpu, struct sf_error *err)
 {
-	sf_cleanup(free) char *name = sf_format("%d.%d", SF_SOURCE_AUX, cpu);
-	int fd = openat(spool->dir, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	sf_cleanup(free) char *name = sf_stream_name(SF_SOURCE_AUX, cpu);
+	int fd = sf_spool_open_file(spool, name);
 
-	if (fd >= 0 || errno == ENOENT)
-		return fd >= 0 ? fd : -ENOENT;
-	return sf_fail_errno(err, "cannot read %s/%s", spool->path, name);
+	if (fd >= 0 || fd == -ENOENT)
+		return fd;
+	return sf_fail(err, fd, "cannot read %s/%s: %s", spool->at.path, name, strerror(-fd));
 }
 
 static int start_decoder(struct sf_aux_replay *aux, struct sf_decoder *decoder, int fd,

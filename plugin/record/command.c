@@ -58,7 +58,7 @@ static __attribute__((noreturn)) void run_child(int gate, char **argv)
 	_exit(127);
 }
 
-int sf_command_fork(struct sf_command *command, char **argv, struct sf_error *err)
+int sf_command_fork(struct sf_command *command, char **argv, bool to_stderr, struct sf_error *err)
 {
 	struct stat st;
 	int ends[2], ret = find_program(argv[0], &st);
@@ -71,6 +71,8 @@ int sf_command_fork(struct sf_command *command, char **argv, struct sf_error *er
 	pid = fork();
 	if (!pid) {
 		close(ends[0]);
+		if (to_stderr)
+			dup2(STDERR_FILENO, STDOUT_FILENO);
 		run_child(ends[1], argv);
 	}
 	ret = pid < 0 ? sf_fail_errno(err, "cannot start %s", argv[0]) : 0;

@@ -14,9 +14,11 @@ struct sf_command {
 	int status;	 /* as a shell would report it */
 };
 
-/* Fails at once if there is no such program. The child has our limits and signals as they are now.
+/*
+ * Fails at once if there is no such program. The child has our limits and signals as they are now.
+ * With @to_stderr, its standard output goes to our standard error.
  */
-int sf_command_fork(struct sf_command *command, char **argv, struct sf_error *err);
+int sf_command_fork(struct sf_command *command, char **argv, bool to_stderr, struct sf_error *err);
 int sf_command_exec(struct sf_command *command, struct sf_error *err);
 
 /* Whether it has ended; with @wait, waits for that. */

@@ -38,19 +38,6 @@ static int load_filters(const struct sf_finish *finish, const struct sf_manifest
 	return ret;
 }
 
-static void print_summary(const struct sf_finish *finish, const struct sf_session *session)
-{
-	struct sf_out out;
-
-	sf_out_init(&out, STDERR_FILENO);
-	sf_report_summary(session, &out);
-	sf_out_str(&out, "wrote ");
-	sf_out_text(&out, finish->output, strlen(finish->output));
-	sf_out_char(&out, '\n');
-	sf_out_flush(&out);
-	sf_out_release(&out);
-}
-
 int sf_finish_run(const struct sf_finish *finish, struct sf_error *err)
 {
 	sf_cleanup(sf_source_free) struct sf_source *source = NULL;
@@ -61,10 +48,9 @@ int sf_finish_run(const struct sf_finish *finish, struct sf_error *err)
 
 	if (!ret)
 		ret = load_filters(finish, manifest, &filters, err);
-	if (!ret)
-		ret = sf_tracedat_create(finish->output, &source->session, &sink, err);
 	if (ret)
 		return ret;
+	sink = sf_tracedat_create(finish->output, &source->session);
 	if (!source->session.origin.end)
 		sf_warn("the recording was cut off; its last moments are missing from the records and from the counts");
 	ret = sf_pipeline_run(
@@ -81,6 +67,6 @@ int sf_finish_run(const struct sf_finish *finish, struct sf_error *err)
 		},
 		err);
 	if ((!ret || ret == -EBADMSG) && !finish->quiet)
-		print_summary(finish, &source->session);
+		sf_report_summary(&source->session, finish->output->label);
 	return ret;
 }

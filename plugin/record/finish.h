@@ -7,7 +7,7 @@
 
 struct sf_finish {
 	const struct sf_spool *spool;
-	const char *output;
+	struct sf_outfile *output;
 	/* The recorder's, by event index; none when recovering. */
 	const struct sf_sampler *samplers;
 	size_t nr_samplers;

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* The recorder's main loop: waits for data, time and signals, and decides when to stop. */
 #include <poll.h>
-#include <signal.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 
-#include "record/recorder.h"
+#include "core/signals.h"
+#include "record/save.h"
 
 /* How often everything is drained and counted, and so the most that a kill -9 can take. */
 #define TICK	      (50 * NSEC_PER_MSEC)
@@ -23,8 +21,7 @@ struct loop {
 	bool interrupted;
 	bool from_terminal; /* so the command has had the signal too */
 	bool wants_snapshot;
-	pid_t writer; /* of a snapshot, or 0 */
-	unsigned int snapshots;
+	struct sf_saver saver;
 };
 
 static void watch_fd(struct loop *loop, int fd, struct sf_channel *channel)
@@ -48,18 +45,11 @@ static void list_fds(struct loop *loop)
 
 static int catch_signals(struct loop *loop, struct sf_error *err)
 {
-	static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGUSR2 };
 	sigset_t set;
 
-	sigemptyset(&set);
-	for (size_t i = 0; i < ARRAY_SIZE(caught); i++) {
-		struct sigaction action;
-
-		/* A blocked signal arrives even if it is ignored, which would defeat nohup. */
-		if (caught[i] != SIGHUP || sigaction(SIGHUP, NULL, &action) ||
-		    action.sa_handler != SIG_IGN)
-			sigaddset(&set, caught[i]);
-	}
+	sf_stop_signals(&set);
+	sigaddset(&set, SIGCHLD);
+	sigaddset(&set, SIGUSR2);
 	sigprocmask(SIG_BLOCK, &set, NULL);
 	loop->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 	return loop->signals < 0 ? sf_fail_errno(err, "cannot wait for signals") : 0;
@@ -105,50 +95,6 @@ static void wait_and_drain(struct loop *loop, u64 until)
 		sf_ftrace_drain(loop->recorder->ftrace);
 }
 
-/* The output is always the newest snapshot. Earlier ones of this recording get a number. */
-static void keep_earlier_snapshot(struct loop *loop)
-{
-	const char *output = loop->options->output;
-	sf_cleanup(free) char *name = sf_format("%s.%u", output, loop->snapshots);
-	struct stat st;
-
-	if (!loop->snapshots++ || lstat(output, &st) || !S_ISREG(st.st_mode))
-		return;
-	unlink(name);
-	if (link(output, name) && rename(output, name))
-		sf_warn("cannot keep the previous snapshot as %s: %s", name, strerror(errno));
-	else
-		sf_note("the previous snapshot is now %s", name);
-}
-
-static bool writer_is_done(struct loop *loop, bool wait)
-{
-	if (loop->writer && waitpid(loop->writer, NULL, wait ? 0 : WNOHANG))
-		loop->writer = 0;
-	return !loop->writer;
-}
-
-/* A child writes it from its own copy of the history, while we go on draining. */
-static void take_snapshot(struct loop *loop)
-{
-	struct sf_error err;
-
-	loop->wants_snapshot = false;
-	sf_recorder_account(loop->recorder);
-	keep_earlier_snapshot(loop);
-	loop->writer = fork();
-	if (!loop->writer) {
-		setpriority(PRIO_PROCESS, 0, 0);
-		_exit(sf_recorder_write(loop->recorder, loop->options->output, &err) ?
-			      sf_error_report(&err) :
-			      0);
-	}
-	if (loop->writer < 0) {
-		sf_warn("cannot write a snapshot: %s", strerror(errno));
-		loop->writer = 0;
-	}
-}
-
 static bool is_over(const struct loop *loop, bool ticked)
 {
 	struct sf_recorder *recorder = loop->recorder;
@@ -181,8 +127,10 @@ static int record_until_over(struct loop *loop, struct sf_error *err)
 		wait_and_drain(loop, recorder->started ? tick : sf_min(tick, start));
 		if (!recorder->started && sf_now() >= start)
 			ret = sf_recorder_start(recorder, err);
-		if (writer_is_done(loop, false) && loop->wants_snapshot)
-			take_snapshot(loop);
+		if (sf_saver_is_idle(&loop->saver) && loop->wants_snapshot) {
+			loop->wants_snapshot = false;
+			sf_saver_snapshot(&loop->saver);
+		}
 		ticked = sf_now() >= tick;
 		if (!ticked)
 			continue;
@@ -234,10 +182,8 @@ static int record(struct loop *loop, struct sf_error *err)
 		sf_warn("the recording ended before the delay of -D had passed");
 	sf_recorder_stop(recorder);
 	setpriority(PRIO_PROCESS, 0, nice);
-	writer_is_done(loop, true);
-	if (loop->options->overwrite)
-		keep_earlier_snapshot(loop);
-	ret = ret ?: sf_recorder_write(recorder, loop->options->output, err);
+	read_signals(loop);
+	ret = ret ?: sf_saver_finish(&loop->saver, &loop->interrupted, err);
 	if (!ret)
 		return wait_for_command(loop);
 	sf_error_report(err);
@@ -247,7 +193,9 @@ static int record(struct loop *loop, struct sf_error *err)
 
 int sf_recorder_run(struct sf_recorder *recorder, struct sf_error *err)
 {
-	struct loop loop = { .recorder = recorder, .options = recorder->plan->options };
+	struct loop loop = { .recorder = recorder,
+			     .options = recorder->plan->options,
+			     .saver.recorder = recorder };
 	int ret = catch_signals(&loop, err) ?: record(&loop, err);
 
 	close_on_exit(&loop.signals);

@@ -15,8 +15,6 @@
 #include "core/formats.h"
 #include "record/aux.h"
 
-#define NAME	 "manifest"
-#define NEW_NAME "manifest.new"
 #define MAGIC	 "sample-filter spool 1"
 #define MAX_SIZE (256 * 1024UL * 1024)
 
@@ -168,10 +166,10 @@ static void write_entry(struct codec *codec, const struct sf_plan *plan,
 	code_entry(codec, &entry);
 }
 
-int sf_manifest_write(const struct sf_spool *spool, const struct sf_plan *plan)
+static int write_file(const struct sf_spool *spool, const struct sf_plan *plan)
 {
-	sf_cleanup(close) int fd =
-		openat(spool->dir, NEW_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	int fd = openat(spool->dir, SF_NEW_MANIFEST,
+			O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
 	struct sf_out out;
 	struct codec codec = { .out = &out };
 	int ret;
@@ -184,7 +182,17 @@ int sf_manifest_write(const struct sf_spool *spool, const struct sf_plan *plan)
 		write_entry(&codec, plan, *event);
 	ret = sf_out_flush(&out);
 	sf_out_release(&out);
-	return ret ?: renameat(spool->dir, NEW_NAME, spool->dir, NAME) ? -errno : 0;
+	if (close(fd) && !ret)
+		ret = -errno;
+	return ret ?: renameat(spool->dir, SF_NEW_MANIFEST, spool->dir, SF_MANIFEST) ? -errno : 0;
+}
+
+int sf_manifest_write(const struct sf_spool *spool, const struct sf_plan *plan,
+		      struct sf_error *err)
+{
+	int ret = write_file(spool, plan);
+
+	return ret ? sf_spool_fail(spool, ret, err) : 0;
 }
 
 static char *copy_of(const char *text)
@@ -223,8 +231,9 @@ static int read_entry(struct sf_manifest *manifest, struct codec *codec, struct 
 	struct sf_event *event;
 
 	code_entry(codec, &entry);
-	if (codec->in.overrun || !entry.name || !entry.unit || entry.kind > SF_KIND_GAP ||
-	    entry.raw > SF_RAW_IBS_FETCH ||
+	/* To the parser, a filter that starts with @ would name a file to read. */
+	if (codec->in.overrun || (entry.filter && *entry.filter == '@') || !entry.name ||
+	    !entry.unit || entry.kind > SF_KIND_GAP || entry.raw > SF_RAW_IBS_FETCH ||
 	    (entry.raw == SF_RAW_TRACEPOINT) != (entry.system && entry.format))
 		return sf_fail(err, -EINVAL, "the spool's manifest is damaged at offset %zu",
 			       codec->in.pos);
@@ -252,18 +261,15 @@ static void add_kernel_strings(struct sf_session *session)
 int sf_manifest_read(struct sf_manifest *manifest, const struct sf_spool *spool,
 		     struct sf_session *session, struct sf_error *err)
 {
-	sf_cleanup(close) int fd = openat(spool->dir, NAME, O_RDONLY | O_CLOEXEC);
+	sf_cleanup(close) int fd = sf_spool_open_file(spool, SF_MANIFEST);
 	sf_cleanup(free) char *bytes = NULL;
 	struct codec codec = { 0 };
 	struct head head = { 0 };
 	size_t len = 0;
-	int ret = fd < 0 ? -errno : sf_read_fd(fd, MAX_SIZE, &bytes, &len);
+	int ret = fd < 0 ? fd : sf_read_fd(fd, MAX_SIZE, &bytes, &len);
 
-	if (ret == -ENOENT)
-		return sf_fail(err, ret, "%s holds no recording: none had begun; remove it",
-			       spool->path);
 	if (ret)
-		return sf_fail(err, ret, "cannot read %s/" NAME ": %s", spool->path,
+		return sf_fail(err, ret, "cannot read %s/" SF_MANIFEST ": %s", spool->at.path,
 			       strerror(-ret));
 	codec.in = sf_cursor_over(bytes, len, 0, false);
 	code_head(&codec, &head);
@@ -271,7 +277,7 @@ int sf_manifest_read(struct sf_manifest *manifest, const struct sf_spool *spool,
 		return sf_fail(
 			err, -EINVAL,
 			"%s is damaged, or from another release; recover it with the one that recorded it",
-			spool->path);
+			spool->at.path);
 	take_head(manifest, &head, session);
 	for (u32 i = 0; !ret && i < head.nr_events; i++)
 		ret = read_entry(manifest, &codec, session, err);

@@ -26,8 +26,9 @@ struct sf_manifest {
 	u64 wall_start; /* CLOCK_REALTIME at origin.start */
 };
 
-/* Writes or replaces it. The origin is that of the plan's session. Returns a negative errno. */
-int sf_manifest_write(const struct sf_spool *spool, const struct sf_plan *plan);
+/* Writes or replaces it. The origin is that of the plan's session. */
+int sf_manifest_write(const struct sf_spool *spool, const struct sf_plan *plan,
+		      struct sf_error *err);
 
 /* Fills in the origin and the events of the empty @session too. */
 int sf_manifest_read(struct sf_manifest *manifest, const struct sf_spool *spool,

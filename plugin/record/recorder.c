@@ -4,9 +4,7 @@
 #include <sys/random.h>
 #include <sys/utsname.h>
 
-#include "core/file.h"
 #include "record/census.h"
-#include "record/finish.h"
 #include "record/instance.h"
 #include "record/manifest.h"
 #include "record/objects.h"
@@ -40,35 +38,25 @@ static void describe_origin(struct sf_origin *origin, const struct sf_kernel *ke
 		memcpy(origin->id, &origin->start, sizeof(origin->start));
 }
 
-static int write_manifest(const struct sf_recorder *recorder, const struct sf_spool *spool,
-			  struct sf_error *err)
-{
-	int ret = sf_manifest_write(spool, recorder->plan);
-
-	if (ret)
-		return sf_fail(err, ret,
-			       "cannot write in %s: %s; make room, or choose another place with -o",
-			       spool->path, strerror(-ret));
-	return 0;
-}
-
 static int open_spool(struct sf_recorder *recorder, struct sf_error *err)
 {
 	const struct sf_record_options *options = recorder->plan->options;
-	sf_cleanup(free) char *unfinished = sf_spool_find(options->output);
+	const struct sf_outfile *output = recorder->output;
+	sf_cleanup(sf_found_spools) struct sf_found_spools unfinished = { 0 };
 	size_t channels = recorder->plan->events.count * sf_cpus_count(&recorder->target.present);
-	int ret = sf_outfile_check(options->output, err) ?:
-			  sf_spool_create(&recorder->spool, options->output, err);
+	int ret = sf_spool_create(&recorder->spool, output, err);
 
 	if (ret)
 		return ret;
-	if (unfinished)
+	if (!output->in_place)
+		sf_spools_find(&unfinished, &output->at, output->at.name);
+	if (unfinished.count)
 		sf_note("%s holds a recording that was cut off; finish it with 'trace-cmd sample-filter recover', or remove it",
-			unfinished);
+			unfinished.at[0].path);
 	recorder->books = sf_spool_add_stream(&recorder->spool, SF_SOURCE_BOOKS, SF_NO_CPU,
 					      options->overwrite ? BOOKS_HISTORY * channels : 0);
 	return sf_aux_describe(recorder->plan, &recorder->spool, err) ?:
-		       write_manifest(recorder, &recorder->spool, err);
+		       sf_manifest_write(&recorder->spool, recorder->plan, err);
 }
 
 static int load_programs(struct sf_recorder *recorder, struct sf_sampler *sampler,
@@ -132,11 +120,11 @@ static void take_census(struct sf_recorder *recorder)
 }
 
 int sf_recorder_open(struct sf_recorder *recorder, struct sf_plan *plan, struct sf_command *command,
-		     struct sf_error *err)
+		     struct sf_outfile *output, struct sf_error *err)
 {
 	int ret;
 
-	*recorder = (struct sf_recorder){ .plan = plan, .command = command };
+	*recorder = (struct sf_recorder){ .plan = plan, .command = command, .output = output };
 	sf_raise_file_limit();
 	sf_instance_sweep();
 	describe_origin(&plan->session.origin, plan->kernel);
@@ -170,7 +158,7 @@ int sf_recorder_start(struct sf_recorder *recorder, struct sf_error *err)
 	int ret;
 
 	recorder->plan->session.origin.start = sf_aux_time(recorder->plan, start);
-	ret = write_manifest(recorder, &recorder->spool, err);
+	ret = sf_manifest_write(&recorder->spool, recorder->plan, err);
 	recorder->started = true;
 	for_each_sampler(sampler, recorder) {
 		sf_sampler_set_start(sampler, start);
@@ -238,7 +226,7 @@ bool sf_recorder_follow_cpus(struct sf_recorder *recorder)
 }
 
 /* A failure here is no reason to give up all that was recorded. */
-static void add_survivors(struct sf_recorder *recorder, struct sf_spool *spool)
+void sf_recorder_add_survivors(struct sf_recorder *recorder, struct sf_spool *spool)
 {
 	struct sf_error err;
 
@@ -272,7 +260,7 @@ void sf_recorder_stop(struct sf_recorder *recorder)
 		if (sampler->plan->path == SF_PATH_OFFCPU)
 			sf_sampler_set_start(sampler, 0);
 	}
-	add_survivors(recorder, &recorder->spool);
+	sf_recorder_add_survivors(recorder, &recorder->spool);
 	/* The programs stay loaded, so that the finish can name their frames. */
 	for_each_sampler(sampler, recorder)
 		sf_bpf_detach(&sampler->bpf);
@@ -281,55 +269,6 @@ void sf_recorder_stop(struct sf_recorder *recorder)
 	recorder->started = false;
 	sf_ftrace_free(sf_take(recorder->ftrace));
 	sf_bpf_detach(&recorder->follow.bpf);
-}
-
-/* A flight recorder's records are in memory, and the finish reads files. */
-static int copy_history(struct sf_recorder *recorder, const char *output, struct sf_spool *copy,
-			struct sf_error *err)
-{
-	struct sf_origin *origin = &recorder->plan->session.origin;
-	int ret = sf_spool_create(copy, output, err);
-
-	if (ret)
-		return ret;
-	sf_spool_copy(&recorder->spool, copy);
-	origin->window = sf_max(copy->window, origin->start);
-	if (!recorder->started)
-		return 0;
-	/* Two snapshots of one recording are different recordings to whoever loads both. */
-	for (size_t i = 0; i < sizeof(u64); i++)
-		origin->id[i] ^= sf_now() >> 8 * i;
-	add_survivors(recorder, copy);
-	return 0;
-}
-
-int sf_recorder_write(struct sf_recorder *recorder, const char *output, struct sf_error *err)
-{
-	const struct sf_record_options *options = recorder->plan->options;
-	sf_cleanup(sf_spool_release) struct sf_spool copy = { 0 };
-	struct sf_spool *spool = options->overwrite ? &copy : &recorder->spool;
-	const struct sf_finish finish = { spool, output, recorder->samplers, recorder->nr_samplers,
-					  options->quiet };
-	int ret = options->overwrite ? copy_history(recorder, output, &copy, err) : 0;
-
-	if (ret)
-		return ret;
-	recorder->plan->session.origin.end =
-		sf_trigger_fired(recorder->trigger) ?: sf_aux_time(recorder->plan, sf_now());
-	ret = spool->error ?: recorder->spool.error;
-	if (ret)
-		sf_error_set(err, false, "cannot write in %s: %s", spool->path, strerror(-ret));
-	/* Without an end in it, the manifest tells that the recording was cut off. */
-	if (!ret || options->overwrite)
-		ret = write_manifest(recorder, spool, err) ?: ret;
-	ret = ret ?: sf_finish_run(&finish, err);
-	if (!ret)
-		return 0;
-	spool->keep = true;
-	return sf_fail(
-		err, ret,
-		"%s\nwhat was recorded is kept; when there is room, run: trace-cmd sample-filter recover -o FILE %s",
-		err->text, spool->path);
 }
 
 void sf_recorder_release(struct sf_recorder *recorder)

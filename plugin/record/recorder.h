@@ -11,6 +11,7 @@
 struct sf_recorder {
 	struct sf_plan *plan;
 	struct sf_command *command;
+	struct sf_outfile *output;
 	struct sf_target target;
 	struct sf_spool spool;
 	struct sf_stream *books;
@@ -27,7 +28,7 @@ struct sf_recorder {
 /* Opens all that @plan asks for, and starts only the side-band event. Release it after a failure
  * too. */
 int sf_recorder_open(struct sf_recorder *recorder, struct sf_plan *plan, struct sf_command *command,
-		     struct sf_error *err);
+		     struct sf_outfile *output, struct sf_error *err);
 void sf_recorder_release(struct sf_recorder *recorder);
 
 int sf_recorder_start(struct sf_recorder *recorder, struct sf_error *err);
@@ -41,8 +42,8 @@ bool sf_recorder_follow_cpus(struct sf_recorder *recorder);
 /* Stops the events, drains them, and settles the counts. */
 void sf_recorder_stop(struct sf_recorder *recorder);
 
-/* Writes what has been recorded so far to @output. A flight recorder may still be running. */
-int sf_recorder_write(struct sf_recorder *recorder, const char *output, struct sf_error *err);
+/* Writes to @spool the waits that have not ended, and each thread's times. */
+void sf_recorder_add_survivors(struct sf_recorder *recorder, struct sf_spool *spool);
 
 /* Runs the recording from its start to its file. Returns the exit status, or a negative errno. */
 int sf_recorder_run(struct sf_recorder *recorder, struct sf_error *err);

@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "record/replay.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "record/aux-replay.h"
 
 #define BUFFER_SIZE (128 * 1024UL)
-
-SF_DEFINE_CLEANUP(DIR *, closedir)
 
 struct reader {
 	struct sf_feed feed;
@@ -45,7 +41,7 @@ static bool has_whole_record(const struct reader *reader)
 static int fail_at(const struct replay *replay, const struct reader *reader, int code,
 		   const char *why, struct sf_error *err)
 {
-	return sf_fail(err, code, "%s/%d.%d, offset %llu: %s", replay->spool->path,
+	return sf_fail(err, code, "%s/%d.%d, offset %llu: %s", replay->spool->at.path,
 		       reader->feed.source, reader->feed.cpu, reader->offset + reader->at, why);
 }
 
@@ -134,42 +130,36 @@ static void replay_destroy(struct sf_source *source)
 	free(replay);
 }
 
-static bool parse_name(const char *name, struct sf_feed *feed)
+static int open_stream(void *context, int source, int cpu, struct sf_error *err)
 {
-	char *end;
+	sf_cleanup(free) char *name = sf_stream_name(source, cpu);
+	struct reader reader = { .feed = { source, cpu } };
+	struct replay *replay = context;
+	struct stat st;
 
-	feed->source = (int)strtol(name, &end, 10);
-	if (end == name || *end != '.')
-		return false;
-	feed->cpu = (int)strtol(end + 1, &end, 10);
-	return !*end;
+	if (!sf_decoder_knows(&replay->decoder, &reader.feed))
+		return 0;
+	reader.fd = sf_spool_open_file(replay->spool, name);
+	if (reader.fd < 0)
+		return sf_fail(err, reader.fd, "cannot read %s/%s: %s", replay->spool->at.path,
+			       name, strerror(-reader.fd));
+	if (!fstat(reader.fd, &st))
+		replay->source.total += st.st_size;
+	reader.buffer = sf_alloc(1, BUFFER_SIZE);
+	*sf_vec_add(&replay->readers) = reader;
+	return 0;
 }
 
-static int open_streams(struct replay *replay, struct sf_error *err)
+static bool has_samples_or_counts(const struct replay *replay)
 {
-	sf_cleanup(closedir) DIR *dir = opendir(replay->spool->path);
-	const struct dirent *entry;
+	sf_vec_for_each(reader, &replay->readers) {
+		int source = reader->feed.source;
 
-	if (!dir)
-		return sf_fail_errno(err, "cannot read %s", replay->spool->path);
-	while ((entry = readdir(dir))) {
-		struct reader reader = { 0 };
-		struct stat st;
-
-		if (!parse_name(entry->d_name, &reader.feed) ||
-		    !sf_decoder_knows(&replay->decoder, &reader.feed))
-			continue;
-		reader.fd = openat(replay->spool->dir, entry->d_name,
-				   O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-		if (reader.fd < 0)
-			return sf_fail_errno(err, "cannot read %s/%s", replay->spool->path,
-					     entry->d_name);
-		if (!fstat(reader.fd, &st))
-			replay->source.total += st.st_size;
-		reader.buffer = sf_alloc(1, BUFFER_SIZE);
-		*sf_vec_add(&replay->readers) = reader;
+		if (source >= 0 ? !replay->decoder.manifest.layouts.at[source].is_side_band :
+				  source == SF_SOURCE_BOOKS || source == SF_SOURCE_FTRACE)
+			return true;
 	}
-	return 0;
+	return replay->source.session.origin.end;
 }
 
 int sf_replay_open(const struct sf_spool *spool, bool live, struct sf_source **source,
@@ -183,7 +173,12 @@ int sf_replay_open(const struct sf_spool *spool, bool live, struct sf_source **s
 	replay->source.destroy = replay_destroy;
 	ret = sf_decoder_open(&replay->decoder, &replay->source, spool, live, err)   ?:
 		      sf_aux_replay_open(&replay->aux, &replay->decoder, spool, err) ?:
-		      open_streams(replay, err);
+		      sf_spool_for_each_stream(spool, open_stream, replay, err);
+	if (!ret && !live && !has_samples_or_counts(replay))
+		ret = sf_fail(
+			err, -ENODATA,
+			"%s holds no samples: its recorder had taken none, or kept them in memory, as --overwrite does; nothing was written, and the spool can be deleted",
+			spool->at.path);
 	if (ret) {
 		replay_destroy(&replay->source);
 		return ret;

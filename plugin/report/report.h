@@ -40,7 +40,7 @@ sf_report_fn sf_report_stat;
 sf_report_fn sf_report_mem;
 sf_report_fn sf_report_irq;
 
-/* What record and import print at their end: a line of counts for each event, then any doubts. */
-void sf_report_summary(const struct sf_session *session, struct sf_out *out);
+/* Prints to standard error each event's counts, any doubts, and that @output has been written. */
+void sf_report_summary(const struct sf_session *session, const char *output);
 
 #endif

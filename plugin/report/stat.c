@@ -95,8 +95,11 @@ static bool is_listed(const struct sf_event *event)
 	return sf_kind_is_data(event->kind) || (!is_side_band(event) && !is_zero(&event->total));
 }
 
-void sf_report_summary(const struct sf_session *session, struct sf_out *out)
+void sf_report_summary(const struct sf_session *session, const char *output)
 {
+	struct sf_out out;
+
+	sf_out_init(&out, STDERR_FILENO);
 	sf_vec_for_each(event, &session->events) {
 		const struct sf_counts *total = &(*event)->total;
 
@@ -104,11 +107,16 @@ void sf_report_summary(const struct sf_session *session, struct sf_out *out)
 		if (!is_listed(*event) || ((*event)->kind == SF_KIND_TRACE && !total->kept &&
 					   !total->lost && !total->filtered))
 			continue;
-		put_text(out, (*event)->name);
-		sf_out_printf(out, ": %llu kept, %llu filtered, %llu lost\n", total->kept,
+		put_text(&out, (*event)->name);
+		sf_out_printf(&out, ": %llu kept, %llu filtered, %llu lost\n", total->kept,
 			      total->filtered, total->lost);
 	}
-	put_doubts(out, session);
+	put_doubts(&out, session);
+	sf_out_str(&out, "wrote ");
+	put_text(&out, output);
+	sf_out_char(&out, '\n');
+	sf_out_flush(&out);
+	sf_out_release(&out);
 }
 
 static void put_fact(struct sf_out *out, const char *label, const char *text)

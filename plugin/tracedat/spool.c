@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "tracedat/spool.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <zstd.h>
@@ -28,7 +27,7 @@ struct job {
 };
 
 struct sf_dat_spool {
-	const char *beside;
+	const struct sf_location *beside;
 	bool swap;
 
 	/* The thread's, while it runs. */
@@ -49,7 +48,7 @@ struct sf_dat_spool {
 	int error;
 };
 
-struct sf_dat_spool *sf_dat_spool_new(const char *beside, bool swap)
+struct sf_dat_spool *sf_dat_spool_new(const struct sf_location *beside, bool swap)
 {
 	struct sf_dat_spool *spool = sf_new(struct sf_dat_spool);
 
@@ -103,16 +102,10 @@ int sf_dat_spool_compress(struct sf_dat_spool *spool, const void *bytes, size_t 
 
 static int open_file(struct sf_dat_spool *spool)
 {
-	sf_cleanup(free) char *path = NULL;
-
 	if (!spool->beside)
 		return sf_open_temporary(&spool->fd, &(struct sf_error){ 0 });
-	path = sf_format("%s.XXXXXX", spool->beside);
-	spool->fd = mkostemp(path, O_CLOEXEC);
-	if (spool->fd < 0)
-		return -errno;
-	unlink(path);
-	return 0;
+	spool->fd = sf_location_open_unnamed(spool->beside);
+	return sf_min(spool->fd, 0);
 }
 
 static int store(struct sf_dat_spool *spool, const struct job *job)

@@ -6,6 +6,7 @@
 #ifndef SF_TRACEDAT_SPOOL_H
 #define SF_TRACEDAT_SPOOL_H
 
+#include "core/location.h"
 #include "core/out.h"
 
 /* Twice the size of perf's largest sample. */
@@ -13,8 +14,8 @@
 
 struct sf_dat_spool;
 
-/* The spool has no name. It lies beside the path @beside, which must outlive it, or in TMPDIR. */
-struct sf_dat_spool *sf_dat_spool_new(const char *beside, bool swap);
+/* The spool has no name. It lies beside @beside, which must outlive it, or in TMPDIR for NULL. */
+struct sf_dat_spool *sf_dat_spool_new(const struct sf_location *beside, bool swap);
 void sf_dat_spool_free(struct sf_dat_spool *spool);
 
 /*

@@ -3,15 +3,15 @@
 #ifndef SF_TRACEDAT_H
 #define SF_TRACEDAT_H
 
+#include "core/outfile.h"
 #include "core/stream.h"
 
 int sf_tracedat_open(const char *path, struct sf_source **source, struct sf_error *err);
 
-/*
- * A sink that writes @session's records to @path. It fails at once if it cannot, and replaces an
- * existing file only when it finishes. @session must outlive it.
- */
-int sf_tracedat_create(const char *path, struct sf_session *session, struct sf_sink **sink,
-		       struct sf_error *err);
+/* As sf_outfile_prepare(). An earlier file will be kept as FILE.old. */
+int sf_tracedat_prepare(struct sf_outfile *file, const char *path, struct sf_error *err);
+
+/* A sink that writes @session's records to @file when it finishes. Both must outlive it. */
+struct sf_sink *sf_tracedat_create(struct sf_outfile *file, struct sf_session *session);
 
 #endif

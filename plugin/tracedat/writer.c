@@ -3,7 +3,6 @@
 #include <event-parse.h>
 #include <zstd.h>
 
-#include "core/file.h"
 #include "core/formats.h"
 #include "format/ibs.h"
 #include "tracedat/container.h"
@@ -21,8 +20,7 @@ struct task {
 struct writer {
 	struct sf_sink sink;
 	struct sf_session *session;
-	char *path;
-	struct sf_outfile file; /* until the finish, open only if it is a pipe or a device */
+	struct sf_outfile *file; /* opened last, so that a fatal signal seldom leaves part of one */
 	struct sf_dat_spool *spool;
 	struct sf_dat_pages *pages;
 	struct sf_dat_encoder encoder;
@@ -292,17 +290,9 @@ static void begin(struct writer *writer)
 
 	writer->encoder.swap = sf_dat_swaps(big_endian);
 	writer->encoder.ibs_errata = sf_ibs_has_errata(writer->session->origin.cpuid);
-	writer->spool =
-		sf_dat_spool_new(writer->file.path ? NULL : writer->path, writer->encoder.swap);
+	writer->spool = sf_dat_spool_new(writer->file->in_place ? NULL : &writer->file->at,
+					 writer->encoder.swap);
 	writer->pages = sf_dat_pages_new(writer->spool, big_endian, long_size(writer));
-}
-
-static int fail_write(const struct writer *writer, int ret, struct sf_error *err)
-{
-	bool full = ret == -ENOSPC || ret == -EDQUOT || ret == -EFBIG;
-
-	return sf_fail(err, ret, "cannot write %s: %s%s", writer->path, strerror(-ret),
-		       full ? "; make room, or choose another place with -o" : "");
 }
 
 static int check_limits(const struct writer *writer, struct sf_error *err)
@@ -330,7 +320,7 @@ static int write_file(struct writer *writer)
 
 	if (!ret)
 		ret = put_front(writer, &file);
-	file.out.fd = writer->file.fd;
+	file.out.fd = writer->file->fd;
 	for (u32 cpu = 0; !ret && cpu < sf_dat_pages_cpus(writer->pages); cpu++)
 		ret = sf_dat_spool_copy(writer->spool, cpu, &file.out);
 	if (!ret)
@@ -352,13 +342,11 @@ static int finish(struct sf_sink *sink, struct sf_error *err)
 		if ((*event)->tracepoint)
 			sf_dat_tracepoint_type(&writer->encoder, (*event)->tracepoint);
 	}
-	ret = check_limits(writer, err);
-	if (!ret && !writer->file.path)
-		ret = sf_outfile_open(&writer->file, writer->path, err);
+	ret = check_limits(writer, err) ?: sf_outfile_open(writer->file, err);
 	if (ret)
 		return ret;
 	ret = write_file(writer);
-	return ret ? fail_write(writer, ret, err) : sf_outfile_commit(&writer->file, err);
+	return ret ? sf_outfile_fail(writer->file, ret, err) : sf_outfile_commit(writer->file, err);
 }
 
 static void note_task(struct writer *writer, const struct sf_values *v)
@@ -394,7 +382,7 @@ static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf
 	if (ret)
 		return ret;
 	ret = sf_dat_pages_add(writer->pages, cpu, stamp, bytes->data, bytes->len);
-	return ret ? fail_write(writer, ret, err) : 0;
+	return ret ? sf_outfile_fail(writer->file, ret, err) : 0;
 }
 
 static void destroy(struct sf_sink *sink)
@@ -405,16 +393,28 @@ static void destroy(struct sf_sink *sink)
 	sf_dat_spool_free(writer->spool);
 	sf_dat_encoder_release(&writer->encoder);
 	sf_map_release(&writer->tasks, free);
-	sf_outfile_release(&writer->file);
-	free(writer->path);
 	free(writer);
 }
 
-int sf_tracedat_create(const char *path, struct sf_session *session, struct sf_sink **sink,
-		       struct sf_error *err)
+int sf_tracedat_prepare(struct sf_outfile *file, const char *path, struct sf_error *err)
+{
+	int ret = sf_outfile_prepare(file, path, err);
+
+	if (ret)
+		return ret;
+	file->keep_as = SF_OLD_SUFFIX;
+	if (sf_outfile_mixes_with(file, STDOUT_FILENO) && isatty(STDOUT_FILENO))
+		return sf_fail_usage(err, "a trace.dat is not for a terminal; name a file with -o");
+	if (sf_outfile_mixes_with(file, STDERR_FILENO))
+		return sf_fail_usage(
+			err,
+			"standard error goes to the same place as the trace.dat, and would damage it; send it elsewhere");
+	return 0;
+}
+
+struct sf_sink *sf_tracedat_create(struct sf_outfile *file, struct sf_session *session)
 {
 	struct writer *writer = sf_new(struct writer);
-	int ret;
 
 	writer->sink = (struct sf_sink){
 		.wants = SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_FRAME | SF_HAS_STACK |
@@ -425,14 +425,6 @@ int sf_tracedat_create(const char *path, struct sf_session *session, struct sf_s
 	};
 	writer->session = session;
 	sf_dat_encoder_init(&writer->encoder);
-	writer->path = sf_strdup(path);
-	ret = sf_outfile_open(&writer->file, path, err);
-	/* That showed that it can be written. Kept open, it would outlast a fatal signal. */
-	if (writer->file.temp)
-		sf_outfile_release(&writer->file);
-	if (ret)
-		destroy(&writer->sink);
-	else
-		*sink = &writer->sink;
-	return ret;
+	writer->file = file;
+	return &writer->sink;
 }

@@ -211,6 +211,7 @@ static void put_pt(struct sf_event *const *events)
 
 int main(int argc, char **argv)
 {
+	sf_cleanup(sf_outfile_release) struct sf_outfile file = { 0 };
 	static const char *const names[] = { "page-faults", "offcpu", "sched:sched_switch",
 					     "evt",	    "iflag",  "branches",
 					     "ptwrite",	    "mwait" };
@@ -234,7 +235,8 @@ int main(int argc, char **argv)
 	check(sf_session_add_format(&session, "sched", switch_format, strlen(switch_format),
 				    &events[SF_KIND_TRACE]->tracepoint, &err));
 	make_frames();
-	check(sf_tracedat_create(argv[1], &session, &sink, &err));
+	check(sf_outfile_prepare(&file, argv[1], &err));
+	sink = sf_tracedat_create(&file, &session);
 	put_samples(events[SF_KIND_SAMPLE]);
 	put_waits(events[SF_KIND_OFFCPU]);
 	put_trace(events[SF_KIND_TRACE]);

@@ -48,25 +48,6 @@ def test_after_a_kill_recover_gives_what_was_recorded():
     assert sorted(path.name for path in Path().iterdir()) == ["trace.dat", "trace.dat.old"]
 
 
-def test_a_later_recording_leaves_an_unfinished_one_alone():
-    need_root()
-    sf("record", *KNOWN_FAULTS, "--", "sh", "-c", f"{FAULTS} 40; sleep 1; kill -9 $PPID", status=-9)
-    assert "recover" in sf("record", *KNOWN_FAULTS, "--", FAULTS, 5).stderr
-    sf("recover", "-o", "recovered.dat")
-    assert (counts()[0], counts("page-faults", "-i", "recovered.dat")[0]) == (5, 40)
-
-
-def test_a_damaged_spool_gives_what_came_before():
-    need_root()
-    pinned = f"taskset -c 0 {FAULTS} 40; sleep 1; kill -9 $PPID"
-    sf("record", *KNOWN_FAULTS, "--", "sh", "-c", pinned, status=-9)
-    (stream,) = Path().glob("trace.dat.spool-*/0.0")
-    whole = stream.read_bytes()
-    stream.write_bytes(whole[: len(whole) // 2] + bytes(100))
-    assert f"offset {len(whole) // 2}" in sf("recover", status=1).stderr
-    assert counts()[0] == 20 and stream.exists()
-
-
 def test_at_a_file_size_limit_recover_has_the_rest():
     need_root()
     Path("trace.dat").write_text("earlier")

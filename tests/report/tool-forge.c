@@ -35,7 +35,7 @@ static void add_frame(const char *sym)
 	frame = (struct sf_frame){ 0 };
 }
 
-static void put(const char *path)
+static void put(void)
 {
 	if (frames.count) {
 		record.frame = frames.at[0];
@@ -47,8 +47,6 @@ static void put(const char *path)
 		record.v.ip = record.frame->ip;
 		record.v.has |= SF_HAS_IP | SF_HAS_FRAME | SF_HAS_STACK;
 	}
-	if (!sink)
-		check(sf_tracedat_create(path, &session, &sink, &err));
 	check(sink->record(sink, &record, &err));
 	record = (struct sf_record){ 0 };
 	frames.count = 0;
@@ -136,21 +134,22 @@ static void take(const char *key, const char *text)
 
 int main(int argc, char **argv)
 {
+	sf_cleanup(sf_outfile_release) struct sf_outfile file = { 0 };
 	char *input;
 	size_t len;
 
 	if (argc != 2 || sf_read_file("/dev/stdin", SIZE_MAX, &input, &len))
 		return 2;
 	session.origin = (struct sf_origin){ .clock = "mono", .nr_cpus = 1, .long_size = 8 };
+	check(sf_outfile_prepare(&file, argv[1], &err));
+	sink = sf_tracedat_create(&file, &session);
 	for (const char *key = input, *text; key < input + len; key = text + strlen(text) + 1) {
 		text = key + strlen(key) + 1;
 		if (!strcmp(key, "put"))
-			put(argv[1]);
+			put();
 		else
 			take(key, text);
 	}
-	if (!sink)
-		check(sf_tracedat_create(argv[1], &session, &sink, &err));
 	check(sink->finish(sink, &err));
 	sf_sink_free(sink);
 	sf_session_release(&session);

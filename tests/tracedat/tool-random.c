@@ -392,6 +392,7 @@ static void write_record(struct sf_sink *sink, bool quiet)
 
 static void write_file(char **argv)
 {
+	sf_cleanup(sf_outfile_release) struct sf_outfile file = { 0 };
 	struct sf_origin *origin = &session.origin;
 	char **strings[] = { &origin->hostname, &origin->kernel, &origin->arch, &origin->cpuid,
 			     &origin->cmdline };
@@ -408,7 +409,8 @@ static void write_file(char **argv)
 	for (size_t i = 0; i < sizeof(origin->id); i++)
 		origin->id[i] = any();
 	make_frames();
-	check(sf_tracedat_create(argv[1], &session, &sink, &error));
+	check(sf_outfile_prepare(&file, argv[1], &error));
+	sink = sf_tracedat_create(&file, &session);
 	for (unsigned long i = 0; i < strtoul(argv[3], NULL, 0); i++) {
 		if (i % 10 == 0 && session.events.count < 2 * SF_DAT_KINDS)
 			add_event();

@@ -229,6 +229,7 @@ static void put_pt(void)
 
 int main(int argc, char **argv)
 {
+	sf_cleanup(sf_outfile_release) struct sf_outfile file = { 0 };
 	session.origin = (struct sf_origin){
 		.kernel = sf_strdup("6.1.0"),
 		.arch = sf_strdup("x86_64"),
@@ -242,7 +243,8 @@ int main(int argc, char **argv)
 		.end = 101 * NSEC_PER_SEC,
 	};
 	make_frames();
-	check(sf_tracedat_create(argv[1], &session, &sink, &error));
+	check(sf_outfile_prepare(&file, argv[1], &error));
+	sink = sf_tracedat_create(&file, &session);
 	put_samples();
 	put_memory_sample();
 	put_waits();
