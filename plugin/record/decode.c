@@ -23,10 +23,24 @@
 /* What stands for the waker when that was no task. */
 #define INTERRUPT_COMM "<interrupt>"
 
+/*
+ * Unpacking the C library's lines would take longer than a short recording did. But inlined calls
+ * come with the lines, and a filter on a stack must see those however long the recording was.
+ */
+static bool may_hurry(const struct sf_session *session)
+{
+	const struct sf_origin *origin = &session->origin;
+
+	sf_vec_for_each(event, &session->events)
+		if ((*event)->fields & SF_HAS_STACK)
+			return false;
+	return origin->end && origin->end < origin->start + NSEC_PER_SEC;
+}
+
 int sf_decoder_open(struct sf_decoder *decoder, struct sf_source *source,
 		    const struct sf_spool *spool, bool live, struct sf_error *err)
 {
-	struct sf_machine_options options = { .hurry = true };
+	struct sf_machine_options options = { 0 };
 	int ret;
 
 	decoder->source = source;
@@ -34,6 +48,7 @@ int sf_decoder_open(struct sf_decoder *decoder, struct sf_source *source,
 	ret = sf_manifest_read(&decoder->manifest, spool, &source->session, err);
 	if (ret)
 		return ret;
+	options.hurry = may_hurry(&source->session);
 	options.this_boot = decoder->manifest.this_boot;
 	source->machine = sf_machine_new(&source->session, &options);
 	decoder->scratch = sf_perf_scratch_new();

@@ -2,7 +2,6 @@
 #include "symbols/binary.h"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <linux/fs.h>
@@ -11,27 +10,7 @@
 #include <sys/ioctl.h>
 
 #include "core/cursor.h"
-
-static bool is_regular(const struct stat *st)
-{
-	/* The files of /proc that block, such as kmsg, have no size. */
-	return S_ISREG(st->st_mode) && st->st_size > 0;
-}
-
-int sf_open_regular(const char *path, struct stat *st)
-{
-	int fd;
-
-	/* Merely opening a device can set it off. */
-	if (stat(path, st) || !is_regular(st))
-		return -1;
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (fd >= 0 && (fstat(fd, st) || !is_regular(st))) {
-		close(fd);
-		return -1;
-	}
-	return fd;
-}
+#include "symbols/open.h"
 
 void sf_build_id_set(struct sf_build_id *id, const void *bytes, size_t size)
 {

@@ -21,9 +21,6 @@ struct sf_binary {
 	void *copy;
 };
 
-/* Opens @path to read if it is a regular file with something in it, and never blocks. Else -1. */
-int sf_open_regular(const char *path, struct stat *st);
-
 /* These give NULL for anything but an ELF file. */
 struct sf_binary *sf_binary_open(const char *path_fmt, ...) sf_printf_like(1, 2);
 struct sf_binary *sf_binary_own_vdso(void);

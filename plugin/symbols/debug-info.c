@@ -120,10 +120,9 @@ static Dwarf *dwarf_of(struct sf_dsos *dsos, struct sf_dso *dso)
 
 static bool is_too_slow(const struct sf_dsos *dsos, const struct sf_binary *file)
 {
-	const struct sf_origin *origin = &dsos->session->origin;
 	GElf_Shdr header;
 
-	if (!dsos->options.hurry || origin->end >= origin->start + NSEC_PER_SEC)
+	if (!dsos->options.hurry)
 		return false;
 	return file->size > HURRIED_SIZE && file->path &&
 	       strstr(file->path, SF_SYSTEM_DEBUG_DIR "/") &&

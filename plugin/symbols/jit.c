@@ -2,12 +2,15 @@
 #include "symbols/jit.h"
 
 #include "core/file.h"
+#include "core/location.h"
+#include "symbols/open.h"
 #include "symbols/ranges.h"
 
 #define MAX_MAP_SIZE (1024 * 1024 * 1024UL)
 
 struct sf_jit {
 	char *text;
+	long uid; /* of its process, if that is still running here; else -1 */
 	struct sf_ranges functions;
 };
 
@@ -30,10 +33,15 @@ static bool read_map(struct sf_jit *jit, const char *root, u32 pid)
 {
 	sf_cleanup(free) char *path = sf_format("%s/tmp/perf-%u.map", root, pid);
 	struct stat st;
-	sf_cleanup(close) int fd = sf_open_regular(path, &st);
+	sf_cleanup(close) int fd = sf_open_regular_in_tmp(path, &st);
 
 	if (fd < 0)
 		return false;
+	if (jit->uid >= 0 && st.st_uid != jit->uid && !sf_uid_is_trusted(st.st_uid)) {
+		sf_warn("%s belongs to user %u, and its process does not, so its names are not used",
+			path, st.st_uid);
+		return true;
+	}
 	if ((u64)st.st_size > MAX_MAP_SIZE) {
 		sf_warn("%s is over 1 GiB, so its names are not used", path);
 		return true;
@@ -44,16 +52,24 @@ static bool read_map(struct sf_jit *jit, const char *root, u32 pid)
 	return true;
 }
 
-u32 sf_inner_pid(u32 pid)
+/* The last number of the line @key in the status of @pid, or -1. */
+static long last_in_status(u32 pid, const char *key)
 {
 	sf_cleanup(free) char *status = sf_read_line("/proc/%u/status", pid);
-	char *line = status ? strstr(status, "\nNStgid:") : NULL;
+	char *line = status ? strstr(status, key) : NULL;
 
 	if (!line)
-		return 0;
+		return -1;
 	*strchrnul(++line, '\n') = '\0';
 	line = strrchr(line, '\t');
-	return line ? strtoul(line, NULL, 10) : 0;
+	return line ? strtol(line, NULL, 10) : -1;
+}
+
+u32 sf_inner_pid(u32 pid)
+{
+	long inner = last_in_status(pid, "\nNStgid:");
+
+	return sf_max(inner, 0);
 }
 
 /* A process in a container writes to its own /tmp, and names the file after the id that it sees. */
@@ -72,6 +88,9 @@ struct sf_jit *sf_jit_load(const struct sf_machine_options *options,
 {
 	struct sf_jit *jit = sf_new(struct sf_jit);
 
+	/* The last of a task's four user ids is the one that its new files get. */
+	jit->uid =
+		options->this_boot && !options->symfs ? last_in_status(process->pid, "\nUid:") : -1;
 	if (!(options->symfs && read_map(jit, options->symfs, process->pid)) &&
 	    !(options->this_boot && read_contained_map(jit, process)))
 		read_map(jit, "", process->pid);

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 
 #include "core/file.h"
+#include "symbols/open.h"
 #include "symbols/ranges.h"
 
 #define PROC_KALLSYMS "/proc/kallsyms"

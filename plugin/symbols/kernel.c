@@ -7,6 +7,7 @@
 #include "symbols/debug-file.h"
 #include "symbols/kallsyms.h"
 #include "symbols/kcore.h"
+#include "symbols/open.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define MAX_NOTES   (64 * 1024UL)
@@ -138,7 +139,8 @@ static bool use_kallsyms_at(struct sf_kernel *kernel, char *path)
 {
 	struct stat st;
 	sf_cleanup(close) int fd = path ? sf_open_regular(path, &st) : -1;
-	bool used = fd >= 0 && use_kallsyms(kernel, sf_kallsyms_open(path), false);
+	sf_cleanup(free) char *checked = sf_format("/proc/self/fd/%d", fd);
+	bool used = fd >= 0 && use_kallsyms(kernel, sf_kallsyms_open(checked), false);
 
 	free(path);
 	return used;

@@ -31,8 +31,7 @@ struct sf_machine_options {
 	const char *symfs; /* or NULL */
 	/* Recorded here since the last boot, so this kernel's symbols and vdso apply. */
 	bool this_boot;
-	/* Under a second long, do without lines from the system's debug files that are slow to
-	 * unpack. */
+	/* Do without the lines of the system's debug files that are slow to unpack. */
 	bool hurry;
 };
 

@@ -144,8 +144,8 @@ def test_memory_stays_flat():
     peak = ("/usr/bin/time", "-o", "peak", "-f", "%M", TRACE_CMD, "sample-filter", "record")
     sizes = []
     for rounds in (300, 2300):
-        # Each CPU that is used costs some memory, as do the source lines of a recording over 1 s.
-        command = f"sleep 1.2; taskset -c 0 {FAULTS} 1000 {rounds} 5"
+        # Each CPU that is used costs some memory.
+        command = f"taskset -c 0 {FAULTS} 1000 {rounds} 5"
         run(*peak, "-m", "1M", "-g", *KNOWN_FAULTS, "--", "sh", "-c", command)
         sizes.append(int(Path("peak").read_text()))
     assert sizes[1] < sizes[0] + 8192

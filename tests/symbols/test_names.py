@@ -8,9 +8,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from recordings import spooled, started
 from support import TRACE_CMD, need_program, need_root, run, script, sf, workload
 from symbols.programs import RECORDERS, build, functions, perf, record, touches
 
+# In front of a program that lingers, lets it go once the recorder has seen where its root is.
+UNTIL_SEEN = f"{spooled('-3.*')} |"
 both = pytest.mark.parametrize("recorder", RECORDERS)
 
 
@@ -159,7 +162,7 @@ def test_a_process_that_ran_in_a_container_and_exited_has_names(enter):
     need_program("unshare")
     Path("bin").mkdir()
     build("named.c", "root/bin/true", "-static", "-DLINGER")
-    done = record("record", "sh", "-c", enter)
+    done = record("record", "sh", "-c", f"{UNTIL_SEEN} {enter}")
     assert functions() == {"hidden": 5}
     assert "has changed" not in done.stderr
 
@@ -174,12 +177,59 @@ def test_generated_code_is_named_by_its_map(recorder):
         os.unlink(path)
 
 
-def test_generated_code_in_a_container_that_has_exited_is_named():
-    Path("root/tmp").mkdir(parents=True)
+def record_contained_jit(afterwards=":"):
     build("jit.c", "root/jit", "-static")
-    enter = [need_program("unshare"), "--pid", "--fork", "chroot", "root"]
-    assert record("record", *enter, "/jit", "inside", "linger").stdout == "/tmp/perf-1.map\n"
+    enter = f"{need_program('unshare')} --pid --fork chroot root"
+    done = record("record", "sh", "-c", f"{UNTIL_SEEN} {enter} /jit inside linger; {afterwards}")
+    assert done.stdout == "/tmp/perf-1.map\n"
+
+
+def test_generated_code_in_a_container_that_has_exited_is_named():
+    Path("root/scratch").mkdir(parents=True)
+    Path("root/tmp").symlink_to("/scratch")
+    record_contained_jit()
     assert functions() == {"inside": 1}
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "$PWD/host root/tmp",
+        "../host root/tmp",
+        "$PWD/host/perf-1.map root/tmp/perf-1.map",
+        "/proc/self/cwd/host root/tmp",
+    ],
+)
+def test_no_link_leads_out_of_a_container(link):
+    Path("root/tmp").mkdir(parents=True)
+    record_contained_jit(f"mv root/tmp host; mkdir -p $(dirname {link.split()[1]}); ln -s {link}")
+    assert functions() == {None: 1}
+
+
+@pytest.mark.parametrize("owner, name", [(0, "secret"), (4321, None)])
+def test_a_map_is_not_read_through_a_strangers_link(owner, name):
+    build("jit.c", "jit")
+    steps = f"m=$(./jit secret); echo $m; mv $m map; ln -s $PWD/map $m; chown -h {owner} $m"
+    done = record("record", "sh", "-c", steps)
+    os.unlink(done.stdout.strip())
+    assert functions() == {name: 1} and ("not followed" in done.stderr) == (name is None)
+
+
+@pytest.mark.parametrize("user, name", [(4321, "mine"), (0, None)])
+def test_the_map_of_a_running_process_must_be_its_users(user, name):
+    need_root()
+    program = os.open(build("jit.c", "jit"), os.O_RDONLY)
+    run_jit = f"setpriv --reuid {user} /proc/self/fd/{program} mine linger"
+    with started("sh", "-c", f"read -r go; exec {run_jit}", pass_fds=[program]) as process:
+        path = f"/tmp/perf-{process.pid}.map"
+        steps = (
+            f"echo >/proc/{process.pid}/fd/0; until grep -qs pipe_read /proc/{process.pid}/wchan"
+        )
+        steps += f" && [ -s {path} ]; do :; done; chown 4321 {path}"
+        record("record", "sh", "-c", steps, options=("-p", process.pid))
+    os.close(program)
+    os.unlink(path)
+    assert functions() == {name: 1}
 
 
 @both
@@ -282,6 +332,13 @@ def test_hidden_kernel_addresses_are_explained_once():
 @both
 def test_a_bpf_program_has_its_name_after_it_is_unloaded(recorder):
     build("bpf.c", "spin")
-    record(recorder, "sh", "-c", "./spin && sleep 0.3", event="cpu-clock", options=["-c", "250000"])
+    record(
+        recorder,
+        "sh",
+        "-c",
+        "./spin && while grep -q 'bpf_prog_.*_spin' /proc/kallsyms; do :; done",
+        event="cpu-clock",
+        options=["-c", "250000"],
+    )
     samples = script("-i", "recording", "--filter", 'dso == "[bpf]"', kind="sample")
     assert any(re.fullmatch(r"bpf_prog_\w+_spin", sample["sym"]) for sample in samples)

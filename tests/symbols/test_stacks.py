@@ -1,9 +1,11 @@
 """Stacks in recordings by perf and by record."""
 
+import re
 from pathlib import Path
 
 import pytest
-from support import ROOT, script, workload
+from recordings import spooled
+from support import ROOT, need_root, rows, script, sf, workload
 from symbols.programs import RECORDERS, SOURCES, build, line_of, perf, record, touches
 
 both = pytest.mark.parametrize("recorder", RECORDERS)
@@ -81,13 +83,34 @@ def test_frames_have_the_line_of_their_call_and_what_was_inlined(recorder):
     ]
 
 
-def test_the_c_library_has_lines_in_a_recording_of_a_second_or_more():
-    build("calls.c", "calls")
-    record("record", "sh", "-c", "./calls qsort; sleep 1", options=DWARF)
+def libc_frames():
     frames = [frame for frame in touches()[0]["stack"] if "libc.so" in frame["dso"]]
     if "__libc_start_call_main" not in names(frames):
         pytest.skip("needs the C library's debug files")
-    assert any(frame.get("file", "").endswith("sort.c") for frame in frames)
+    return frames
+
+
+def test_a_filter_sees_the_c_librarys_inlined_calls_in_a_short_recording():
+    """perf names the inlined call, in a file of its own."""
+    build("calls.c", "calls")
+    record("perf", "./calls", "qsort", options=DWARF)
+    text = perf("script", "-i", "recording", "-F", "ip,sym,dso", "--inline").stdout
+    inlined = re.search(r"(\w*sort\w*) \(inlined\)", text) or pytest.skip("needs libc6-dbg")
+    record("record", "./calls", "qsort", options=(*DWARF, "--filter", f"stack == {inlined[1]}"))
+    assert any(frame.get("file", "").endswith("sort.c") for frame in libc_frames())
+
+
+def test_a_recovered_recording_has_the_c_librarys_lines():
+    need_root()
+    build("calls.c", "calls")
+    steps = f"kill -STOP $PPID; taskset -c 0 ./calls qsort; kill -CONT $PPID; {spooled('-1.*')}"
+    options = ("-e", "page-faults", "--filter", "user", "-d", "-o", "recording")
+    sf("record", *options, "sh", "-c", f"{steps}; kill -9 $PPID", status=-9)
+    sf("recover")
+    found = rows("-i", "recording", "--sort", "sym,srcline", "--filter", "sym == _int_malloc")
+    if not found:
+        pytest.skip("needs the C library's debug files")
+    assert all("malloc.c:" in row["srcline"] for row in found)
 
 
 def perfs_stacks():

@@ -33,8 +33,7 @@ int main(int argc, char **argv)
 	memcpy(code, (const void *)store, CODE_SIZE);
 	__builtin___clear_cache(code, code + CODE_SIZE);
 	((void (*)(volatile char *))code)(page);
-	/* Gives the recorder time to see where its root is. */
 	if (argc > 2)
-		sleep(1);
+		linger();
 	return 0;
 }

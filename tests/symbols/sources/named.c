@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* A program or a library that takes PAGES faults in a function called NAME. */
-#include <unistd.h>
-
 #include "touch.h"
 
 #ifndef NAME
@@ -28,8 +26,7 @@ int main(void)
 {
 	work();
 #ifdef LINGER
-	/* Gives the recorder time to see where its root is. */
-	sleep(1);
+	linger();
 #endif
 	return 0;
 }

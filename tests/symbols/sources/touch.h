@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define PAGE	     4096L
 #define NOINLINE     __attribute__((noinline))
@@ -22,6 +23,15 @@ static INLINE void touch(long pages)
 	for (long i = 0; i < pages; i++)
 		*(volatile char *)(area + i * PAGE) = 1; /* line: store */
 	munmap(area, pages * PAGE);
+}
+
+/* Stays until standard input ends. */
+static INLINE void linger(void)
+{
+	char byte;
+
+	while (read(STDIN_FILENO, &byte, 1) > 0)
+		continue;
 }
 
 #endif
