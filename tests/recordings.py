@@ -11,6 +11,9 @@ from support import FAULT_RANGE, TRACE_CMD, stat, workload
 FAULTS, TASKS, WAITS = (workload(name) for name in ("faults", "tasks", "waits"))
 KNOWN_FAULTS = ("-e", "page-faults", "--filter", FAULT_RANGE)
 RECORD = f"{TRACE_CMD} sample-filter record"
+# For the recorder's command: waits until the recorder has slept a few more times, and so has drained
+# its rings, written the counts and looked for CPUs since the wait began.
+NEXT_TICK = f"{TASKS} ticks $PPID"
 
 
 def quoted(words):
@@ -25,13 +28,6 @@ def counts(event="page-faults", *argv):
 
 def files(directory="."):
     return sorted(path.name for path in Path(directory).iterdir())
-
-
-def spooled(stream, but=()):
-    """A shell command that waits until a spool, other than those in `but`, has that stream."""
-    others = "".join(f" ! -path './{spool}/*'" for spool in but)
-    find = f"find . -path './*.spool-*/{stream}'{others} -size +0"
-    return f"until {find} | grep -q .; do sleep 0.01; done"
 
 
 def known_addresses(pages, rounds=1, threads=1):

@@ -48,6 +48,7 @@ static int dry_run(const struct sf_record_options *options, struct sf_kernel *ke
 	if (!kernel->perf)
 		kernel->weight_struct = kernel->page_sizes = true;
 	kernel->perf = kernel->kernel_mode = kernel->cpu_wide = kernel->bpf = true;
+	kernel->lockable = UINT64_MAX;
 	ret = sf_plan_make(&plan, options, kernel, err);
 	if (!ret) {
 		sf_out_init(&out, STDOUT_FILENO);

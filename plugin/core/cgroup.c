@@ -6,6 +6,8 @@
 #include <mntent.h>
 #include <sys/stat.h>
 
+#include "core/file.h"
+
 SF_DEFINE_CLEANUP(FILE *, endmntent)
 
 char *sf_cgroup_root(bool *unified)
@@ -56,4 +58,22 @@ void sf_cgroup_walk(const char *directory, sf_cgroup_visit_fn *visit, void *cont
 		if (entry->fts_info == FTS_D)
 			visit(context, entry->fts_path, entry->fts_statp->st_ino);
 	fts_close(tree);
+}
+
+u64 sf_cgroup_memory_limit(void)
+{
+	sf_cleanup(free) char *lines = sf_read_line("/proc/self/cgroup");
+	char *path = lines ? strstr(lines, "0::/") : NULL;
+	u64 limit = UINT64_MAX;
+
+	for (char *end = path ? strchrnul(path, '\n') : NULL; end; end = strrchr(path, '/')) {
+		sf_cleanup(free) char *max = NULL;
+		u64 bytes;
+
+		*end = '\0';
+		max = sf_read_line("/sys/fs/cgroup%s/memory.max", path + strlen("0::"));
+		bytes = max ? strtoull(max, NULL, 10) : 0; /* the word "max" gives 0 */
+		limit = sf_min(limit, bytes ?: UINT64_MAX);
+	}
+	return limit;
 }

@@ -24,4 +24,7 @@ typedef void sf_cgroup_visit_fn(void *context, const char *directory, u64 id);
 /* Visits the cgroup at @directory and all below it. */
 void sf_cgroup_walk(const char *directory, sf_cgroup_visit_fn *visit, void *context);
 
+/* The lowest memory.max of our cgroup and those above it, or UINT64_MAX. */
+u64 sf_cgroup_memory_limit(void);
+
 #endif

@@ -5,6 +5,8 @@
 
 #include "core/session.h"
 
+#define SF_CPU_DIR "/sys/devices/system/cpu"
+
 struct sf_cpus {
 	u64 bits[SF_MAX_CPUS / 64];
 };

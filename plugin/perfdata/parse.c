@@ -154,6 +154,19 @@ u64 sf_perf_time(const struct perf_event_attr *attr, const struct sf_perf_record
 	return word_if(&cur, type & PERF_SAMPLE_TIME);
 }
 
+u16 sf_perf_tracepoint_id(const struct perf_event_attr *attr, const struct sf_perf_record *raw)
+{
+	u64 words = attr->sample_type &
+		    (TRAILER_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD);
+	struct sf_cursor cur = raw->body;
+
+	sf_cursor_array(&cur, __builtin_popcountll(words), sizeof(u64));
+	sf_cursor_array(&cur, word_if(&cur, attr->sample_type & PERF_SAMPLE_CALLCHAIN),
+			sizeof(u64));
+	sf_cursor_u32(&cur); /* the size of the raw data */
+	return sf_cursor_u16(&cur);
+}
+
 /* @count words in this machine's order: the record's own if they will do, else a copy in @room. */
 static const u64 *read_words(struct sf_cursor *cur, u64 count, u64 *room)
 {

@@ -47,6 +47,8 @@ bool sf_perf_zero_is_address(const struct perf_event_attr *attr);
 
 /* The time of any record that @attr's event wrote, or 0 if it has none. */
 u64 sf_perf_time(const struct perf_event_attr *attr, const struct sf_perf_record *raw);
+/* The common_type in a tracepoint's sample that has no PERF_SAMPLE_READ; 0 if it is cut short. */
+u16 sf_perf_tracepoint_id(const struct perf_event_attr *attr, const struct sf_perf_record *raw);
 
 #define SF_PERF_NOBODY ((u32)-1)
 

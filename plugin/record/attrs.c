@@ -9,11 +9,6 @@
 #define DEFAULT_STACK_SIZE 8192
 #define MIN_CLOCK_PERIOD   10000 /* nanoseconds */
 
-#define MIB	       (1024 * 1024ULL)
-#define SIDE_BAND_RING (MIB)
-#define SLOW_RING      (2 * MIB)
-#define FAST_RING      (8 * MIB)
-#define ALL_RINGS      (512 * MIB) /* of one event, unless -m says otherwise */
 /* Batched PEBS records skip the program. Asking for a wakeup by count turns batching off. */
 #define WAKEUP_SAMPLES 256
 
@@ -134,18 +129,10 @@ static int add_stack(const struct sf_plan *plan, struct sf_event_plan *event, st
 	return 0;
 }
 
-static u64 ring_size(const struct sf_plan *plan, const struct sf_event_plan *event)
+bool sf_attrs_is_paced(const struct sf_event_plan *event)
 {
-	const struct perf_event_attr *attr = &event->attr;
-	bool paced = attr->freq || (event->spec->class == SF_CLASS_CLOCK &&
-				    attr->sample_period >= NSEC_PER_SEC / DEFAULT_FREQ);
-	u64 bytes = paced && !event->layout.sample_stack_user ? SLOW_RING : FAST_RING;
-
-	if (event->fields & SF_HAS_STACK)
-		bytes *= 2;
-	while (bytes > MIB && bytes * plan->kernel->nr_cpus > ALL_RINGS)
-		bytes /= 2;
-	return bytes;
+	return event->attr.freq || (event->spec->class == SF_CLASS_CLOCK &&
+				    event->attr.sample_period >= NSEC_PER_SEC / DEFAULT_FREQ);
 }
 
 static void set_common(const struct sf_plan *plan, struct sf_event_plan *event, bool from_exec)
@@ -196,10 +183,6 @@ int sf_attrs_finish(const struct sf_plan *plan, struct sf_event_plan *event, str
 		ret = add_stack(plan, event, err);
 	if (!sent)
 		*attr = *layout;
-	event->history_bytes = plan->options->ring_bytes ?: ring_size(plan, event);
-	/* A flight recorder's -m is the size of its history; a small one must not cause loss. */
-	event->ring_bytes =
-		plan->options->overwrite ? ring_size(plan, event) : event->history_bytes;
 	return ret;
 }
 
@@ -225,5 +208,4 @@ void sf_attrs_side_band(const struct sf_plan *plan, struct sf_event_plan *event,
 	};
 	set_common(plan, event, sf_record_options_follow_command(plan->options));
 	event->layout = event->attr;
-	event->ring_bytes = sf_max(SIDE_BAND_RING, sf_min(plan->options->ring_bytes, FAST_RING));
 }

@@ -18,4 +18,7 @@ int sf_attrs_finish(const struct sf_plan *plan, struct sf_event_plan *event, str
 /* Plans the event that reports tasks and mappings, for events that record @fields. */
 void sf_attrs_side_band(const struct sf_plan *plan, struct sf_event_plan *event, u64 fields);
 
+/* Whether it samples at a set rate, no higher than the default where that is known. */
+bool sf_attrs_is_paced(const struct sf_event_plan *event);
+
 #endif

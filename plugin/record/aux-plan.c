@@ -4,12 +4,6 @@
 #include "event/pmu.h"
 #include "record/plan.h"
 
-#define AUX_RING     (4096 * 1024ULL)
-#define MIN_AUX_RING (64 * 1024ULL)
-/* The ordinary ring takes only the few records that tell of the AUX ring. */
-#define RECORDS_PART 8
-#define WAKEUP_PART  4
-
 const struct sf_event_spec *sf_aux_find(const struct sf_record_options *options)
 {
 	for (size_t i = 0; i < options->events.count; i++)
@@ -58,19 +52,6 @@ static int check_filter(const struct sf_aux_filter *filter, const struct sf_even
 	return 0;
 }
 
-static void size_rings(struct sf_plan *plan, struct sf_event_plan *event)
-{
-	u64 share = plan->kernel->lockable / plan->events.count / plan->kernel->nr_cpus;
-	u64 bytes = AUX_RING;
-
-	while (bytes > MIN_AUX_RING && bytes + bytes / RECORDS_PART > share)
-		bytes /= 2;
-	event->ring_bytes = plan->options->ring_bytes ?:
-				    sf_max(bytes / RECORDS_PART, (u64)sysconf(_SC_PAGESIZE));
-	plan->aux.ring_bytes = plan->options->aux_bytes ?: bytes;
-	event->attr.aux_watermark = plan->aux.ring_bytes / WAKEUP_PART;
-}
-
 int sf_aux_plan(struct sf_plan *plan, struct sf_error *err)
 {
 	const struct sf_record_options *options = plan->options;
@@ -90,7 +71,6 @@ int sf_aux_plan(struct sf_plan *plan, struct sf_error *err)
 	event->attr.sample_period = 1;
 	event->attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	event->attr.sample_id_all = 1;
-	size_rings(plan, event);
 	event->layout = event->attr;
 	plan->events.at[plan->events.count - 1].attr.context_switch = 1;
 	/* Only perf's own clock is a fixed function of the TSC, which the packets count in. */

@@ -6,17 +6,6 @@ static u64 excess(u64 a, u64 b)
 	return a > b ? a - b : 0;
 }
 
-/* Whether the event's count is exactly the number of samples that it should have given. */
-static bool counts_samples(const struct sf_event_plan *plan)
-{
-	enum sf_event_class class = plan->spec->class;
-
-	return !plan->attr.freq && plan->attr.sample_period == 1 &&
-	       plan->event->kind == SF_KIND_SAMPLE &&
-	       (class == SF_CLASS_OCCURRENCE || class == SF_CLASS_BREAKPOINT ||
-		plan->path == SF_PATH_FTRACE);
-}
-
 /*
  * While other BPF work is under way on a CPU, the kernel drops samples without running our program
  * or counting them. Only the event's own count shows that. Each counter holds back up to a period,
@@ -44,10 +33,21 @@ static void balance_program(const struct sf_event_plan *plan, const struct sf_re
 	if (!readings->final || plan->path == SF_PATH_OFFCPU)
 		return;
 	balance->lost = readings->failed + excess(readings->kept, readings->seen);
-	if (counts_samples(plan))
+	if (sf_plan_counts_samples(plan))
 		balance->lost += excess(readings->count, runs);
 	else if (!plan->follows)
 		balance->estimated = estimate_skipped(plan, readings, runs);
+}
+
+/*
+ * Recent kernels count a tracepoint such as sched_wakeup for the woken task too, and take no sample
+ * of that. So a tracepoint's count is used only where nothing else tells what it lost.
+ */
+static bool count_shows_loss(const struct sf_event_plan *plan)
+{
+	if (plan->spec->class != SF_CLASS_TRACEPOINT)
+		return sf_plan_counts_samples(plan);
+	return !(plan->attr.read_format & PERF_FORMAT_LOST) && sf_plan_counts_samples(plan);
 }
 
 struct sf_balance sf_books_balance(const struct sf_event_plan *plan,
@@ -60,10 +60,9 @@ struct sf_balance sf_books_balance(const struct sf_event_plan *plan,
 		return balance;
 	}
 	balance.filtered = excess(readings->twin_count, readings->count);
-	/* A LOST record comes only with a later write, so the last of the loss needs another
-	 * witness. */
+	/* A LOST record comes only with a later write. PERF_FORMAT_LOST gives the rest. */
 	balance.lost = sf_max(readings->lost_records, readings->format_lost);
-	if (readings->final && counts_samples(plan))
+	if (readings->final && count_shows_loss(plan))
 		balance.lost = excess(readings->count, readings->seen);
 	return balance;
 }

@@ -9,7 +9,7 @@
 struct sf_readings {
 	/* From the ring. */
 	u64 seen;
-	u64 lost_records; /* the sum over its LOST records */
+	u64 lost_records; /* the sum over its LOST records, unless other events share it */
 	u64 throttles;
 	/* From the program. */
 	u64 kept;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "record/decode.h"
 
+#include <event-parse.h>
+
 #include "data-src.h"
 #include "record/books.h"
 #include "symbols/machine.h"
@@ -37,6 +39,22 @@ static bool may_hurry(const struct sf_session *session)
 	return origin->end && origin->end < origin->start + NSEC_PER_SEC;
 }
 
+static u64 sharer_key(u32 ring, u16 tracepoint)
+{
+	return (u64)ring << 16 | tracepoint;
+}
+
+static void index_sharers(struct sf_decoder *decoder)
+{
+	sf_vec_for_each(event, &decoder->source->session.events) {
+		const struct sf_layout *layout = &decoder->manifest.layouts.at[(*event)->index];
+
+		if (layout->shares_ring && (*event)->tracepoint)
+			sf_map_add(&decoder->sharers,
+				   sharer_key(layout->ring, (*event)->tracepoint->id), *event);
+	}
+}
+
 int sf_decoder_open(struct sf_decoder *decoder, struct sf_source *source,
 		    const struct sf_spool *spool, bool live, struct sf_error *err)
 {
@@ -48,6 +66,7 @@ int sf_decoder_open(struct sf_decoder *decoder, struct sf_source *source,
 	ret = sf_manifest_read(&decoder->manifest, spool, &source->session, err);
 	if (ret)
 		return ret;
+	index_sharers(decoder);
 	options.hurry = may_hurry(&source->session);
 	options.this_boot = decoder->manifest.this_boot;
 	source->machine = sf_machine_new(&source->session, &options);
@@ -58,6 +77,7 @@ int sf_decoder_open(struct sf_decoder *decoder, struct sf_source *source,
 void sf_decoder_release(struct sf_decoder *decoder)
 {
 	sf_perf_scratch_free(decoder->scratch);
+	sf_map_release(&decoder->sharers, NULL);
 	sf_manifest_release(&decoder->manifest);
 	if (decoder->source) {
 		sf_machine_free(decoder->source->machine);
@@ -234,11 +254,23 @@ static void keep_uid(struct sf_feed *feed, const struct sf_layout *layout,
 	*feed = (struct sf_feed){ feed->source, feed->cpu, true, v.uid, v.gid };
 }
 
+static struct sf_event *event_of(const struct sf_decoder *decoder, u32 ring,
+				 const struct sf_perf_record *sample)
+{
+	const struct sf_layout *layout = &decoder->manifest.layouts.at[ring];
+	struct sf_event *sharer = NULL;
+
+	if (layout->shares_ring)
+		sharer = sf_map_get(&decoder->sharers,
+				    sharer_key(ring, sf_perf_tracepoint_id(&layout->attr, sample)));
+	return sharer ?: decoder->source->session.events.at[ring];
+}
+
 static int take_sample(struct sf_decoder *decoder, struct sf_feed *feed,
 		       struct sf_perf_record *view, struct sf_sink *sink, struct sf_error *err)
 {
-	const struct sf_layout *layout = &decoder->manifest.layouts.at[feed->source];
-	struct sf_event *event = decoder->source->session.events.at[feed->source];
+	struct sf_event *event = event_of(decoder, feed->source, view);
+	const struct sf_layout *layout = &decoder->manifest.layouts.at[event->index];
 	struct sf_record *record = &decoder->record;
 	int ret = sf_perf_parse_sample(&layout->attr, event, view, decoder->scratch, record, err);
 

@@ -13,12 +13,28 @@ struct lost_record {
 	u64 lost;
 };
 
+static void count_shared(struct sf_channel *carrier, const struct perf_event_header *record)
+{
+	struct sf_perf_record view = sf_perf_view(record);
+	struct sf_channel *member;
+
+	if (record->type == PERF_RECORD_LOST)
+		carrier->shared_lost += ((const struct lost_record *)record)->lost;
+	if (record->type != PERF_RECORD_SAMPLE)
+		return;
+	member = sf_map_get(&carrier->members,
+			    sf_perf_tracepoint_id(&carrier->sampler->plan->layout, &view));
+	(member ?: carrier)->readings.seen++;
+}
+
 static void count_record(struct sf_channel *channel, const struct perf_event_header *record)
 {
 	const struct sf_sampler *sampler = channel->sampler;
 	struct sf_readings *readings = &channel->readings;
 
-	if (record->type == PERF_RECORD_SAMPLE)
+	if (sampler->plan->shares_ring)
+		count_shared(channel, record);
+	else if (record->type == PERF_RECORD_SAMPLE)
 		readings->seen += sampler->plan->path != SF_PATH_PASS || !sf_is_message(record);
 	else if (record->type == PERF_RECORD_LOST)
 		readings->lost_records += ((const struct lost_record *)record)->lost;
@@ -45,7 +61,7 @@ static void take_records(void *context, const u8 *records, size_t len)
 
 void sf_channel_drain(struct sf_channel *channel)
 {
-	sf_ring_drain(&channel->ring, take_records, channel);
+	sf_ring_drain(&channel->carrier->ring, take_records, channel->carrier);
 	if (sf_aux_ring_drain(&channel->aux) && channel->sampler->enabled)
 		sf_vec_for_each(fd, &channel->fds)
 			if (*fd >= 0)
@@ -66,6 +82,7 @@ void sf_channel_read_counts(struct sf_channel *channel)
 {
 	struct sf_readings *readings = &channel->readings;
 
+	channel->shared_lost_read = channel->carrier->shared_lost;
 	readings->count = channel->retired.count;
 	readings->twin_count = channel->retired.twin_count;
 	readings->format_lost = channel->retired.format_lost;
@@ -87,6 +104,13 @@ static void read_program(struct sf_readings *readings, const volatile struct sf_
 	readings->rejected_duration = books->filtered_duration;
 }
 
+/* Only read() tells what ftrace's filter dropped, and whose samples a shared ring lost. */
+static bool has_news(const struct sf_channel *channel)
+{
+	return channel->fds.count <= MAX_LIVE_READS &&
+	       (channel->twins.count || channel->shared_lost_read != channel->carrier->shared_lost);
+}
+
 void sf_sampler_account(struct sf_sampler *sampler, struct sf_stream *books, u64 time, bool final,
 			u64 tasks)
 {
@@ -99,7 +123,7 @@ void sf_sampler_account(struct sf_sampler *sampler, struct sf_stream *books, u64
 		};
 		struct sf_balance now, change;
 
-		if (final || (channel->twins.count && channel->twins.count <= MAX_LIVE_READS))
+		if (final || has_news(channel))
 			sf_channel_read_counts(channel);
 		if (sampler->books)
 			read_program(readings, &sampler->books[channel->cpu]);

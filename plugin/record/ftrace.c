@@ -9,7 +9,6 @@
 #include "record/books.h"
 #include "record/instance.h"
 
-#define DEFAULT_BUFFER (4 * 1024 * 1024ULL)
 #define WAKEUP_PERCENT "25"
 /* Every ftrace record starts with a 16-bit type, two bytes of flags, and the thread's id. */
 #define COMMON_PID 4
@@ -32,7 +31,6 @@ struct sf_ftrace {
 	struct kbuffer *parser;
 	u8 *page;
 	size_t page_size;
-	u64 buffer_bytes;
 };
 
 static int set_up_event(struct sf_ftrace *ftrace, struct sf_event *event, struct sf_error *err)
@@ -111,12 +109,9 @@ static int set_up_buffers(struct sf_ftrace *ftrace, struct sf_error *err)
 {
 	const struct sf_record_options *options = ftrace->plan->options;
 	const struct sf_instance *instance = &ftrace->instance;
-	sf_cleanup(free) char *cpus = sf_cpus_format(&ftrace->target->cpus);
-	sf_cleanup(free) char *size = NULL;
+	sf_cleanup(free) char *cpus = sf_cpus_format(&ftrace->plan->cpus);
+	sf_cleanup(free) char *size = sf_format("%llu", ftrace->plan->rings.ftrace / 1024);
 
-	ftrace->buffer_bytes =
-		options->ring_bytes && !options->overwrite ? options->ring_bytes : DEFAULT_BUFFER;
-	size = sf_format("%llu", ftrace->buffer_bytes / 1024);
 	if (options->cpus && tracefs_instance_set_affinity(instance->handle, cpus))
 		return sf_fail_errno(err, "cannot limit ftrace to the CPUs %s", cpus);
 	return sf_instance_write(instance, "trace_clock", ftrace->plan->session.origin.clock, err) ?:
@@ -127,11 +122,10 @@ static int set_up_buffers(struct sf_ftrace *ftrace, struct sf_error *err)
 
 static int open_cpus(struct sf_ftrace *ftrace, struct sf_spool *spool, struct sf_error *err)
 {
-	const struct sf_record_options *options = ftrace->plan->options;
-	size_t history = options->overwrite ? options->ring_bytes ?: DEFAULT_BUFFER : 0;
+	size_t history = ftrace->plan->rings.ftrace_history;
 	long long kilobytes;
 
-	sf_cpus_for_each(number, &ftrace->target->cpus) {
+	sf_cpus_for_each(number, &ftrace->plan->cpus) {
 		sf_cleanup(free) char *file = sf_format("per_cpu/cpu%d/trace_pipe_raw", number);
 		int fd = tracefs_instance_file_open(ftrace->instance.handle, file,
 						    O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -239,7 +233,7 @@ static void take_record(struct sf_ftrace *ftrace, struct cpu *cpu, u8 *record, u
 static void drain_cpu(struct sf_ftrace *ftrace, struct cpu *cpu)
 {
 	/* A bound, because our own reads can be among the events. */
-	for (u64 pages = ftrace->buffer_bytes / ftrace->page_size + 8; pages; pages--) {
+	for (u64 pages = ftrace->plan->rings.ftrace / ftrace->page_size + 8; pages; pages--) {
 		unsigned long long time;
 
 		if (read(cpu->fd, ftrace->page, ftrace->page_size) <= 0)

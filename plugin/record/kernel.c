@@ -12,6 +12,7 @@
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
+#include "core/cgroup.h"
 #include "core/file.h"
 
 #define INITIAL_PID_NS 0xeffffffcU
@@ -111,6 +112,17 @@ static u64 lockable_bytes(int paranoid)
 	return limit.rlim_cur + 1024ULL * setting("mlock_kb", 0) * sysconf(_SC_NPROCESSORS_ONLN);
 }
 
+static u64 available_memory(void)
+{
+	sf_cleanup(free) char *info = sf_read_line("/proc/meminfo");
+	const char *line = info ? strstr(info, "\nMemAvailable:") : NULL;
+	u64 available =
+		line ? strtoull(line + strlen("\nMemAvailable:"), NULL, 10) * 1024 : UINT64_MAX;
+	u64 limit = sf_cgroup_memory_limit();
+
+	return sf_min(available, limit);
+}
+
 void sf_kernel_probe(struct sf_kernel *kernel)
 {
 	typedef struct perf_event_attr attr;
@@ -134,6 +146,8 @@ void sf_kernel_probe(struct sf_kernel *kernel)
 		.nr_cpus = nr_cpus > 0 ? nr_cpus : sysconf(_SC_NPROCESSORS_CONF),
 	};
 	kernel->lockable = lockable_bytes(kernel->paranoid);
+	kernel->memory = available_memory();
+	sf_cpus_read(&kernel->present, SF_CPU_DIR "/present");
 	kernel->bpf = kernel->cpu_wide && may_load_bpf();
 	if (!stat("/proc/self/ns/pid", &ns) && ns.st_ino != INITIAL_PID_NS)
 		kernel->pid_ns = ns.st_ino;

@@ -5,6 +5,7 @@
 
 #include <linux/perf_event.h>
 
+#include "core/cpus.h"
 #include "core/error.h"
 
 #define SF_KERNEL_BTF "/sys/kernel/btf/vmlinux"
@@ -29,7 +30,9 @@ struct sf_kernel {
 	u32 max_stack;
 	u64 max_rate;
 	u64 lockable; /* bytes that all our rings may take */
+	u64 memory;   /* bytes that are available without swapping, within our cgroup's limit */
 	u32 nr_cpus;  /* one more than the highest possible CPU */
+	struct sf_cpus present;
 };
 
 void sf_kernel_probe(struct sf_kernel *kernel);

@@ -15,7 +15,7 @@
 #include "core/formats.h"
 #include "record/aux.h"
 
-#define MAGIC	 "sample-filter spool 1"
+#define MAGIC	 "sample-filter spool 2"
 #define MAX_SIZE (256 * 1024UL * 1024)
 
 /* Either writes to @out or reads from @in. Strings that were read point into its bytes. */
@@ -95,6 +95,8 @@ static void code_entry(struct codec *codec, struct entry *entry)
 	code(codec, layout->uid);
 	code(codec, layout->gid);
 	code(codec, layout->is_side_band);
+	code(codec, layout->ring);
+	code(codec, layout->shares_ring);
 }
 
 static char *boot_id(void)
@@ -161,6 +163,8 @@ static void write_entry(struct codec *codec, const struct sf_plan *plan,
 			getuid(),
 			getgid(),
 			planned == sf_plan_side_band(plan),
+			planned->ring,
+			planned->shares_ring,
 		};
 	}
 	code_entry(codec, &entry);

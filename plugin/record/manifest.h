@@ -15,6 +15,8 @@ struct sf_layout {
 	u32 uid;
 	u32 gid;
 	u32 is_side_band;
+	u32 ring; /* the event whose streams hold its samples */
+	u32 shares_ring;
 	char *filter; /* still to be applied, or NULL */
 };
 

@@ -213,7 +213,7 @@ int sf_offcpu_survivors(struct sf_sampler *sampler, struct sf_spool *spool, stru
 					.time = sf_aux_time(sampler->whole, survivor->time) };
 		size_t stack_len = 0;
 
-		if (!sf_cpus_has(&sampler->target->cpus, survivor->cpu))
+		if (!sf_cpus_has(&sampler->whole->cpus, survivor->cpu))
 			survivor->wait.state = 0;
 		if (survivor->wait.state && survivor->ip && (sampler->plan->fields & SF_HAS_STACK))
 			stack_len = read_stack(survivor, stack);

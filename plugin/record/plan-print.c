@@ -94,10 +94,25 @@ static void print_scope(struct sf_out *out, const struct sf_event_plan *event)
 		print_line(out, "  group", "with the event above");
 }
 
+static void print_size(struct sf_out *out, const char *label, u64 bytes)
+{
+	if (bytes)
+		sf_out_printf(out, "%-16s%llu KiB a CPU\n", label, bytes / 1024);
+}
+
+static void print_ring(struct sf_out *out, const struct sf_plan *plan,
+		       const struct sf_event_plan *event)
+{
+	if (!sf_plan_owns_ring(event))
+		print_line(out, "  shares ring", plan->events.at[event->ring].spec->name);
+	print_size(out, "  ring", event->ring_bytes);
+	print_size(out, "  history", event->history_bytes);
+}
+
 static void print_aux(struct sf_out *out, const struct sf_aux_plan *aux)
 {
 	print_line(out, "  path", "the processor writes a trace, which is decoded at the end");
-	sf_out_printf(out, "%-16s%llu KiB a CPU\n", "  AUX ring", aux->ring_bytes / 1024);
+	print_size(out, "  AUX ring", aux->ring_bytes);
 	if (aux->filter.text)
 		print_line(out, "  in hardware", aux->filter.text);
 }
@@ -117,7 +132,7 @@ static void print_event(struct sf_out *out, const struct sf_plan *plan,
 		print_line(out, "  path", path_words[event->path]);
 	if (event->path == SF_PATH_EMIT || event->path == SF_PATH_OFFCPU)
 		print_type(out, "  when kept", event->layout.sample_type);
-	sf_out_printf(out, "%-16s%llu KiB a CPU\n", "  ring", event->ring_bytes / 1024);
+	print_ring(out, plan, event);
 	for (size_t term = 0; event->bound && term < sf_bound_filter_terms(event->bound); term++)
 		print_line(out,
 			   event->kernel_terms >> sf_min(term, 63) & 1 ? "  in the kernel" :
@@ -136,5 +151,10 @@ void sf_plan_print(const struct sf_plan *plan, struct sf_out *out)
 		if (trace->filter)
 			print_line(out, "  in the kernel", trace->filter);
 	}
+	print_size(out, "ftrace buffer", plan->rings.ftrace);
+	print_size(out, "  history", plan->rings.ftrace_history);
+	print_size(out, "side band", sf_plan_side_band(plan)->ring_bytes);
+	sf_out_printf(out, "%-16s%llu MiB in total\n", "all rings",
+		      sf_round_up(plan->rings.total, 1 << 20) >> 20);
 	print_line(out, "output", plan->options->output);
 }

@@ -21,6 +21,8 @@
 	(SF_HAS_TIME | SF_HAS_TID | SF_HAS_CPU | SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_IP | \
 	 SF_HAS_MODE | SF_HAS_FRAME | SF_HAS_PERIOD | OF_WAITS | SF_HAS_WAKER)
 
+#define SCHED_STAT "name: sched_stat_"
+
 #define WORDS_OF(first, last)                                                                    \
 	((2U << (offsetof(struct sf_values, last) + sizeof(((struct sf_values *)0)->last) - 1) / \
 			8) -                                                                     \
@@ -204,14 +206,26 @@ static void plan_program(const struct sf_plan *plan, struct sf_event_plan *event
 	move_modes_to_program(event);
 }
 
+bool sf_plan_counts_samples(const struct sf_event_plan *event)
+{
+	const struct sf_event_spec *spec = event->spec;
+
+	if (event->attr.freq || event->attr.sample_period != 1 ||
+	    event->event->kind != SF_KIND_SAMPLE)
+		return false;
+	/* The sched_stat tracepoints count nanoseconds. */
+	if (spec->class == SF_CLASS_TRACEPOINT)
+		return strncmp(spec->format, SCHED_STAT, strlen(SCHED_STAT)) != 0;
+	return spec->class == SF_CLASS_OCCURRENCE || spec->class == SF_CLASS_BREAKPOINT;
+}
+
 /*
  * ftrace's filter rejects before the event counts, so it matches "sample, then filter" only at
- * period 1. The sched_stat events count nanoseconds, so their twin could not count occurrences.
+ * period 1, and only a twin that counts occurrences can tell what it dropped.
  */
 static void plan_ftrace_filter(struct sf_event_plan *event)
 {
-	if (!event->bound || event->attr.freq || event->attr.sample_period != 1 ||
-	    strstr(event->spec->format, "name: sched_stat_"))
+	if (!event->bound || !sf_plan_counts_samples(event))
 		return;
 	event->ftrace_filter = sf_bound_filter_to_ftrace(event->bound, &event->kernel_terms);
 	if (event->ftrace_filter)
@@ -345,10 +359,40 @@ static int describe_traces(struct sf_plan *plan, struct sf_error *err)
 	return 0;
 }
 
+static int choose_cpus(struct sf_plan *plan, struct sf_error *err)
+{
+	const struct sf_cpus *present = &plan->kernel->present;
+	const char *list = plan->options->cpus;
+
+	if (!sf_cpus_count(present))
+		return sf_fail(err, -ENOENT, "cannot list the CPUs; mount /sys");
+	plan->cpus = *present;
+	if (list && (sf_cpus_parse(&plan->cpus, list) || !*list))
+		return sf_fail_usage(err, "-C takes a list such as 0-3,8, not '%s'", list);
+	sf_cpus_for_each(cpu, &plan->cpus) {
+		sf_cleanup(free) char *all = NULL;
+
+		if (sf_cpus_has(present, cpu))
+			continue;
+		all = sf_cpus_format(present);
+		return sf_fail_usage(err, "there is no CPU %d; this machine has %s", cpu, all);
+	}
+	return 0;
+}
+
+bool sf_plan_covers(const struct sf_plan *plan, const struct sf_event_plan *event, int cpu)
+{
+	/* A task can map its code, or end its life, on a CPU that is not sampled. */
+	if (event == sf_plan_side_band(plan) || event->path == SF_PATH_OFFCPU)
+		return true;
+	return sf_cpus_has(&plan->cpus, cpu) &&
+	       (!event->spec->has_cpus || sf_cpus_has(&event->spec->cpus, cpu));
+}
+
 int sf_plan_make(struct sf_plan *plan, const struct sf_record_options *options,
 		 const struct sf_kernel *kernel, struct sf_error *err)
 {
-	int ret = 0;
+	int ret;
 
 	*plan = (struct sf_plan){
 		.options = options,
@@ -357,7 +401,8 @@ int sf_plan_make(struct sf_plan *plan, const struct sf_record_options *options,
 		.session.origin.long_size = kernel->long_size,
 		.session.origin.big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__,
 	};
-	if (options->trigger)
+	ret = choose_cpus(plan, err);
+	if (!ret && options->trigger)
 		ret = sf_filter_parse(&plan->trigger, options->trigger, err);
 	for (size_t i = 0; !ret && i < options->events.count; i++)
 		ret = plan_event(plan, i, err);
@@ -371,7 +416,7 @@ int sf_plan_make(struct sf_plan *plan, const struct sf_record_options *options,
 		return refuse_privilege(plan, "sampling", 2, err);
 	if (!ret && sf_plan_side_band(plan)->cpu_wide && !kernel->cpu_wide)
 		return refuse_privilege(plan, "recording whole CPUs", 0, err);
-	return ret;
+	return ret ?: sf_rings_plan(plan, err);
 }
 
 void sf_plan_release(struct sf_plan *plan)

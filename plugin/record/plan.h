@@ -10,6 +10,7 @@
 #include "record/aux-plan.h"
 #include "record/kernel.h"
 #include "record/options.h"
+#include "record/ring-plan.h"
 
 /* How a sample gets into the ring. */
 enum sf_path {
@@ -29,6 +30,8 @@ struct sf_event_plan {
 	u64 fields;		       /* SF_HAS_*: what is recorded */
 	struct perf_event_attr attr;   /* of the event that samples */
 	struct perf_event_attr layout; /* of the samples in the ring */
+	u32 ring; /* the index of the event whose rings it writes to; that one has the sizes */
+	bool shares_ring;
 	u64 ring_bytes;
 	u64 history_bytes; /* what a flight recorder keeps of each CPU */
 	bool cpu_wide;
@@ -49,6 +52,8 @@ struct sf_plan {
 	SF_VEC(struct sf_event_plan) events;
 	struct sf_filter *trigger;
 	struct sf_aux_plan aux;
+	struct sf_ring_plan rings;
+	struct sf_cpus cpus; /* to sample */
 	bool inherit;
 };
 
@@ -62,6 +67,17 @@ void sf_plan_print(const struct sf_plan *plan, struct sf_out *out);
 
 /* SF_HAS_*: what a BPF filter can read of @spec's samples on every kernel. */
 u64 sf_plan_kernel_fields(const struct sf_event_spec *spec);
+
+/* Whether @event is opened on @cpu, which is present. */
+bool sf_plan_covers(const struct sf_plan *plan, const struct sf_event_plan *event, int cpu);
+
+/* Whether the event's count is exactly the number of samples that it should have given. */
+bool sf_plan_counts_samples(const struct sf_event_plan *event);
+
+static inline bool sf_plan_owns_ring(const struct sf_event_plan *event)
+{
+	return event->ring == event->event->index && !event->spec->counts_only;
+}
 
 static inline bool sf_path_uses_bpf(enum sf_path path)
 {

@@ -10,9 +10,6 @@
 #include "record/objects.h"
 #include "record/offcpu.h"
 
-/* A flight recorder's counts for one event on one CPU: enough for some minutes. */
-#define BOOKS_HISTORY (256 * 1024UL)
-
 #define for_each_sampler(sampler, recorder)                     \
 	for (struct sf_sampler *sampler = (recorder)->samplers; \
 	     sampler && sampler < (recorder)->samplers + (recorder)->nr_samplers; sampler++)
@@ -40,10 +37,8 @@ static void describe_origin(struct sf_origin *origin, const struct sf_kernel *ke
 
 static int open_spool(struct sf_recorder *recorder, struct sf_error *err)
 {
-	const struct sf_record_options *options = recorder->plan->options;
 	const struct sf_outfile *output = recorder->output;
 	sf_cleanup(sf_found_spools) struct sf_found_spools unfinished = { 0 };
-	size_t channels = recorder->plan->events.count * sf_cpus_count(&recorder->target.present);
 	int ret = sf_spool_create(&recorder->spool, output, err);
 
 	if (ret)
@@ -54,7 +49,7 @@ static int open_spool(struct sf_recorder *recorder, struct sf_error *err)
 		sf_note("%s holds a recording that was cut off; finish it with 'trace-cmd sample-filter recover', or remove it",
 			unfinished.at[0].path);
 	recorder->books = sf_spool_add_stream(&recorder->spool, SF_SOURCE_BOOKS, SF_NO_CPU,
-					      options->overwrite ? BOOKS_HISTORY * channels : 0);
+					      recorder->plan->rings.counts_history);
 	return sf_aux_describe(recorder->plan, &recorder->spool, err) ?:
 		       sf_manifest_write(&recorder->spool, recorder->plan, err);
 }
@@ -83,6 +78,8 @@ static int open_samplers(struct sf_recorder *recorder, struct sf_error *err)
 		struct sf_sampler *sampler = &recorder->samplers[recorder->nr_samplers++];
 
 		sf_sampler_init(sampler, plan, event, &recorder->target, &recorder->spool);
+		if (event->shares_ring)
+			sf_sampler_share_rings(sampler, &recorder->samplers[event->ring]);
 		sampler->leader = event->spec->group_member ? leader : NULL;
 		leader = sampler->leader ?: sampler;
 		if (!sampler->channels.count)
@@ -133,7 +130,7 @@ int sf_recorder_open(struct sf_recorder *recorder, struct sf_plan *plan, struct 
 	if (ret)
 		return ret;
 	recorder->generations = sf_alloc(SF_MAX_CPUS, sizeof(*recorder->generations));
-	sf_cpus_for_each(cpu, &recorder->target.present)
+	sf_cpus_for_each(cpu, &recorder->plan->kernel->present)
 		recorder->generations[cpu] = sf_cpu_generation(cpu);
 	ret = open_spool(recorder, err)						      ?:
 		      sf_follow_open(&recorder->follow, plan, &recorder->target, err) ?:
@@ -213,7 +210,7 @@ bool sf_recorder_follow_cpus(struct sf_recorder *recorder)
 {
 	bool changed = false;
 
-	sf_cpus_for_each(cpu, &recorder->target.present) {
+	sf_cpus_for_each(cpu, &recorder->plan->kernel->present) {
 		u64 generation = sf_cpu_generation(cpu);
 
 		if (generation == recorder->generations[cpu])

@@ -3,33 +3,20 @@
 #include "record/sampler.h"
 
 #include <bpf/bpf.h>
+#include <event-parse.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#define MIN_RING (64 * 1024UL)
 /* The reader wakes when this part of a ring is full, or this many bytes of it. */
 #define WAKEUP_PART  4
 #define WAKEUP_BYTES (512 * 1024UL)
-
-static bool covers(const struct sf_sampler *sampler, int cpu)
-{
-	const struct sf_event_plan *plan = sampler->plan;
-
-	/* A task can map its code, or end its life, on a CPU that is not sampled. */
-	if (plan == sf_plan_side_band(sampler->whole) || plan->path == SF_PATH_OFFCPU)
-		return true;
-	return sf_cpus_has(&sampler->target->cpus, cpu) &&
-	       (!plan->spec->has_cpus || sf_cpus_has(&plan->spec->cpus, cpu));
-}
 
 void sf_sampler_init(struct sf_sampler *sampler, const struct sf_plan *whole,
 		     const struct sf_event_plan *plan, const struct sf_target *target,
 		     struct sf_spool *spool)
 {
-	bool in_memory = whole->options->overwrite && plan != sf_plan_side_band(whole);
-
 	*sampler = (struct sf_sampler){
 		.whole = whole,
 		.plan = plan,
@@ -39,19 +26,34 @@ void sf_sampler_init(struct sf_sampler *sampler, const struct sf_plan *whole,
 		.cgroup = -1,
 		.task_event = -1,
 	};
-	sf_cpus_for_each(cpu, &target->present) {
-		if (!covers(sampler, cpu))
+	sf_cpus_for_each(cpu, &whole->kernel->present) {
+		if (!sf_plan_covers(whole, plan, cpu))
 			continue;
 		*sf_vec_add(&sampler->channels) = (struct sf_channel){
 			.sampler = sampler,
 			.cpu = cpu,
 			.owner = -1,
-			.stream = sf_spool_add_stream(spool, (int)plan->event->index, cpu,
-						      in_memory ? plan->history_bytes : 0),
+			.stream = sf_plan_owns_ring(plan) ?
+					  sf_spool_add_stream(spool, (int)plan->ring, cpu,
+							      plan->history_bytes) :
+					  NULL,
 			.aux.stream = plan->spec == whole->aux.spec ?
 					      sf_spool_add_stream(spool, SF_SOURCE_AUX, cpu, 0) :
 					      NULL,
 		};
+	}
+	sf_vec_for_each(channel, &sampler->channels)
+		channel->carrier = channel;
+}
+
+void sf_sampler_share_rings(struct sf_sampler *sampler, struct sf_sampler *owner)
+{
+	for (size_t i = 0; i < sampler->channels.count; i++) {
+		struct sf_channel *channel = &sampler->channels.at[i];
+
+		channel->carrier = &owner->channels.at[i];
+		sf_map_add(&channel->carrier->members, sampler->plan->event->tracepoint->id,
+			   channel);
 	}
 }
 
@@ -78,7 +80,7 @@ int sf_sampler_load(struct sf_sampler *sampler, int members_fd, struct sf_error 
 	if (mapped == MAP_FAILED)
 		return sf_fail_errno(err, "cannot map the counts of %s", plan->spec->name);
 	sampler->books = mapped;
-	sf_cpus_for_each(cpu, &sampler->target->cpus)
+	sf_cpus_for_each(cpu, &sampler->whole->cpus)
 		sampler->books[cpu].listed = 1;
 	return 0;
 }
@@ -142,30 +144,18 @@ static int open_owner(const struct sf_channel *channel)
 	return sf_perf_open(&attr, sends || plan->cpu_wide ? -1 : 0, channel->cpu, -1, 0);
 }
 
-/* Without CAP_IPC_LOCK all rings share one allowance, so take less than was planned. */
-static void fit_allowance(struct sf_sampler *sampler)
-{
-	const struct sf_plan *whole = sampler->whole;
-	u64 share = whole->kernel->lockable / whole->events.count /
-		    sf_cpus_count(&sampler->target->present);
-
-	while (!whole->options->ring_bytes && sampler->ring_bytes > MIN_RING &&
-	       sampler->ring_bytes + sysconf(_SC_PAGESIZE) > share)
-		sampler->ring_bytes /= 2;
-}
-
 static int open_ring(struct sf_channel *channel, struct sf_error *err)
 {
 	struct sf_sampler *sampler = channel->sampler;
 	int ret;
 
-	fit_allowance(sampler);
 	channel->owner = open_owner(channel);
 	if (channel->owner < 0)
 		return explain(sampler, channel->owner, 0, err);
 	ret = sf_ring_map(&channel->ring, channel->owner, sampler->ring_bytes);
 	/* Other recorders of this user draw on the same allowance. */
-	if (ret && !sampler->whole->options->ring_bytes && sampler->ring_bytes > MIN_RING) {
+	if (ret && !sampler->whole->options->ring_bytes &&
+	    sampler->ring_bytes > sf_ring_least(sampler->plan)) {
 		close(channel->owner);
 		sampler->ring_bytes /= 2;
 		return -EAGAIN;
@@ -296,19 +286,21 @@ int sf_channel_open(struct sf_channel *channel, struct sf_error *err)
 	const struct sf_sampler *sampler = channel->sampler;
 	const struct sf_event_plan *plan = sampler->plan;
 	bool online = sf_cpu_generation(channel->cpu), fresh = !channel->fds.count;
+	bool owns_ring = sf_plan_owns_ring(plan);
 	int ret = 0;
 
 	/* A task's event can be opened for an offline CPU, and then waits for it. */
 	if (fresh && plan->path != SF_PATH_OFFCPU && (online || !plan->cpu_wide))
 		ret = open_events(channel, err);
-	if (ret || channel->ring.page || plan->spec->counts_only ||
-	    (!online && ring_dies_with_cpu(sampler)))
+	if (ret || plan->spec->counts_only || (!online && ring_dies_with_cpu(sampler)) ||
+	    (owns_ring ? channel->ring.page != NULL : !fresh))
 		return ret;
 	do
-		ret = open_ring(channel, err);
+		ret = owns_ring ? open_ring(channel, err) : 0;
 	while (ret == -EAGAIN);
 	sf_vec_for_each(fd, &channel->fds) {
-		if (!ret && *fd >= 0 && ioctl(*fd, PERF_EVENT_IOC_SET_OUTPUT, channel->owner))
+		if (!ret && *fd >= 0 &&
+		    ioctl(*fd, PERF_EVENT_IOC_SET_OUTPUT, channel->carrier->owner))
 			ret = sf_fail_errno(err, "cannot connect %s to its ring", plan->spec->name);
 		if (!ret && *fd >= 0 && channel->aux.stream && !channel->aux.page)
 			ret = sf_aux_ring_map(&channel->aux, sampler->whole, channel->ring.page,
@@ -384,6 +376,7 @@ void sf_sampler_release(struct sf_sampler *sampler)
 	sf_vec_for_each(channel, &sampler->channels) {
 		close_events(channel);
 		close_ring(channel);
+		sf_map_release(&channel->members, NULL);
 		free(channel->fds.at);
 		free(channel->twins.at);
 	}

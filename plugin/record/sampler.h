@@ -16,13 +16,20 @@ struct sf_sampler;
 typedef void sf_watch_fn(void *context, int cpu, const struct perf_event_header *record);
 
 /*
- * Each event has a ring of its own on each CPU. Software events share a prepared sample, so the id
- * in one can be another event's; the ring that it came through cannot be wrong.
+ * One event on one CPU. Software events share a prepared sample, so the id in one can be another
+ * event's. A sample is therefore known by the ring that it came through, and where tracepoints
+ * share one, by the type in its raw data.
  */
 struct sf_channel {
 	struct sf_sampler *sampler;
 	int cpu;
-	int owner; /* the event that the ring belongs to, or -1 */
+	struct sf_channel
+		*carrier; /* whose ring and stream it uses: its own, unless it shares them */
+	struct sf_map
+		members; /* of a shared ring: the channels that write to it, by tracepoint id */
+	u64 shared_lost; /* of a shared ring: the sum over its LOST records */
+	u64 shared_lost_read; /* the carrier's, when this channel's counts were last read */
+	int owner;	      /* the event that the ring belongs to, or -1 */
 	struct sf_ring ring;
 	struct sf_aux_ring aux;
 	SF_VEC(int)
@@ -55,6 +62,8 @@ struct sf_sampler {
 void sf_sampler_init(struct sf_sampler *sampler, const struct sf_plan *whole,
 		     const struct sf_event_plan *plan, const struct sf_target *target,
 		     struct sf_spool *spool);
+/* For tracepoints, before any is opened. @owner may be @sampler itself. */
+void sf_sampler_share_rings(struct sf_sampler *sampler, struct sf_sampler *owner);
 void sf_sampler_release(struct sf_sampler *sampler);
 
 /* Loads sampler->bpf, which is open and has the maps of bpf/books.h, with the event's filter. */

@@ -6,8 +6,6 @@
 #include <pwd.h>
 #include <sys/stat.h>
 
-#define CPU_DIR "/sys/devices/system/cpu"
-
 static void add_once(struct sf_ids *ids, u32 id)
 {
 	sf_vec_for_each(old, ids)
@@ -60,32 +58,14 @@ static int add_processes_of(struct sf_target *target, const char *user, struct s
 	return 0;
 }
 
-static int choose_cpus(struct sf_target *target, const char *list, struct sf_error *err)
-{
-	if (sf_cpus_read(&target->present, CPU_DIR "/present"))
-		return sf_fail(err, -ENOENT, "cannot list the CPUs; mount /sys");
-	target->cpus = target->present;
-	if (list && (sf_cpus_parse(&target->cpus, list) || !*list))
-		return sf_fail_usage(err, "-C takes a list such as 0-3,8, not '%s'", list);
-	sf_cpus_for_each(cpu, &target->cpus) {
-		sf_cleanup(free) char *present = NULL;
-
-		if (sf_cpus_has(&target->present, cpu))
-			continue;
-		present = sf_cpus_format(&target->present);
-		return sf_fail_usage(err, "there is no CPU %d; this machine has %s", cpu, present);
-	}
-	return 0;
-}
-
 int sf_target_resolve(struct sf_target *target, const struct sf_record_options *options,
 		      u32 command, struct sf_error *err)
 {
-	int ret = choose_cpus(target, options->cpus, err);
+	int ret = 0;
 
 	target->whole_processes = !options->tids;
 	target->is_command = sf_record_options_follow_command(options);
-	if (!ret && !target->is_command && !sf_proc_is_ours())
+	if (!target->is_command && !sf_proc_is_ours())
 		ret = sf_fail(
 			err, -ENOENT,
 			"/proc shows another PID namespace; mount this one's, as unshare --mount-proc does");
@@ -138,6 +118,6 @@ u64 sf_cpu_generation(int cpu)
 	char path[64];
 	struct stat st;
 
-	snprintf(path, sizeof(path), CPU_DIR "/cpu%d/topology", cpu);
+	snprintf(path, sizeof(path), SF_CPU_DIR "/cpu%d/topology", cpu);
 	return stat(path, &st) ? 0 : st.st_ino;
 }

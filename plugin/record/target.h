@@ -7,8 +7,6 @@
 #include "record/procfs.h"
 
 struct sf_target {
-	struct sf_cpus present;
-	struct sf_cpus cpus;	 /* those to sample */
 	struct sf_ids processes; /* both empty when whole CPUs are watched */
 	struct sf_ids threads;
 	bool whole_processes; /* rather than single threads of them */

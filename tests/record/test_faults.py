@@ -2,19 +2,14 @@
 
 import json
 import re
-import shutil
 from pathlib import Path
 
 import pytest
-from recordings import FAULTS, KNOWN_FAULTS, RECORD, TASKS, counts, quoted
+from recordings import FAULTS, KNOWN_FAULTS, NEXT_TICK, RECORD, TASKS, counts, quoted
 from recordings import recorder, started, wait_until
 from support import TRACE_CMD, need_program, need_root, run, script, sf
 
 KNOWN = quoted(KNOWN_FAULTS)
-
-
-def spooled_bytes():
-    return sum(path.stat().st_size for path in Path().glob("trace.dat.spool-*/0.*"))
 
 
 def program_ids(pid):
@@ -33,10 +28,8 @@ def test_after_a_kill_recover_gives_what_was_recorded():
     command = ("--", "sh", "-c", f"{FAULTS} 500; read -r line")
     with recorder("-g", *KNOWN_FAULTS, "--off-cpu", *command) as process:
         process.stdout.readline()
-        wait_until(lambda: spooled_bytes() and list(Path().glob("trace.dat.spool-*/-1.*")))
+        run(TASKS, "ticks", process.pid)
         assert "no trace.dat.spool" in sf("recover", status=1).stderr
-        # Ten ticks of the recorder, after which nothing is left in its rings.
-        run("sleep", "0.5")
         programs = program_ids(process.pid)
         process.kill()
     assert Path("trace.dat").read_text() == "earlier"
@@ -73,7 +66,7 @@ def test_on_a_full_disk_recover_writes_elsewhere(guest):
 def test_a_cpu_that_goes_and_comes_back_is_recorded_again(guest, scope):
     online = "/sys/devices/system/cpu/cpu1/online"
     on_it = f"taskset -c 1 {FAULTS} 100"
-    steps = f"{on_it}; echo 0 >{online}; {FAULTS} 10; echo 1 >{online}; sleep 2; {on_it}"
+    steps = f"{on_it}; echo 0 >{online}; {FAULTS} 10; echo 1 >{online}; {NEXT_TICK}; {on_it}"
     guest.sh(f"{RECORD} {scope} {KNOWN} -- sh -c '{steps}'")
     assert counts()[0] == 210
 
@@ -82,16 +75,16 @@ def test_a_cpu_that_was_offline_at_the_start(guest):
     """Until the recorder has seen it come, its samples have no ring and are lost."""
     online = "/sys/devices/system/cpu/cpu1/online"
     on_it = f"taskset -c 1 {FAULTS} 100"
-    steps = f"kill -STOP $PPID; echo 1 >{online}; {on_it}; kill -CONT $PPID; sleep 2; {on_it}"
+    steps = f"kill -STOP $PPID; echo 1 >{online}; {on_it}; kill -CONT $PPID; {NEXT_TICK}; {on_it}"
     guest.sh(f"echo 0 >{online}; {RECORD} {KNOWN} -- sh -c '{steps}'")
     assert counts()[::2] == (100, 100)
 
 
 @pytest.mark.parametrize("through_shell", [False, True])
 def test_a_setuid_exec_is_explained(guest, through_shell):
-    command = "sh -c '/tmp/nap 2; exit'" if through_shell else "/tmp/nap 0"
+    command = f"sh -c '{NEXT_TICK} | /tmp/nap crowd 1'" if through_shell else "/tmp/nap storm 0"
     done = guest.sh(
-        f"""cp {shutil.which("sleep")} /tmp/nap; chown nobody /tmp/nap; chmod u+s /tmp/nap
+        f"""cp {TASKS} /tmp/nap; chown nobody /tmp/nap; chmod u+s /tmp/nap
         {RECORD} -e page-faults -- {command}; rm /tmp/nap"""
     )
     assert "nap is setuid" in done.stderr

@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from recordings import FAULTS, KNOWN_FAULTS, counts, files, recorder, spooled, wait_for_file
+from recordings import FAULTS, KNOWN_FAULTS, NEXT_TICK, counts, files, recorder, wait_for_file
 from support import need_root, sf
 
 
@@ -13,9 +13,8 @@ def kill_a_recorder(pages, *options):
     """Leaves a spool with that many faults, all from CPU 0, and returns it."""
     need_root()
     before = set(Path().glob("*.spool-*"))
-    steps = f"kill -STOP $PPID; taskset -c 0 {FAULTS} {pages}; kill -CONT $PPID"
-    wait = spooled("0.0", but=before)
-    sf("record", *options, *KNOWN_FAULTS, "sh", "-c", f"{steps}; {wait}; kill -9 $PPID", status=-9)
+    steps = f"taskset -c 0 {FAULTS} {pages}; {NEXT_TICK}; kill -9 $PPID"
+    sf("record", *options, *KNOWN_FAULTS, "sh", "-c", steps, status=-9)
     (spool,) = set(Path().glob("*.spool-*")) - before
     return spool
 

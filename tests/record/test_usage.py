@@ -5,7 +5,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from recordings import FAULTS, KNOWN_FAULTS, TASKS, counts, recorder, started, wait_for_file
+from recordings import FAULTS, KNOWN_FAULTS, NEXT_TICK, TASKS, counts, recorder, started
+from recordings import wait_for_file
 from support import FAULT_RANGE, TRACE_CMD, need_root, run, script, sf
 
 REFUSED = [
@@ -120,7 +121,8 @@ def test_a_recording_of_a_process_ends_with_it():
 
 def test_a_delay_leaves_out_the_beginning():
     need_root()
-    sf("record", "-D", 1500, *KNOWN_FAULTS, "--", "sh", "-c", f"{FAULTS} 3; sleep 2.5; {FAULTS} 4")
+    steps = f"{FAULTS} 3; sleep 1.5; {NEXT_TICK}; {FAULTS} 4"
+    sf("record", "-D", 1500, *KNOWN_FAULTS, "--", "sh", "-c", steps)
     assert [record["sym"] for record in script(kind="sample")] == ["touch"] * 4
 
 

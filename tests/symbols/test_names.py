@@ -8,12 +8,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from recordings import spooled, started
+from recordings import NEXT_TICK, started
 from support import TRACE_CMD, need_program, need_root, run, script, sf, workload
 from symbols.programs import RECORDERS, build, functions, perf, record, touches
 
 # In front of a program that lingers, lets it go once the recorder has seen where its root is.
-UNTIL_SEEN = f"{spooled('-3.*')} |"
+UNTIL_SEEN = "until find . -path './*.spool-*/-3.*' -size +0 | grep -q .; do :; done |"
 both = pytest.mark.parametrize("recorder", RECORDERS)
 
 
@@ -124,7 +124,7 @@ def test_a_binary_that_changed_since_perf_ran_is_reported_once_and_not_used(flag
 def test_a_binary_that_changes_while_recording_is_used_only_from_then_on(flags, replace):
     program = build("named.c", "program", flags)
     build("named.c", "other", "-DNAME=later", "-DPAGES=2", flags)
-    steps = f"./program; sleep 0.1; {replace} other program; ./program"
+    steps = f"./program; {NEXT_TICK}; {replace} other program; ./program"
     done = record("record", "sh", "-c", steps)
     assert functions() == {None: 5, "later": 2}
     assert done.stderr.count(f"{program} has changed") == 1

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from recordings import spooled
+from recordings import NEXT_TICK
 from support import ROOT, need_root, rows, script, sf, workload
 from symbols.programs import RECORDERS, SOURCES, build, line_of, perf, record, touches
 
@@ -103,9 +103,8 @@ def test_a_filter_sees_the_c_librarys_inlined_calls_in_a_short_recording():
 def test_a_recovered_recording_has_the_c_librarys_lines():
     need_root()
     build("calls.c", "calls")
-    steps = f"kill -STOP $PPID; taskset -c 0 ./calls qsort; kill -CONT $PPID; {spooled('-1.*')}"
     options = ("-e", "page-faults", "--filter", "user", "-d", "-o", "recording")
-    sf("record", *options, "sh", "-c", f"{steps}; kill -9 $PPID", status=-9)
+    sf("record", *options, "sh", "-c", f"./calls qsort; {NEXT_TICK}; kill -9 $PPID", status=-9)
     sf("recover")
     found = rows("-i", "recording", "--sort", "sym,srcline", "--filter", "sym == _int_malloc")
     if not found:

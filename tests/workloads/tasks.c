@@ -9,6 +9,7 @@
  *   tasks hang           prints a line, then waits for ever in hang_here()
  *   tasks crowd COUNT    starts COUNT threads and prints a line. After a byte on standard input,
  *                        each reads one new page from 0x200000000000 up
+ *   tasks ticks PID      waits until PID has gone to sleep in poll() three times
  */
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -166,6 +167,55 @@ static int crowd(long count)
 	return 0;
 }
 
+/* What follows @key in the file @name of @pid, or NULL. It holds until the next call. */
+static const char *find_in_proc(long pid, const char *name, const char *key)
+{
+	static char text[8192];
+	const char *found;
+	FILE *file;
+
+	snprintf(text, sizeof(text), "/proc/%ld/%s", pid, name);
+	file = fopen(text, "r");
+	if (!file)
+		exit(1);
+	text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
+	fclose(file);
+	found = strstr(text, key);
+	return found ? found + strlen(key) : NULL;
+}
+
+static long sleeps_of(long pid)
+{
+	const char *count = find_in_proc(pid, "status", "\nvoluntary_ctxt_switches:");
+
+	return count ? strtol(count, NULL, 10) : 0;
+}
+
+static int is_in_poll(long pid)
+{
+	long call = strtol(find_in_proc(pid, "syscall", ""), NULL, 10);
+
+#ifdef SYS_poll
+	return call == SYS_poll;
+#else
+	return call == SYS_ppoll;
+#endif
+}
+
+static int ticks(long pid)
+{
+	alarm(60);
+	for (long seen = 0, last = 0; seen < 3; usleep(5000)) {
+		long sleeps = sleeps_of(pid);
+
+		if (sleeps != last && is_in_poll(pid) && sleeps == sleeps_of(pid)) {
+			last = sleeps;
+			seen++;
+		}
+	}
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
@@ -181,6 +231,8 @@ int main(int argc, char **argv)
 		return hang();
 	if (!strcmp(mode, "crowd"))
 		return crowd(count);
-	fputs("usage: tasks storm|vfork|stacks|hang|crowd [COUNT]\n", stderr);
+	if (!strcmp(mode, "ticks"))
+		return ticks(count);
+	fputs("usage: tasks storm|vfork|stacks|hang|crowd|ticks [NUMBER]\n", stderr);
 	return 2;
 }
