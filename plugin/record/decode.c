@@ -105,6 +105,14 @@ u64 sf_decoder_time(const struct sf_decoder *decoder, const struct sf_feed *feed
 	return sf_perf_time(&decoder->manifest.layouts.at[feed->source].attr, &view);
 }
 
+u64 sf_decoder_rank(const struct sf_decoder *decoder, const struct sf_feed *feed)
+{
+	bool side_band =
+		feed->source >= 0 && decoder->manifest.layouts.at[feed->source].is_side_band;
+
+	return (side_band ? 0 : 1 + (u64)(u32)feed->source) * (SF_MAX_CPUS + 1) + feed->cpu + 1;
+}
+
 static int pass(const struct sf_decoder *decoder, struct sf_record *record, struct sf_sink *sink,
 		struct sf_error *err)
 {

@@ -39,6 +39,9 @@ bool sf_decoder_knows(const struct sf_decoder *decoder, const struct sf_feed *fe
 u64 sf_decoder_time(const struct sf_decoder *decoder, const struct sf_feed *feed,
 		    const struct perf_event_header *record);
 
+/* Orders the streams whose records have one time: tasks and mappings come before samples. */
+u64 sf_decoder_rank(const struct sf_decoder *decoder, const struct sf_feed *feed);
+
 /* Passes what @record holds to @sink, or to the machine. */
 int sf_decoder_take(struct sf_decoder *decoder, struct sf_feed *feed,
 		    const struct perf_event_header *record, struct sf_sink *sink,

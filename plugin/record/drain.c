@@ -141,7 +141,7 @@ u64 sf_sampler_lost(const struct sf_sampler *sampler)
 	u64 lost = 0;
 
 	sf_vec_for_each(channel, &sampler->channels)
-		lost += channel->booked.lost;
+		lost += channel->booked.lost + channel->booked.estimated;
 	return lost;
 }
 

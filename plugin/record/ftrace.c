@@ -285,3 +285,12 @@ void sf_ftrace_account(struct sf_ftrace *ftrace, struct sf_stream *books, u64 ti
 		sf_stream_note(books, note, &change, sizeof(change), NULL, 0);
 	}
 }
+
+u64 sf_ftrace_lost(const struct sf_ftrace *ftrace)
+{
+	u64 lost = 0;
+
+	sf_vec_for_each(cpu, &ftrace->cpus)
+		lost += cpu->lost;
+	return lost;
+}

@@ -24,5 +24,7 @@ int sf_ftrace_fd(const struct sf_ftrace *ftrace, size_t index);
 void sf_ftrace_drain(struct sf_ftrace *ftrace);
 /* Writes to @books what has been lost since the last time. */
 void sf_ftrace_account(struct sf_ftrace *ftrace, struct sf_stream *books, u64 time);
+/* What has been counted as lost so far. */
+u64 sf_ftrace_lost(const struct sf_ftrace *ftrace);
 
 #endif

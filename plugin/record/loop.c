@@ -83,9 +83,7 @@ static void wait_and_drain(struct loop *loop, u64 until)
 		struct sf_channel *channel = loop->channels.at[i];
 		struct pollfd *fd = &loop->fds.at[i];
 
-		/* A trigger must know the tasks of the samples that it is about to see. */
-		if (channel &&
-		    (fd->revents || (loop->recorder->trigger && channel->sampler->watch)))
+		if (channel && fd->revents)
 			sf_channel_drain(channel);
 		ftrace |= !channel && fd->revents;
 		if (fd->revents & (POLLHUP | POLLERR))
@@ -93,6 +91,8 @@ static void wait_and_drain(struct loop *loop, u64 until)
 	}
 	if (ftrace)
 		sf_ftrace_drain(loop->recorder->ftrace);
+	if (loop->recorder->trigger)
+		sf_recorder_run_trigger(loop->recorder);
 }
 
 static bool is_over(const struct loop *loop, bool ticked)
@@ -104,11 +104,7 @@ static bool is_over(const struct loop *loop, bool ticked)
 		sf_note("the recording has reached --max-size, and ends here");
 		return true;
 	}
-	if (sf_trigger_fired(recorder->trigger)) {
-		sf_note("a record matched the trigger, and the recording ends here");
-		return true;
-	}
-	if (loop->interrupted || recorder->spool.error)
+	if (sf_trigger_fired(recorder->trigger) || loop->interrupted || recorder->spool.error)
 		return true;
 	if (options->command)
 		return sf_command_reap(recorder->command, false);

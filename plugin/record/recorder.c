@@ -170,8 +170,7 @@ static void account(struct sf_recorder *recorder, bool final)
 {
 	u64 now = sf_aux_time(recorder->plan, sf_now());
 
-	/* The side-band event first: a trigger needs its names, and the books its number of tasks.
-	 */
+	/* The side-band event first, since the other counts depend on its number of tasks. */
 	for (size_t i = recorder->nr_samplers; i--;)
 		sf_sampler_account(&recorder->samplers[i], recorder->books, now, final,
 				   recorder->target.threads.count + recorder->watch.forks +
@@ -179,6 +178,21 @@ static void account(struct sf_recorder *recorder, bool final)
 	if (recorder->ftrace)
 		sf_ftrace_account(recorder->ftrace, recorder->books, now);
 	sf_spool_flush(&recorder->spool);
+	if (recorder->trigger)
+		sf_trigger_run(recorder->trigger, final ? UINT64_MAX : now);
+}
+
+void sf_recorder_run_trigger(struct sf_recorder *recorder)
+{
+	u64 now = sf_now();
+
+	for_each_sampler(sampler, recorder)
+		sf_vec_for_each(channel, &sampler->channels)
+			sf_channel_drain(channel);
+	if (recorder->ftrace)
+		sf_ftrace_drain(recorder->ftrace);
+	sf_spool_flush(&recorder->spool);
+	sf_trigger_run(recorder->trigger, now);
 }
 
 void sf_recorder_account(struct sf_recorder *recorder)
@@ -248,6 +262,26 @@ static void book_unfollowed(struct sf_recorder *recorder)
 	sf_stream_note(recorder->books, note, &change, sizeof(change), NULL, 0);
 }
 
+/* The counts in the file are only those of its window, so this loss may be in none of them. */
+static void report_trigger(const struct sf_recorder *recorder)
+{
+	u64 lost = recorder->ftrace ? sf_ftrace_lost(recorder->ftrace) : 0;
+	u64 names = sf_sampler_lost(side_band(recorder));
+
+	for_each_sampler(sampler, recorder)
+		lost += sampler == side_band(recorder) ? 0 : sf_sampler_lost(sampler);
+	if (sf_trigger_fired(recorder->trigger))
+		sf_note("a record matched the trigger, and the recording ends there");
+	else
+		sf_note("the trigger never fired, so the file has the end of the recording");
+	if (lost)
+		sf_warn("%llu records were lost before the trigger could see them, so it may have missed a match; sample less often, or filter more in the kernel",
+			lost);
+	if (names)
+		sf_warn("%llu task or mapping records were lost before the trigger could see them, so it may have missed a match on a name",
+			names);
+}
+
 void sf_recorder_stop(struct sf_recorder *recorder)
 {
 	if (recorder->ftrace)
@@ -263,6 +297,8 @@ void sf_recorder_stop(struct sf_recorder *recorder)
 		sf_bpf_detach(&sampler->bpf);
 	book_unfollowed(recorder);
 	account(recorder, true);
+	if (recorder->trigger)
+		report_trigger(recorder);
 	recorder->started = false;
 	sf_ftrace_free(sf_take(recorder->ftrace));
 	sf_bpf_detach(&recorder->follow.bpf);

@@ -36,6 +36,9 @@ int sf_recorder_start(struct sf_recorder *recorder, struct sf_error *err);
 /* Drains everything and writes the counts so far. */
 void sf_recorder_account(struct sf_recorder *recorder);
 
+/* With a trigger: drains everything, and tests what has come. */
+void sf_recorder_run_trigger(struct sf_recorder *recorder);
+
 /* Follows CPUs that have gone or come. Returns whether any has, and so descriptors have changed. */
 bool sf_recorder_follow_cpus(struct sf_recorder *recorder);
 

@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "core/heap.h"
 #include "record/aux-replay.h"
 
 #define BUFFER_SIZE (128 * 1024UL)
@@ -23,7 +24,7 @@ struct replay {
 	struct sf_aux_replay aux;
 	const struct sf_spool *spool;
 	SF_VEC(struct reader) readers;
-	SF_VEC(struct reader *) heap; /* those with a record in hand, the earliest first */
+	struct sf_heap heap; /* those with a record in hand */
 };
 
 static const struct perf_event_header *in_hand(const struct reader *reader)
@@ -69,20 +70,6 @@ static int fetch(struct replay *replay, struct reader *reader, struct sf_error *
 	return 1;
 }
 
-static void sift_down(struct replay *replay, size_t at)
-{
-	struct reader **heap = replay->heap.at, *moving = heap[at];
-
-	for (size_t child; (child = 2 * at + 1) < replay->heap.count; at = child) {
-		child +=
-			child + 1 < replay->heap.count && heap[child + 1]->time < heap[child]->time;
-		if (moving->time <= heap[child]->time)
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = moving;
-}
-
 static int replay_read(struct sf_source *source, struct sf_sink *sink, struct sf_error *err)
 {
 	struct replay *replay = container_of(source, struct replay, source);
@@ -91,13 +78,12 @@ static int replay_read(struct sf_source *source, struct sf_sink *sink, struct sf
 	sf_vec_for_each(reader, &replay->readers) {
 		ret = fetch(replay, reader, err);
 		if (ret > 0)
-			*sf_vec_add(&replay->heap) = reader;
+			sf_heap_push(&replay->heap, reader->time,
+				     sf_decoder_rank(&replay->decoder, &reader->feed), reader);
 		damage = sf_min(damage, ret);
 	}
-	for (size_t at = replay->heap.count; at--;)
-		sift_down(replay, at);
 	while (replay->heap.count) {
-		struct reader *reader = replay->heap.at[0];
+		struct reader *reader = replay->heap.at[0].stream;
 
 		ret = sf_aux_replay_up_to(&replay->aux, &replay->decoder, &reader->feed, in_hand(reader), reader->time, sink, err) ?:
 			      sf_decoder_take(&replay->decoder, &reader->feed, in_hand(reader),
@@ -107,10 +93,11 @@ static int replay_read(struct sf_source *source, struct sf_sink *sink, struct sf
 		reader->at += in_hand(reader)->size;
 		/* After a crash a file may end in zeros; the other streams are still good. */
 		ret = fetch(replay, reader, err);
-		if (ret <= 0)
-			replay->heap.at[0] = replay->heap.at[--replay->heap.count];
+		if (ret > 0)
+			sf_heap_advance(&replay->heap, reader->time);
+		else
+			sf_heap_pop(&replay->heap);
 		damage = sf_min(damage, ret);
-		sift_down(replay, 0);
 	}
 	return sf_aux_replay_rest(&replay->aux, sink, err) ?: damage;
 }

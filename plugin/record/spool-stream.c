@@ -80,24 +80,19 @@ static void drop_oldest(struct sf_stream *stream)
 	stream->tail += header->size;
 }
 
-static void append_to_memory(struct sf_stream *stream, const void *record, size_t len)
+void sf_stream_keep(struct sf_stream *stream, const struct perf_event_header *record)
 {
-	size_t at = stream->head % stream->capacity, first = sf_min(len, stream->capacity - at);
+	size_t len = record->size, at, first;
 
+	if (!stream->memory)
+		return;
+	at = stream->head % stream->capacity;
+	first = sf_min(len, stream->capacity - at);
 	while (stream->head + len - stream->tail > stream->capacity)
 		drop_oldest(stream);
 	memcpy(stream->memory + at, record, first);
 	memcpy(stream->memory, (const u8 *)record + first, len - first);
 	stream->head += len;
-}
-
-/* What came after a trigger must not push out what led up to it. The books still count. */
-static bool is_too_late(const struct sf_stream *stream, const struct perf_event_header *record)
-{
-	u64 frozen_at = stream->spool->frozen_at;
-
-	return frozen_at && stream->source != SF_SOURCE_BOOKS && sf_record_is_timed(record) &&
-	       ((const struct sf_note *)record)->time > frozen_at;
 }
 
 void sf_stream_write(struct sf_stream *stream, const void *records, size_t len)
@@ -106,15 +101,16 @@ void sf_stream_write(struct sf_stream *stream, const void *records, size_t len)
 
 	if (!stream->memory)
 		append_to_file(stream, records, len);
-	for (size_t at = 0; at < len && (stream->memory || spool->observer);) {
-		const struct perf_event_header *header = (const void *)((const u8 *)records + at);
+	if (len && spool->observer && stream->source != SF_SOURCE_BOOKS) {
+		spool->observer(spool->observer_context, stream, stream->source, stream->cpu,
+				records, len);
+		return;
+	}
+	for (size_t at = 0; stream->memory && at < len;) {
+		const struct perf_event_header *record = (const void *)((const u8 *)records + at);
 
-		if (stream->memory && !is_too_late(stream, header))
-			append_to_memory(stream, header, header->size);
-		if (spool->observer)
-			spool->observer(spool->observer_context, stream->source, stream->cpu,
-					header);
-		at += header->size;
+		sf_stream_keep(stream, record);
+		at += record->size;
 	}
 }
 

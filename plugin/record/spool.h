@@ -79,8 +79,10 @@ static inline bool sf_is_message(const struct perf_event_header *sample)
 
 struct sf_stream;
 
-/* Sees each record as it is written. */
-typedef void sf_spool_observer_fn(void *context, int source, int cpu, const void *record);
+/* Is given what is written to any stream but the counts', and decides what sf_stream_keep() gets.
+ */
+typedef void sf_spool_observer_fn(void *context, struct sf_stream *stream, int source, int cpu,
+				  const void *records, size_t len);
 
 struct sf_spool {
 	struct sf_location at;
@@ -90,7 +92,6 @@ struct sf_spool {
 		     */
 	bool keep;  /* the release leaves the directory, for recover */
 	u64 window; /* records older than this have been overwritten */
-	u64 frozen_at; /* unless 0, records newer than this overwrite nothing */
 	SF_VEC(struct sf_stream *) streams;
 	sf_spool_observer_fn *observer;
 	void *observer_context;
@@ -152,7 +153,9 @@ struct sf_stream *sf_spool_add_stream(struct sf_spool *spool, int source, int cp
 
 /* Appends whole records. A failure shows in spool->error. */
 void sf_stream_write(struct sf_stream *stream, const void *records, size_t len);
-/* Likewise, but buffered, as notes are. */
+/* Appends one record to a stream in memory. A stream in a file has it already. */
+void sf_stream_keep(struct sf_stream *stream, const struct perf_event_header *record);
+/* As sf_stream_write(), but buffered, as notes are. */
 void sf_stream_queue(struct sf_stream *stream, const void *records, size_t len);
 /* Appends one record: @note, whose size this sets, then @body and @tail. */
 void sf_stream_note(struct sf_stream *stream, struct sf_note note, const void *body,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "record/trigger.h"
 
+#include "core/heap.h"
 #include "record/decode.h"
 #include "symbols/machine.h"
 
@@ -10,13 +11,23 @@ struct tests {
 	struct sf_bound_filter *trigger;
 };
 
+/* What one stream was given, and the trigger has not yet tested. */
+struct queue {
+	struct sf_stream *stream;
+	struct sf_feed feed;
+	struct sf_out records;
+	size_t next; /* the offset of the first */
+	u64 time;    /* of the latest that had one */
+};
+
 struct sf_trigger {
 	struct sf_sink sink;
 	struct sf_source source;
 	struct sf_decoder decoder;
 	struct sf_spool *spool;
 	SF_VEC(struct tests) tests; /* by event index */
-	struct sf_feed feed;
+	struct sf_map queues;	    /* by stream */
+	struct sf_heap heap;
 	const struct sf_origin *origin;
 	u64 fired;
 };
@@ -38,23 +49,88 @@ static int test_record(struct sf_sink *sink, struct sf_record *record, struct sf
 
 	record->v.elapsed = record->v.time > start ? record->v.time - start : 0;
 	if (sf_kind_is_data(record->kind) && tests->trigger &&
-	    passes(trigger, tests->trigger, record) && passes(trigger, tests->own, record)) {
+	    passes(trigger, tests->trigger, record) && passes(trigger, tests->own, record))
 		trigger->fired = record->v.time;
-		trigger->spool->frozen_at = record->v.time;
-	}
 	return 0;
 }
 
-static void observe(void *context, int source, int cpu, const void *record)
+static void enqueue(void *context, struct sf_stream *stream, int source, int cpu,
+		    const void *records, size_t len)
 {
 	struct sf_trigger *trigger = context;
+	struct queue *queue = sf_map_get(&trigger->queues, (uintptr_t)stream);
+
+	if (!queue) {
+		queue = sf_new(struct queue);
+		*queue = (struct queue){ stream, { source, cpu }, { .fd = SF_OUT_MEMORY } };
+		sf_map_add(&trigger->queues, (uintptr_t)stream, queue);
+	}
+	sf_out_bytes(&queue->records, records, len);
+}
+
+static void free_queue(void *value)
+{
+	struct queue *queue = value;
+
+	sf_out_release(&queue->records);
+	free(queue);
+}
+
+static const struct perf_event_header *first_of(const struct queue *queue)
+{
+	return (const void *)(queue->records.data + queue->next);
+}
+
+/* Whether @queue has a record from before @until. If not, what is left moves to its front. */
+static bool is_due(const struct sf_trigger *trigger, struct queue *queue, u64 until)
+{
+	struct sf_out *records = &queue->records;
+
+	if (queue->next < records->len) {
+		queue->time = sf_decoder_time(&trigger->decoder, &queue->feed, first_of(queue)) ?:
+				      queue->time;
+		if (queue->time < until)
+			return true;
+	}
+	records->len -= queue->next;
+	memmove(records->data, records->data + queue->next, records->len);
+	queue->next = 0;
+	return false;
+}
+
+static void take_first(struct sf_trigger *trigger, struct queue *queue)
+{
+	const struct perf_event_header *record = first_of(queue);
 	struct sf_error ignored; /* the finish reads the same record, and reports it */
 
-	if (trigger->fired)
-		return;
-	if (trigger->feed.source != source || trigger->feed.cpu != cpu)
-		trigger->feed = (struct sf_feed){ source, cpu };
-	sf_decoder_take(&trigger->decoder, &trigger->feed, record, &trigger->sink, &ignored);
+	queue->next += record->size;
+	if (!trigger->fired)
+		sf_decoder_take(&trigger->decoder, &queue->feed, record, &trigger->sink, &ignored);
+	/* What came after the match must not push out what led up to it. */
+	if (!trigger->fired || queue->time <= trigger->fired)
+		sf_stream_keep(queue->stream, record);
+}
+
+void sf_trigger_run(struct sf_trigger *trigger, u64 until)
+{
+	struct sf_heap *heap = &trigger->heap;
+
+	sf_map_for_each(slot, &trigger->queues) {
+		struct queue *queue = slot->value;
+
+		if (is_due(trigger, queue, until))
+			sf_heap_push(heap, queue->time,
+				     sf_decoder_rank(&trigger->decoder, &queue->feed), queue);
+	}
+	while (heap->count) {
+		struct queue *queue = heap->at[0].stream;
+
+		take_first(trigger, queue);
+		if (is_due(trigger, queue, until))
+			sf_heap_advance(heap, queue->time);
+		else
+			sf_heap_pop(heap);
+	}
 }
 
 int sf_trigger_open(struct sf_trigger **result, const struct sf_plan *plan, struct sf_spool *spool,
@@ -80,7 +156,7 @@ int sf_trigger_open(struct sf_trigger **result, const struct sf_plan *plan, stru
 	}
 	if (ret)
 		return ret;
-	spool->observer = observe;
+	spool->observer = enqueue;
 	spool->observer_context = trigger;
 	return 0;
 }
@@ -94,6 +170,8 @@ void sf_trigger_free(struct sf_trigger *trigger)
 		sf_bound_filter_free(tests->own);
 		sf_bound_filter_free(tests->trigger);
 	}
+	sf_map_release(&trigger->queues, free_queue);
+	free(trigger->heap.at);
 	free(trigger->tests.at);
 	sf_decoder_release(&trigger->decoder);
 	free(trigger);

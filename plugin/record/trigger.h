@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* Tests each record against --trigger as it enters the spool. */
+/*
+ * Tests records against --trigger, in time order, before they enter the flight recorder's history.
+ * In the order of the rings, an exec on one CPU could undo the later mappings of another.
+ */
 #ifndef SF_TRIGGER_H
 #define SF_TRIGGER_H
 
@@ -12,6 +15,12 @@ struct sf_trigger;
 int sf_trigger_open(struct sf_trigger **result, const struct sf_plan *plan, struct sf_spool *spool,
 		    struct sf_error *err);
 void sf_trigger_free(struct sf_trigger *trigger);
+
+/*
+ * Tests the records from before @until. Every ring must have been drained since that time: whatever
+ * gives a sample its names was in a ring before the sample was taken.
+ */
+void sf_trigger_run(struct sf_trigger *trigger, u64 until);
 
 /* The time of the first record that matched, or 0. Accepts NULL. */
 u64 sf_trigger_fired(const struct sf_trigger *trigger);

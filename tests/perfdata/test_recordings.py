@@ -178,7 +178,8 @@ def test_what_perfs_filter_dropped_is_filtered():
 def test_a_loss_is_counted_once():
     """The workload stops perf for a while, so that its small ring overflows."""
     faults = f"{workload('faults')} 256 8 4"
-    command = f"kill -STOP $PPID; {faults}; kill -CONT $PPID; sleep 0.2; {faults}"
+    until_asleep = "until grep -q 'State:.S' /proc/$PPID/status; do :; done"
+    command = f"kill -STOP $PPID; {faults}; kill -CONT $PPID; {until_asleep}; {faults}"
     perf_record("-e", "page-faults", "-c1", "-m1", "sh", "-c", command)
     dump = perf("report", "-D", "-i", "perf.data", errors="replace").stdout
     totals = sum(map(int, re.findall(r"lost samples :(\d+)", dump)))

@@ -1,9 +1,12 @@
 """--overwrite: the flight recorder."""
 
 import json
+import re
 import signal
+from pathlib import Path
 
-from recordings import FAULTS, KNOWN_FAULTS, WAITS, counts, known_addresses
+import pytest
+from recordings import FAULTS, KNOWN_FAULTS, NEXT_TICK, WAITS, counts, known_addresses
 from recordings import recorder, wait_for_file
 from support import need_root, script, sf
 
@@ -48,6 +51,40 @@ def test_a_trigger_keeps_what_led_up_to_it():
     assert about["end"] == script(kind="sample")[-1]["time"]
 
 
+def stalled(*steps):
+    """A command that keeps the recorder stopped meanwhile, so that one drain has all of it."""
+    return ("sh", "-c", "; ".join(("kill -STOP $PPID", *steps, "kill -CONT $PPID")))
+
+
+@pytest.mark.parametrize("first, last", [(1, 0), (0, 1)])
+def test_a_trigger_has_the_names_of_a_task_that_execs_on_one_cpu_and_then_another(first, last):
+    need_root()
+    trigger = ("--trigger", "addr == 0x200001388000 && sym == touch")
+    command = stalled(f"taskset -c {last} taskset -c {first} taskset -c {last} {FAULTS} 9000")
+    done = sf("record", *SMALL, *KNOWN_FAULTS, *trigger, *command)
+    assert "matched the trigger" in done.stderr and addresses()[-1] == 0x200001388000
+
+
+@pytest.mark.parametrize("first, last", [(1, 0), (0, 1)])
+def test_later_records_of_another_cpu_neither_fire_a_trigger_nor_push_it_out(first, last):
+    need_root()
+    command = stalled(f"taskset -c {first} {FAULTS} 100", f"taskset -c {last} {FAULTS} 9000")
+    sf("record", *SMALL, *KNOWN_FAULTS, "--trigger", "addr == 0x200000009000", *command)
+    assert addresses() == known_addresses(10)
+    assert {record["cpu"] for record in script(kind="sample")} == {first}
+
+
+def test_what_was_lost_before_a_trigger_could_see_it_is_reported():
+    """The loss is long out of the window by the end. A sample takes 32 to 128 bytes of 8 MiB."""
+    need_root()
+    flood = f"kill -STOP $PPID; taskset -c 0 {FAULTS} 1000 300; kill -CONT $PPID; {NEXT_TICK}"
+    command = ("sh", "-c", f"{flood}; taskset -c 0 {FAULTS} 9000")
+    done = sf("record", *SMALL, *KNOWN_FAULTS, "--trigger", "addr == 0x200010000000", *command)
+    lost = int(re.search(r"(\d+) records were lost before the trigger", done.stderr)[1])
+    assert 300000 - (8 << 20) / 32 < lost < 300000 - (8 << 20) / 128
+    assert "never fired" in done.stderr and counts()[2] == 0
+
+
 def test_a_trigger_writes_while_the_command_still_runs():
     need_root()
     options = ("--overwrite", "--off-cpu", "--trigger", "duration > 150ms && comm == waits")
@@ -61,12 +98,19 @@ def test_a_trigger_writes_while_the_command_still_runs():
 def test_a_signal_writes_a_snapshot_and_the_recording_goes_on():
     need_root()
     steps = f"{FAULTS} 10; touch first; read -r line; {FAULTS} 20"
+    for name in ("trace.dat", "trace.dat.1"):
+        Path(name).write_text(name)
     with recorder(*SMALL, *KNOWN_FAULTS, "--", "sh", "-c", steps) as process:
         wait_for_file("first")
         process.send_signal(signal.SIGUSR2)
-        wait_for_file("trace.dat")
+        while "wrote" not in process.stderr.readline():
+            assert process.poll() is None
         assert addresses() == known_addresses(10)
         process.communicate("\n")
         assert process.returncode == 0
-    assert addresses("-i", "trace.dat.1") == known_addresses(10)
+    assert [Path(f"trace.dat.{end}").read_text() for end in ("old", 1)] == [
+        "trace.dat",
+        "trace.dat.1",
+    ]
+    assert addresses("-i", "trace.dat.2") == known_addresses(10)
     assert addresses() == known_addresses(10) + known_addresses(20)

@@ -78,7 +78,7 @@ def test_a_killed_flight_recorder_has_nothing_to_put_over_a_good_file():
         wait_for_file("ran")
         process.send_signal(signal.SIGUSR2)
         while "wrote" not in process.stderr.readline():
-            pass
+            assert process.poll() is None
     sf("recover")
     for _ in range(2):
         assert "holds no samples" in sf("recover", status=1).stderr
