@@ -32,6 +32,11 @@ int sf_input_option(struct sf_input *input, int opt, char **argv, const struct o
 
 	switch (opt) {
 	case 'i':
+		if (input->path && strcmp(input->path, optarg) != 0)
+			return sf_fail_usage(
+				err,
+				"%s reads one file, and -i names both %s and %s; only export takes several",
+				argv[0], input->path, optarg);
 		input->path = optarg;
 		return 0;
 	case SF_OPT_FILTER:
@@ -120,6 +125,8 @@ int sf_input_run(const struct sf_input *input, struct sf_source *source, struct 
 		.progress = progress,
 	};
 
+	if (source->session.origin.cut)
+		sf_warn("%s: " SF_CUT_OFF_NOTE, input->path ?: SF_DEFAULT_FILE);
 	return sf_pipeline_run(&pipeline, err);
 }
 

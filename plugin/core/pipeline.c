@@ -16,6 +16,8 @@ struct lane {
 	struct sf_bound_filter *filter;
 	u64 needs;
 	u64 rejected[SF_VERDICTS];
+	u64 doubtful; /* verdicts that rested on a task or a mapping that is not known */
+	bool cut_off; /* it has had the gap that says so */
 	SF_VEC(struct sf_tally) unsent; /* by CPU + 1; the first is for records without one */
 };
 
@@ -157,14 +159,38 @@ static void resolve(struct run *run, struct sf_record *record, u64 wants)
 		sf_machine_resolve(run->config->source->machine, record, wants);
 }
 
+static bool lacks_mapping(const struct sf_frame *frame)
+{
+	return frame && !frame->kernel && !frame->dso;
+}
+
+/* Those of @needs (SF_HAS_*) that a lost task or mapping record could have taken from @record. */
+static u64 unnamed_fields(const struct sf_record *record, u64 needs)
+{
+	u64 has = record->v.has, unnamed = lacks_mapping(record->frame) ? SF_HAS_FRAME : 0;
+
+	if (has & SF_HAS_TID)
+		unnamed |= ~has & record->event->fields & (SF_HAS_COMM | SF_HAS_PROCESS);
+	if (has & SF_HAS_ADDR)
+		unnamed |= ~has & record->event->fields & SF_HAS_MAPPING;
+	for (u32 i = 0; (needs & has & SF_HAS_STACK) && i < record->stack.depth; i++)
+		if (lacks_mapping(record->stack.frames[i]))
+			return needs & (unnamed | SF_HAS_STACK);
+	return needs & unnamed;
+}
+
 static bool passes(struct run *run, struct lane *lane, struct sf_record *record)
 {
 	size_t slot = sf_record_has(record, SF_HAS_CPU) ? record->v.cpu + 1 : 0;
 	unsigned int verdict;
+	u64 unnamed;
 
 	/* A frame is looked up once, so it must be looked up as fully as the sink will want it. */
 	resolve(run, record, lane->needs | (run->config->sink->wants & SF_HAS_SRCLINE));
 	verdict = sf_bound_filter_test(lane->filter, record);
+	unnamed = unnamed_fields(record, lane->needs);
+	if (sf_unlikely(unnamed))
+		lane->doubtful += sf_bound_filter_rests_on(lane->filter, record, verdict, unnamed);
 	if (verdict == SF_KEEP)
 		return true;
 	lane->rejected[verdict]++;
@@ -207,10 +233,56 @@ static int take_record(struct sf_sink *input, struct sf_record *record, struct s
 		record->v.has &= ~SF_HAS_CPU;
 	keep_time(run, record);
 	lane = &run->lanes.at[record->event->index];
+	if (sf_unlikely(record->kind == SF_KIND_GAP) && record->gap.detail)
+		lane->cut_off |= !strcmp(record->gap.detail->text, SF_CUT_OFF);
 	if (lane->filter && sf_kind_is_data(record->kind) && !passes(run, lane, record))
 		return 0;
 	resolve(run, record, run->config->sink->wants);
 	return deliver(run, record, err);
+}
+
+/* So that stock tools, a database and a timeline show it too. */
+static int send_cut_gaps(struct run *run, struct sf_error *err)
+{
+	struct sf_session *session = run->session;
+	struct sf_record record = {
+		.kind = SF_KIND_GAP,
+		.v = { .has = SF_HAS_TIME, .time = sf_max(run->now, session->origin.start) },
+	};
+	int ret = add_lanes(run, err);
+
+	record.gap = (struct sf_gap){ SF_GAP_LOST, .detail = sf_session_str(session, SF_CUT_OFF) };
+	for (size_t i = 0; !ret && i < run->lanes.count; i++) {
+		record.event = session->events.at[i];
+		/* A --trace glob names many events that never happen. */
+		if (!run->lanes.at[i].cut_off && !sf_event_is_side_band(record.event) &&
+		    (record.event->kind != SF_KIND_TRACE || record.event->total.kept))
+			ret = deliver(run, &record, err);
+	}
+	return ret;
+}
+
+static bool lost_names(const struct run *run)
+{
+	sf_vec_for_each(event, &run->session->events)
+		if (((*event)->total.lost || (*event)->total.uncounted) &&
+		    (run->config->source->mixed_rings || sf_event_is_side_band(*event)))
+			return true;
+	return false;
+}
+
+/* With nothing lost, an address in no mapping is a fact, and the verdict on it is right. */
+static void settle_doubts(struct run *run)
+{
+	bool lost = lost_names(run);
+
+	for (size_t i = 0; i < run->lanes.count; i++) {
+		struct sf_event *event = run->session->events.at[i];
+
+		event->doubtful += lost ? run->lanes.at[i].doubtful : 0;
+		if (event->doubtful)
+			sf_warn("%s: %llu " SF_DOUBTFUL_VERDICTS, event->name, event->doubtful);
+	}
 }
 
 static void explain_empty_results(struct run *run)
@@ -228,6 +300,11 @@ static void explain_empty_results(struct run *run)
 		/* One filter for all events is often meant to pick some of them. */
 		if (!lane->filter || (own ? event->total.kept : kept))
 			continue;
+		if (event->total.lost > event->total.lost_estimated) {
+			sf_warn("nothing of %s was kept, but %llu of its records were lost, and those may have matched",
+				event->name, event->total.lost);
+			continue;
+		}
 		for (size_t verdict = 0; own && verdict < SF_VERDICTS; verdict++)
 			lane->rejected[verdict] += config->event_filters[i].rejected[verdict];
 		sf_bound_filter_explain(lane->filter, event, lane->rejected);
@@ -245,7 +322,11 @@ static int run_to_end(struct run *run, struct sf_error *err)
 	damaged = source->read(source, &run->input, &damage);
 	sf_progress_clear(&run->progress);
 	if (!damaged || (damaged == -EBADMSG && !run->sink_failed)) {
+		settle_doubts(run);
 		ret = send_tallies(run, err);
+		if (!ret && !damaged && run->session->origin.cut)
+			ret = send_cut_gaps(run, err);
+		run->session->origin.cut |= damaged != 0;
 		if (!ret && sink->finish)
 			ret = sink->finish(sink, err);
 		if (ret)

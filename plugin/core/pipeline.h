@@ -29,7 +29,7 @@ struct sf_pipeline {
 /*
  * Reads the source to its end and finishes the sink. What a filter drops reaches the sink as
  * tallies. A filter that kept nothing gets a warning that names the term at fault. A damaged source
- * still finishes the sink, and then gives -EBADMSG.
+ * still finishes the sink, as a recording that was cut off, and then gives -EBADMSG.
  */
 int sf_pipeline_run(const struct sf_pipeline *pipeline, struct sf_error *err);
 

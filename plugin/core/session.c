@@ -50,10 +50,15 @@ struct sf_event *sf_session_add_event(struct sf_session *session, const char *na
 	return event;
 }
 
+bool sf_event_is_side_band(const struct sf_event *event)
+{
+	return event->kind == SF_KIND_GAP && !strcmp(event->name, SF_SIDE_BAND);
+}
+
 struct sf_event *sf_session_side_band(struct sf_session *session)
 {
 	sf_vec_for_each(event, &session->events)
-		if ((*event)->kind == SF_KIND_GAP && !strcmp((*event)->name, SF_SIDE_BAND))
+		if (sf_event_is_side_band(*event))
 			return *event;
 	return sf_session_add_event(session, SF_SIDE_BAND, SF_KIND_GAP);
 }

@@ -41,10 +41,18 @@ struct sf_event {
 	/* The pipeline keeps these. A record without a CPU counts in the total alone. */
 	struct sf_counts total;
 	SF_VEC(struct sf_counts) cpus;
+	u64 doubtful; /* verdicts of its filters that rested on lost task and mapping records */
 };
 
 /* The name of the event whose gaps are lost task and mapping records. */
 #define SF_SIDE_BAND "side-band"
+
+/* The detail of the gap with which each event of a recording that was cut off ends. */
+#define SF_CUT_OFF	"the recording was cut off"
+#define SF_CUT_OFF_NOTE SF_CUT_OFF "; its end is missing from the records and from the counts"
+/* What follows an event's doubtful in a message. */
+#define SF_DOUBTFUL_VERDICTS \
+	"of the filter's verdicts rested on missing mappings or task names, whose records were lost, and may be wrong"
 
 /* How many bytes at the start of its id a piece from "trace-cmd split" shares with the whole. */
 #define SF_ID_SHARED 8
@@ -64,6 +72,7 @@ struct sf_origin {
 	u64 start;    /* what elapsed counts from; 0 for the first record's time */
 	u64 end;      /* 0 if unknown */
 	u64 window;   /* a flight recorder's data is whole from here to the end; else 0 */
+	bool cut;     /* its end is missing: the recorder was killed, or the file is damaged */
 };
 
 struct sf_session {
@@ -85,6 +94,8 @@ struct sf_event *sf_session_add_event(struct sf_session *session, const char *na
 				      enum sf_kind kind);
 /* The event called SF_SIDE_BAND, added on first use. */
 struct sf_event *sf_session_side_band(struct sf_session *session);
+
+bool sf_event_is_side_band(const struct sf_event *event);
 
 /* The session's copy of @len bytes of @text, cut at any zero byte. */
 const struct sf_name *sf_session_name(struct sf_session *session, const char *text, size_t len);

@@ -22,6 +22,9 @@ struct sf_source {
 	struct sf_session session;
 	/* Tasks and mappings as of the record in hand; NULL if records come with their names. */
 	struct sf_machine *machine;
+	/* Task and mapping records came through the samples' rings, so any loss may include some.
+	 */
+	bool mixed_rings;
 	/* How far reading has come, for a progress display. @total is 0 if unknown. */
 	u64 done;
 	u64 total;

@@ -432,7 +432,8 @@ static void put_counts(struct timeline *timeline, const struct sf_event *event)
 	struct sf_out *out = open_event(timeline, 'I', &none, timeline->session->origin.start);
 
 	add_text(timeline, event->name);
-	sf_out_printf(&timeline->text, ": %s", counts);
+	sf_out_printf(&timeline->text, ": %s%s", counts,
+		      timeline->session->origin.cut ? "; " SF_CUT_OFF : "");
 	put_text(timeline, "name");
 	sf_out_str(out, ",\"cat\":\"counts\",\"s\":\"g\",\"args\":{\"unit\":");
 	sf_out_json_str(out, event->unit);

@@ -152,6 +152,7 @@ static void add_counts(struct sf_stacks *stacks, const struct sf_event *event)
 	const struct sf_name *filter =
 		sf_session_str(&stacks->store, event->filter ? event->filter : "none");
 
+	series->cut |= stacks->session->origin.cut;
 	series->counts.kept += event->total.kept;
 	series->counts.filtered += event->total.filtered;
 	series->counts.lost += event->total.lost;
@@ -331,7 +332,7 @@ char *sf_series_describe(const struct sf_series *series)
 	struct sf_out out;
 
 	sf_out_init(&out, SF_OUT_MEMORY);
-	sf_out_printf(&out, "%s; filter:", counts);
+	sf_out_printf(&out, "%s%s; filter:", counts, series->cut ? "; " SF_CUT_OFF : "");
 	sf_vec_for_each(filter, &series->filters)
 		sf_out_printf(
 			&out, "%s %s",

@@ -23,6 +23,7 @@ struct sf_series {
 	char *unit;
 	enum sf_kind kind;
 	struct sf_counts counts;
+	bool cut;				/* one of its inputs was cut off */
 	SF_VEC(const struct sf_name *) filters; /* each that an input had; "none" for none */
 	size_t input;				/* the last that had it, from 1 */
 	u64 weight;

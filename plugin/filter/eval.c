@@ -203,3 +203,32 @@ unsigned int sf_bound_filter_test(struct sf_bound_filter *bound, const struct sf
 	}
 	return SF_KEEP;
 }
+
+/* As comes_out(), but a test that reads @unnamed comes out as wanted if @lucky, and else not. */
+static bool would_come_out(const struct sf_bound_filter *bound, const struct sf_node *node,
+			   bool want, const struct sf_record *record, u64 unnamed, bool lucky)
+{
+	bool all = sf_node_needs_all(node, want);
+
+	if (node->kind == SF_NODE_LEAF) {
+		struct sf_test *test = sf_leaf_test(bound, node);
+
+		/* A function that is on a stack stays on it, whatever the other frames are. */
+		if ((test->field.needs & unnamed) && ask_once(bound, test, record) != YES)
+			return lucky;
+		return comes_out(bound, node, want, record);
+	}
+	sf_vec_for_each(child, &node->children)
+		if (would_come_out(bound, *child, sf_node_passes_down(node, want), record, unnamed,
+				   lucky) != all)
+			return !all;
+	return all;
+}
+
+bool sf_bound_filter_rests_on(struct sf_bound_filter *bound, const struct sf_record *record,
+			      unsigned int verdict, u64 unnamed)
+{
+	bool kept = verdict == SF_KEEP;
+
+	return would_come_out(bound, &bound->filter->root, true, record, unnamed, !kept) != kept;
+}

@@ -51,6 +51,13 @@ bool sf_bound_filter_term_in_bpf(const struct sf_bound_filter *bound, size_t ter
 /* Returns SF_KEEP or an SF_REJECT(). Not const, because matches on names are remembered. */
 unsigned int sf_bound_filter_test(struct sf_bound_filter *bound, const struct sf_record *record);
 
+/*
+ * Whether the @verdict that @record has just been given could be another, were the fields in
+ * @unnamed (SF_HAS_*) known.
+ */
+bool sf_bound_filter_rests_on(struct sf_bound_filter *bound, const struct sf_record *record,
+			      unsigned int verdict, u64 unnamed);
+
 /* Warns that nothing was kept, with the terms at fault. Silent if nothing was rejected either. */
 void sf_bound_filter_explain(const struct sf_bound_filter *bound, const struct sf_event *event,
 			     const u64 rejected[SF_VERDICTS]);

@@ -197,6 +197,7 @@ int sf_perfdata_open(const char *path, const struct sf_read_options *options,
 	struct sf_perfdata *data = sf_new(struct sf_perfdata);
 	int ret;
 
+	data->source.mixed_rings = true;
 	data->source.read = sf_perfdata_read;
 	data->source.destroy = destroy;
 	data->fd = data->spool = -1;

@@ -36,7 +36,7 @@ static bool may_hurry(const struct sf_session *session)
 	sf_vec_for_each(event, &session->events)
 		if ((*event)->fields & SF_HAS_STACK)
 			return false;
-	return origin->end && origin->end < origin->start + NSEC_PER_SEC;
+	return !origin->cut && origin->end < origin->start + NSEC_PER_SEC;
 }
 
 static u64 sharer_key(u32 ring, u16 tracepoint)
@@ -62,7 +62,7 @@ int sf_decoder_open(struct sf_decoder *decoder, struct sf_source *source,
 	int ret;
 
 	decoder->source = source;
-	decoder->live = live;
+	decoder->manifest.live = live;
 	ret = sf_manifest_read(&decoder->manifest, spool, &source->session, err);
 	if (ret)
 		return ret;
@@ -397,7 +397,7 @@ static int take_note(struct sf_decoder *decoder, struct sf_cursor cur, struct sf
 	case SF_NOTE_SURVIVOR:
 		return take_survivor(decoder, &cur, &record, sink, err);
 	case SF_NOTE_ROOT:
-		if (!decoder->live)
+		if (!decoder->manifest.live)
 			return 0;
 		sf_machine_root(source->machine, note.pid, sf_cursor_string(&cur));
 		sf_machine_inner_pid(source->machine, note.pid, note.tid);

@@ -13,7 +13,6 @@ struct sf_decoder {
 	struct sf_perf_scratch *scratch;
 	struct sf_map sharers; /* the events of shared rings, by ring and tracepoint id */
 	struct sf_record record;
-	bool live; /* in the recorder's own process, whose descriptors a note may name */
 	u64 ips[2 * SF_PROBE_FRAMES + 2];
 	u64 regs[4];
 };

@@ -51,8 +51,8 @@ int sf_finish_run(const struct sf_finish *finish, struct sf_error *err)
 	if (ret)
 		return ret;
 	sink = sf_tracedat_create(finish->output, &source->session);
-	if (!source->session.origin.end)
-		sf_warn("the recording was cut off; its last moments are missing from the records and from the counts");
+	if (source->session.origin.cut)
+		sf_warn(SF_CUT_OFF_NOTE);
 	ret = sf_pipeline_run(
 		&(struct sf_pipeline){
 			.source = source,

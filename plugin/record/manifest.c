@@ -222,10 +222,22 @@ static void take_head(struct sf_manifest *manifest, const struct head *head,
 		.start = head->start,
 		.end = head->end,
 		.window = head->window,
+		.cut = !head->end,
 	};
 	memcpy(session->origin.id, head->id, sizeof(head->id));
 	manifest->this_boot = boot && head->boot_id && !strcmp(boot, head->boot_id);
 	manifest->wall_start = head->wall_start;
+}
+
+static void rehearse_format(void *context)
+{
+	const struct entry *entry = context;
+	struct sf_session session = { 0 };
+	struct tep_event *parsed;
+	struct sf_error ignored;
+
+	sf_session_add_format(&session, entry->system, entry->format, strlen(entry->format),
+			      &parsed, &ignored);
 }
 
 static int read_entry(struct sf_manifest *manifest, struct codec *codec, struct sf_session *session,
@@ -238,7 +250,9 @@ static int read_entry(struct sf_manifest *manifest, struct codec *codec, struct 
 	/* To the parser, a filter that starts with @ would name a file to read. */
 	if (codec->in.overrun || (entry.filter && *entry.filter == '@') || !entry.name ||
 	    !entry.unit || entry.kind > SF_KIND_GAP || entry.raw > SF_RAW_IBS_FETCH ||
-	    (entry.raw == SF_RAW_TRACEPOINT) != (entry.system && entry.format))
+	    (entry.raw == SF_RAW_TRACEPOINT) != (entry.system && entry.format) ||
+	    (entry.raw == SF_RAW_TRACEPOINT && !manifest->live &&
+	     !sf_formats_are_safe(rehearse_format, &entry)))
 		return sf_fail(err, -EINVAL, "the spool's manifest is damaged at offset %zu",
 			       codec->in.pos);
 	event = sf_session_add_event(session, entry.name, entry.kind);

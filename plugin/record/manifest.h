@@ -24,6 +24,7 @@ struct sf_manifest {
 	SF_VEC(struct sf_layout) layouts; /* by event index */
 	const struct sf_layout
 		*decoded; /* whose filter applies to the events after those, or NULL */
+	bool live; /* read by the recorder that wrote it, whose descriptors a note may name */
 	bool this_boot;
 	u64 wall_start; /* CLOCK_REALTIME at origin.start */
 };
@@ -32,7 +33,7 @@ struct sf_manifest {
 int sf_manifest_write(const struct sf_spool *spool, const struct sf_plan *plan,
 		      struct sf_error *err);
 
-/* Fills in the origin and the events of the empty @session too. */
+/* Needs live set. Fills in the origin and the events of the empty @session too. */
 int sf_manifest_read(struct sf_manifest *manifest, const struct sf_spool *spool,
 		     struct sf_session *session, struct sf_error *err);
 void sf_manifest_release(struct sf_manifest *manifest);

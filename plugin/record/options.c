@@ -296,13 +296,7 @@ static bool take_plain(struct sf_record_options *options, int opt)
 		{ OPT_WAKER_STACK, &options->waker_stack },
 		{ OPT_OVERWRITE, &options->overwrite },
 		{ OPT_DRY_RUN, &options->dry_run },
-		{ 'C', NULL, &options->cpus },
-		{ 'p', NULL, &options->pids },
-		{ 't', NULL, &options->tids },
-		{ 'G', NULL, &options->cgroups },
-		{ 'u', NULL, &options->user },
 		{ 'o', NULL, &options->output },
-		{ OPT_TRIGGER, NULL, &options->trigger },
 		{ OPT_ITRACE, NULL, &options->itrace },
 	};
 
@@ -320,6 +314,25 @@ static bool take_plain(struct sf_record_options *options, int opt)
 	       (opt < OPT_FILTER && strchr("PTzNBv", opt));
 }
 
+/* The lists of a repeated option add up. */
+static int add_to_list(char **list, const char *text)
+{
+	sf_cleanup(free) char *before = *list;
+
+	*list = before ? sf_format("%s,%s", before, text) : sf_strdup(text);
+	return 0;
+}
+
+/* For an option of which a second would silently undo the first. */
+static int set_once(const char **value, const char *option, const char *advice,
+		    struct sf_error *err)
+{
+	if (*value && strcmp(*value, optarg) != 0)
+		return sf_fail_usage(err, "%s is given twice; %s", option, advice);
+	*value = optarg;
+	return 0;
+}
+
 static int take_option(struct parser *parser, int opt, char **argv)
 {
 	struct sf_record_options *options = parser->options;
@@ -335,6 +348,19 @@ static int take_option(struct parser *parser, int opt, char **argv)
 			(struct sf_filter_option){ optarg, parser->first_of_last,
 						   options->events.count ?: SIZE_MAX };
 		return 0;
+	case 'C':
+		return add_to_list(&options->cpus, optarg);
+	case 'p':
+		return add_to_list(&options->pids, optarg);
+	case 't':
+		return add_to_list(&options->tids, optarg);
+	case 'G':
+		return set_once(&options->cgroups, "-G",
+				"give one list, with a name for each event", err);
+	case 'u':
+		return set_once(&options->user, "-u", "use -a with --filter 'uid in {A, B}'", err);
+	case OPT_TRIGGER:
+		return set_once(&options->trigger, "--trigger", "join the two with || or &&", err);
 	case 'c':
 		return parse_count("-c", optarg, &options->period, err);
 	case 'F':
@@ -424,6 +450,9 @@ void sf_record_options_release(struct sf_record_options *options)
 	}
 	free(options->traces.at);
 	free(options->filters.at);
+	free(options->cpus);
+	free(options->pids);
+	free(options->tids);
 }
 
 bool sf_record_options_cpu_wide(const struct sf_record_options *options)

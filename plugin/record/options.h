@@ -19,7 +19,7 @@ struct sf_trace_option {
 	char *filter; /* in ftrace's syntax, or NULL */
 };
 
-/* Strings are borrowed from the command line, and NULL or 0 stands for "not given". */
+/* Constant strings are borrowed from the command line, and NULL or 0 stands for "not given". */
 struct sf_record_options {
 	struct sf_event_specs events;
 	SF_VEC(struct sf_filter_option) filters;
@@ -34,9 +34,9 @@ struct sf_record_options {
 
 	bool all_cpus;
 	bool no_inherit;
-	const char *cpus;
-	const char *pids;
-	const char *tids;
+	char *cpus;
+	char *pids;
+	char *tids;
 	const char *cgroups;
 	const char *user;
 	char **command;

@@ -146,7 +146,7 @@ static bool has_samples_or_counts(const struct replay *replay)
 				  source == SF_SOURCE_BOOKS || source == SF_SOURCE_FTRACE)
 			return true;
 	}
-	return replay->source.session.origin.end;
+	return !replay->source.session.origin.cut;
 }
 
 int sf_replay_open(const struct sf_spool *spool, bool live, struct sf_source **source,

@@ -366,7 +366,7 @@ static int finish(struct sf_sink *sink, struct sf_error *err)
 	if (filtered)
 		sf_warn("a filter dropped %llu evt and iflag records; a time is right only if no record between its two ends was dropped",
 			filtered);
-	sf_table_init(&table, report->options);
+	sf_table_init(&table, report->session, report->options);
 	print_rows(report, &table, evt);
 	sf_table_list(&table, "irqs_off");
 	sf_table_title(&table, "Stretches with interrupts off: %llu, %s in all; the longest",

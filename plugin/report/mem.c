@@ -297,7 +297,7 @@ static int finish(struct sf_sink *sink, struct sf_error *err)
 	struct mem *mem = container_of(sink, struct mem, sink);
 	struct sf_table table;
 
-	sf_table_init(&table, mem->options);
+	sf_table_init(&table, mem->session, mem->options);
 	if (table.json) {
 		sf_table_list(&table, "rows");
 		put_events(mem, &table, put_sorted);

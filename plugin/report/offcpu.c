@@ -234,7 +234,7 @@ static int finish(struct sf_sink *sink, struct sf_error *err)
 	if (report->threads.count)
 		qsort(report->threads.at, report->threads.count, sizeof(struct thread),
 		      compare_threads);
-	sf_table_init(&table, &report->main.options);
+	sf_table_init(&table, report->session, &report->main.options);
 	together = table.json ? 1 : ARRAY_SIZE(sections);
 	for (size_t first = 0; first < ARRAY_SIZE(sections); first += together) {
 		sf_table_list(&table, sections[first].name);

@@ -35,7 +35,7 @@ static int finish(struct sf_sink *sink, struct sf_error *err)
 	struct sf_table table;
 	bool any = false;
 
-	sf_table_init(&table, &profile->shares.options);
+	sf_table_init(&table, profile->session, &profile->shares.options);
 	sf_table_list(&table, "rows");
 	sf_vec_for_each(at, &profile->session->events) {
 		const struct sf_counts *total = &(*at)->total;

@@ -9,11 +9,6 @@ struct stat_sink {
 	u64 last_time;
 };
 
-static bool is_side_band(const struct sf_event *event)
-{
-	return event->kind == SF_KIND_GAP && !strcmp(event->name, SF_SIDE_BAND);
-}
-
 static bool is_zero(const struct sf_counts *counts)
 {
 	return !counts->kept && !counts->filtered && !counts->lost && !counts->throttled;
@@ -47,7 +42,7 @@ static void put_event_doubts(struct sf_out *out, const struct sf_event *event)
 {
 	const struct sf_counts *total = &event->total;
 
-	if (is_side_band(event)) {
+	if (sf_event_is_side_band(event)) {
 		put_doubt(out, event, total->lost, "", "task or mapping record",
 			  " went missing, so some names may be missing or wrong; raise -m");
 		return;
@@ -92,7 +87,8 @@ static void put_doubts(struct sf_out *out, const struct sf_session *session)
 /* An event that has gaps alone is worth a line only if it has some. */
 static bool is_listed(const struct sf_event *event)
 {
-	return sf_kind_is_data(event->kind) || (!is_side_band(event) && !is_zero(&event->total));
+	return sf_kind_is_data(event->kind) ||
+	       (!sf_event_is_side_band(event) && !is_zero(&event->total));
 }
 
 void sf_report_summary(const struct sf_session *session, const char *output)
@@ -170,6 +166,14 @@ static void put_report(const struct stat_sink *stat)
 		if (is_listed(*event))
 			put_event(out, *event, stat->options->color);
 	put_doubts(out, stat->session);
+	sf_vec_for_each(event, &stat->session->events) {
+		if (!(*event)->doubtful)
+			continue;
+		put_text(out, (*event)->name);
+		sf_out_printf(out, ": %llu " SF_DOUBTFUL_VERDICTS "\n", (*event)->doubtful);
+	}
+	if (origin->cut)
+		sf_out_str(out, SF_CUT_OFF_NOTE "\n");
 }
 
 static void json_text(struct sf_out *out, const char *key, const char *text)
@@ -204,6 +208,7 @@ static void json_event(struct sf_out *out, const struct sf_event *event)
 	sf_out_char(out, '{');
 	json_text(out, "name", event->name);
 	json_text(out, "filter", event->filter);
+	json_optional(out, "doubtful", event->doubtful);
 	json_counts(out, &event->total);
 	sf_out_str(out, ",\"cpus\":[");
 	for (size_t cpu = 0; cpu < event->cpus.count; cpu++) {
@@ -232,9 +237,10 @@ static void json_report(const struct stat_sink *stat)
 	json_optional(out, "start", origin->start);
 	json_optional(out, "end", origin->end ? origin->end : stat->last_time);
 	json_optional(out, "window", origin->window);
+	sf_out_str(out, origin->cut ? "\"cut\":true," : "");
 	sf_out_str(out, "\"events\":[");
 	sf_vec_for_each(event, &stat->session->events) {
-		side_band += is_side_band(*event) ? (*event)->total.lost : 0;
+		side_band += sf_event_is_side_band(*event) ? (*event)->total.lost : 0;
 		if (!is_listed(*event))
 			continue;
 		sf_out_str(out, comma);

@@ -7,14 +7,18 @@
 #define MAX_COLUMN 60
 #define BAR_WIDTH  40
 
-void sf_table_init(struct sf_table *table, const struct sf_report_options *options)
+void sf_table_init(struct sf_table *table, const struct sf_session *session,
+		   const struct sf_report_options *options)
 {
 	*table = (struct sf_table){
 		.out = options->out,
 		.json = options->json,
 		.color = options->color,
+		.cut = session->origin.cut,
 	};
 	sf_out_init(&table->text, SF_OUT_MEMORY);
+	if (table->cut)
+		sf_table_title(table, SF_CUT_OFF_NOTE);
 }
 
 void sf_table_style(const struct sf_table *table, struct sf_out *out, enum sf_style style)
@@ -143,7 +147,7 @@ void sf_table_finish(struct sf_table *table)
 {
 	if (table->json) {
 		close_list(table);
-		sf_out_str(table->out, "}\n");
+		sf_out_str(table->out, table->cut ? ", \"cut\": true}\n" : "}\n");
 	}
 	flush_text(table);
 	sf_out_release(&table->text);
@@ -219,6 +223,8 @@ void sf_table_event_head(struct sf_table *table, const struct sf_event *event)
 
 	sf_table_title(table, "%s: %s", event->name, counts);
 	sf_table_note(table, "filter: %s", event->filter ? event->filter : "none");
+	if (event->doubtful)
+		sf_table_note(table, "%llu " SF_DOUBTFUL_VERDICTS, event->doubtful);
 }
 
 void sf_table_row(struct sf_table *table, const struct sf_event *event)

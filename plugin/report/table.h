@@ -2,7 +2,7 @@
 /*
  * Rows that print as aligned text or as JSON, from one description:
  *
- *	sf_table_init(&table, options);
+ *	sf_table_init(&table, session, options);
  *	sf_table_list(&table, "rows");
  *	for each event:
  *		sf_table_event_head(&table, event);
@@ -46,6 +46,7 @@ struct sf_table {
 	struct sf_out *out;
 	bool json;
 	bool color;
+	bool cut;
 	bool printed;		      /* a line of text, or a JSON list */
 	size_t rows;		      /* in the open JSON list */
 	const struct sf_event *event; /* of the open row */
@@ -55,7 +56,9 @@ struct sf_table {
 	SF_VEC(struct sf_table_cell) cells;
 };
 
-void sf_table_init(struct sf_table *table, const struct sf_report_options *options);
+/* If the recording was cut off, the table says so. */
+void sf_table_init(struct sf_table *table, const struct sf_session *session,
+		   const struct sf_report_options *options);
 /* Prints what is left, closes the JSON document, and releases the table. */
 void sf_table_finish(struct sf_table *table);
 

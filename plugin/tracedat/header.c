@@ -5,8 +5,9 @@
 
 #include "core/formats.h"
 
-#define ORIGIN_LINE "sample-filter"
-#define EVENT_LINE  "sample-filter-event"
+#define ORIGIN_LINE    "sample-filter"
+#define EVENT_LINE     "sample-filter-event"
+#define RECORD_COMMAND "trace-cmd sample-filter record "
 
 struct origin_key {
 	const char *name;
@@ -43,6 +44,8 @@ static void put_origin(struct sf_out *out, const struct sf_origin *origin, u64 s
 	for (size_t i = 0; i < ARRAY_SIZE(origin_times); i++)
 		sf_out_printf(out, " %s=%llu", origin_times[i].name,
 			      *(const u64 *)(base + origin_times[i].member));
+	if (origin->cut)
+		sf_out_str(out, " cut=1");
 	put_text(out, "clock", origin->clock);
 	for (size_t i = 0; i < ARRAY_SIZE(origin_texts); i++)
 		put_text(out, origin_texts[i].name,
@@ -59,6 +62,8 @@ static void put_event(struct sf_out *out, const struct sf_event *event,
 	if (event->tracepoint)
 		sf_out_printf(out, " tracepoint=%u",
 			      sf_dat_tracepoint_type(encoder, event->tracepoint));
+	if (event->doubtful)
+		sf_out_printf(out, " doubtful=%llu", event->doubtful);
 	put_text(out, "unit", event->unit);
 	put_text(out, "filter", event->filter);
 	sf_out_str(out, "\"\n");
@@ -135,6 +140,10 @@ static int get_origin(struct sf_session *session, const char *words, struct sf_e
 	for (size_t i = 0; i < ARRAY_SIZE(origin_texts); i++)
 		get_copy(session, words, origin_texts[i].name,
 			 (char **)(base + origin_texts[i].member));
+	/* Before there was this key, only the missing end told that a file had been recovered. */
+	origin->cut = get_number(words, "cut") ||
+		      (!origin->end && origin->cmdline &&
+		       !strncmp(origin->cmdline, RECORD_COMMAND, strlen(RECORD_COMMAND)));
 	return 0;
 }
 
@@ -153,6 +162,7 @@ static int get_event(struct sf_dat_decoder *decoder, u64 address, const char *wo
 	if (!event)
 		return sf_fail(err, -EBADMSG, "an event's name is missing or damaged");
 	event->fields = get_number(words, "fields");
+	event->doubtful = get_number(words, "doubtful");
 	event->unit = get_text(session, words, "unit") ?: event->unit;
 	get_copy(session, words, "filter", &event->filter);
 	if (type && session->tep)

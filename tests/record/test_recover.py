@@ -1,12 +1,16 @@
 """recover: what it makes of a spool, and what it leaves alone."""
 
+import gzip
+import json
 import os
 import signal
+import sqlite3
 from pathlib import Path
 
 import pytest
 from recordings import FAULTS, KNOWN_FAULTS, NEXT_TICK, counts, files, recorder, wait_for_file
-from support import need_root, sf
+from support import TRACE_CMD, need_root, run, script, sf
+from tracedat.recordings import convert
 
 
 def kill_a_recorder(pages, *options):
@@ -24,6 +28,39 @@ def test_a_later_recording_leaves_an_unfinished_one_alone():
     assert "recover" in sf("record", *KNOWN_FAULTS, "--", FAULTS, 5).stderr
     sf("recover", "-o", "recovered.dat")
     assert (counts()[0], counts("page-faults", "-i", "recovered.dat")[0]) == (5, 40)
+
+
+def test_every_reader_says_that_a_recovered_file_was_cut_off():
+    kill_a_recorder(40, "-d", "--off-cpu")
+    sf("recover")
+    for mode in ((), ("--stat",), ("--off-cpu",), ("--mem",)):
+        assert "cut off" in sf("report", *mode).stdout
+        assert json.loads(sf("report", "--json", *mode).stdout)["cut"] is True
+    for name in ("folded", "flamegraph", "perfetto", "pprof", "sqlite"):
+        assert "cut off" in sf("export", "--format", name, "-o", name).stderr
+    assert "cut off" in Path("flamegraph").read_text() and "cut off" in Path("perfetto").read_text()
+    assert b"cut off" in gzip.decompress(Path("pprof").read_bytes())
+    details = sqlite3.connect("sqlite").execute("SELECT detail FROM gaps").fetchall()
+    assert details == [("the recording was cut off",)] * 2
+    assert "cut off" in run(TRACE_CMD, "report").stdout
+    sf("import", "trace.dat", "-o", "copy.dat")
+    assert script("-i", "copy.dat") == script()
+
+
+def test_a_file_recovered_before_the_header_had_the_key_is_known_by_its_missing_end():
+    kill_a_recorder(40)
+    sf("recover")
+    plain = Path(convert("trace.dat", "--compression", "none")).read_bytes()
+    assert plain.count(b" cut=1") == 1
+    Path("older.dat").write_bytes(plain.replace(b" cut=1", b" new=1"))
+    assert json.loads(sf("report", "--stat", "--json", "-i", "older.dat").stdout)["cut"] is True
+
+
+def test_a_flight_recorder_that_could_not_write_all_of_its_history_is_cut_off():
+    need_root()
+    record = (TRACE_CMD, "sample-filter", "record", "--overwrite", *KNOWN_FAULTS)
+    run("prlimit", "--fsize=100000", *record, "taskset", "-c", 0, FAULTS, 1000, 20, status=1)
+    assert "cut off" in sf("recover").stderr and 1000 < counts()[0] < 20000
 
 
 def test_a_damaged_spool_gives_what_came_before():

@@ -233,6 +233,32 @@ def test_lost_task_records_are_reported_apart():
     assert list(stat()) == ["page-faults"] and counts()[2] == 0
 
 
+@pytest.mark.parametrize(
+    "term", ["sym == touch", "stack == work", "mapping == anon", "!(dso == na)"]
+)
+def test_verdicts_that_rest_on_lost_mappings_are_counted(term):
+    """The storm fills the ring of task records, so the second workload's never arrive."""
+    need_root()
+    stall = f"kill -STOP $PPID; {TASKS} storm 15000; {FAULTS} 70; kill -CONT $PPID"
+    command = ("taskset", "-c", 0, "sh", "-c", f"{FAULTS} 30; {stall}")
+    done = sf("record", "-q", *KNOWN_FAULTS, "--filter", term, *command)
+    assert "70 of the filter's verdicts rested on missing mappings" in done.stderr
+    assert (counts()[0], stat()["page-faults"]["doubtful"]) == (30, 70)
+    sf("record", "-d", "-g", *KNOWN_FAULTS, *command)
+    assert "70 of the filter's verdicts" in sf("report", "--filter", term).stdout
+    assert "verdicts" not in sf("report", "--filter", f"{term} || pid > 0").stdout
+
+
+def test_loss_is_not_blamed_on_the_filter():
+    need_root()
+    stall = f"kill -STOP $PPID; {FAULTS} 1000; kill -CONT $PPID"
+    late = ("--filter", "sym == none || addr == 0x2000003e7000")
+    done = sf("record", "-m", 1, *KNOWN_FAULTS, *late, "taskset", "-c", 0, "sh", "-c", stall)
+    assert (
+        f"{counts()[2]} of its records were lost" in done.stderr and "rejected" not in done.stderr
+    )
+
+
 def test_throttling_is_reported(guest):
     rate = "/proc/sys/kernel/perf_event_max_sample_rate"
     spin = f"{FAULTS} 1000 20"

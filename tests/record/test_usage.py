@@ -25,6 +25,8 @@ REFUSED = [
     (("--overwrite", "-e", "cs", "--trigger", "duration > 1s"), 2, "duration"),
     (("--trace-filter", "x"), 2, "must follow"),
     (("-a", "-p", "1"), 2, "-p"),
+    (("-u", "0", "-u", "1"), 2, "-u is given twice"),
+    (("--overwrite", "--trigger", "pid == 1", "--trigger", "pid == 2"), 2, "given twice"),
     (("-G", "no-such-cgroup"), None, "cgroup"),
 ]
 REFUSED_WHEN_OPENING = [
@@ -115,6 +117,18 @@ def test_a_recording_of_a_process_ends_with_it():
         with recorder(*KNOWN_FAULTS, "-p", crowd.pid) as process:
             assert "Ctrl-C" in process.stderr.readline()
             crowd.communicate("\n")
+            assert process.wait(60) == 0
+    assert counts()[0] == 5
+
+
+def test_the_processes_of_a_repeated_p_add_up():
+    need_root()
+    with started(TASKS, "crowd", 2) as first, started(TASKS, "crowd", 3) as second:
+        assert first.stdout.readline() and second.stdout.readline()
+        with recorder(*KNOWN_FAULTS, "-p", first.pid, "-p", second.pid) as process:
+            assert "Ctrl-C" in process.stderr.readline()
+            first.communicate("\n")
+            second.communicate("\n")
             assert process.wait(60) == 0
     assert counts()[0] == 5
 

@@ -123,3 +123,16 @@ def test_stat_text_has_a_row_for_each_cpu():
         ["1", "1", "40", "20", "0"],
         ["all", "3", "540", "27", "2"],
     ]
+
+
+@pytest.mark.parametrize("verb", ["report", "script", "import"])
+def test_a_second_input_is_refused_and_not_read_in_place_of_the_first(verb):
+    done = sf(verb, "-i", tour("a.dat"), "-i", tour("b.dat"), status=2)
+    assert "a.dat and" in done.stderr and not done.stdout
+
+
+def test_the_import_of_a_damaged_file_is_marked_as_cut_off():
+    Path("half.dat").write_bytes(tour("whole.dat").read_bytes()[:-50])
+    sf("import", "half.dat", status=1)
+    assert json.loads(sf("report", "--stat", "--json").stdout)["cut"] is True
+    assert "cut" not in json.loads(sf("report", "--stat", "--json", "-i", "whole.dat").stdout)
