@@ -77,8 +77,8 @@ quiet = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;) mkdir -p $(@D);
 link = $(call quiet,LD) $(CC) $(CFLAGS) $(SF_LDFLAGS) $(LDFLAGS) -o $@ $^
 link_shared = $(link) -shared -Wl,--exclude-libs,ALL
 
-.PHONY: all doc install uninstall test-programs check check-kernels check-packages check-matrix \
-	bench lint clean
+.PHONY: all doc install uninstall test-programs check check-sanitized check-kernels check-packages \
+	check-matrix bench lint clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -183,7 +183,22 @@ pytest = SF_BUILD=$(abspath $(O)) SF_KERNELS='$(KERNELS)' SF_MATRIX='$(MATRIX)' 
 
 check: KERNELS ?= 6.1 6.12
 check: test-programs
-	$(call pytest,-m 'not slow')
+	$(call pytest,-m '$(or $(MARKS),not slow)')
+
+# A finding aborts and leaves a file, so a test that expects status 1 cannot miss it. Stock
+# trace-cmd loads the formatter, and with it the runtime, too late for the usual check of the order.
+SANITIZED := $(O)/sanitized
+SANITIZER_OPTIONS := abort_on_error=1:log_path=$(abspath $(SANITIZED))/report
+check-sanitized: TESTS ?= $(addprefix tests/,core format tracedat perfdata script report export pt) \
+	$(wildcard tests/*/test-*.c)
+check-sanitized:
+	rm -f $(SANITIZED)/report.*
+	ASAN_OPTIONS=$(SANITIZER_OPTIONS):verify_asan_link_order=0 \
+		UBSAN_OPTIONS=$(SANITIZER_OPTIONS) \
+		$(MAKE) --no-print-directory O=$(SANITIZED) KERNELS= TESTS='$(TESTS)' \
+		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' \
+		MARKS='not slow and not guest and not unsanitized' check
+	@! cat $(SANITIZED)/report.* 2>/dev/null
 
 check-kernels: KERNELS ?= 5.10 6.1 6.12 newest
 check-kernels: test-programs

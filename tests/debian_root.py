@@ -23,12 +23,12 @@ def build_depends(arch="amd64"):
 
 
 class Root:
-    """Commands here have no network, and their mounts end with them."""
+    """Commands here have no network unless they ask for it, and their mounts end with them."""
 
     def __init__(self, suite, path):
         self.suite, self.path = suite, Path(path)
 
-    def run(self, *argv, share=(), cwd="/", env=None, **options):
+    def run(self, *argv, share=(), cwd="/", env=None, network=False, **options):
         """Shows the host's directories in `share` at their own paths."""
         steps = []
         for outside in ("/proc", "/sys", "/dev", *share):
@@ -37,7 +37,13 @@ class Root:
             steps.append(["mount", "--rbind", Path(outside).resolve(), inside])
         steps.append(["exec", "chroot", self.path, "env", "-C", cwd, *argv])
         script = " && ".join(shlex.join(map(str, step)) for step in steps)
-        unshare = ("unshare", "--mount", "--propagation", "private", "--net")
+        unshare = (
+            "unshare",
+            "--mount",
+            "--propagation",
+            "private",
+            *(() if network else ("--net",)),
+        )
         return run(*unshare, "sh", "-c", script, env={**ENVIRONMENT, **(env or {})}, **options)
 
     def sh(self, script, **options):

@@ -41,7 +41,7 @@ static void sweep(const char *tracing)
 
 void sf_instance_sweep(void)
 {
-	const char *tracing;
+	static const char *tracing; /* libtracefs allocates it, and offers no way to free it */
 
 	if (tracefs_tracing_dir_is_mounted(false, &tracing) > 0)
 		sweep(tracing);

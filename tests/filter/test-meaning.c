@@ -143,7 +143,7 @@ static void a_tracepoints_strings_stay_inside_the_record(void **state)
 	args.relative = (offsetof(struct rig_args, strings) + 5 - offsetof(struct rig_args, size)) |
 			5 << 16;
 	assert_true(keeps("path == /etc && relative == near && !common_pid", record));
-	args.path |= 0xff00 << 16;
+	args.path |= 0xff00U << 16;
 	assert_true(keeps("path == na", record));
 	record.raw_size = offsetof(struct rig_args, error) + 3;
 	assert_true(keeps("code == 0 && args.errno == na && args.comm == na", record));

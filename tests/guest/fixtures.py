@@ -11,7 +11,9 @@ from support import need_program, need_root
 
 SELECTED = os.environ.get("SF_KERNELS", "").replace(",", " ").split()
 GUESTS = [pytest.param(name, marks=pytest.mark.guest) for name in SELECTED]
-NO_GUEST = pytest.param("none", marks=pytest.mark.skip(reason="needs a guest; set KERNELS"))
+NO_GUEST = pytest.param(
+    "none", marks=[pytest.mark.guest, pytest.mark.skip("needs a guest; set KERNELS")]
+)
 
 
 def pytest_configure():

@@ -1,4 +1,4 @@
-"""The packages and make install, in throwaway Debian 12 systems with no network."""
+"""The packages and make install, in throwaway Debian 12 systems."""
 
 import hashlib
 import re
@@ -9,7 +9,7 @@ import debian_root
 import pytest
 from building import complete, make
 from debian_archive import Apt
-from support import FAULT_RANGE, need_program, need_root, run, workload
+from support import FAULT_RANGE, ROOT, need_program, need_root, run, workload
 
 pytestmark = pytest.mark.slow
 
@@ -50,14 +50,18 @@ def debs(builder, source):
     return build_debs(builder, source)
 
 
+def add_user(root):
+    root.run("useradd", "--create-home", "--groups", "sudo", "user")
+    (root.path / "etc/sudoers.d/user").write_text("user ALL=(ALL) NOPASSWD: ALL\n")
+
+
 @pytest.fixture(scope="module")
 def with_libraries(debs, tmp_path_factory):
     """A user's system, with only what the packages say that they depend on."""
     root = debian_root.minimal(SUITE).copy(tmp_path_factory.mktemp("libraries"))
     depends = ",".join(run("dpkg-deb", "-f", deb, "Depends").stdout for deb in debs)
     root.install(*{entry.split()[0] for entry in depends.split(",")} - set(PACKAGES))
-    root.run("useradd", "--create-home", "--groups", "sudo", "user")
-    (root.path / "etc/sudoers.d/user").write_text("user ALL=(ALL) NOPASSWD: ALL\n")
+    add_user(root)
     shutil.copy(workload("faults"), root.path / "home/user")
     yield root
     shutil.rmtree(root.path)
@@ -147,6 +151,48 @@ def test_make_install_works_with_the_source_gone(builder, source, system):
     options = {"directory": source, "runner": builder.run, "share": [source, system.path]}
     make("install", f"DESTDIR={system.path}", **options)
     check_it_works(system)
+
+
+def readme_command(heading):
+    """The first block of code under that heading."""
+    section = (ROOT / "README.md").read_text().split(f"\n## {heading}\n")[1]
+    return re.search(r"(^    .*\n)+", section, re.M)[0]
+
+
+@pytest.fixture
+def newcomer(tmp_path, tmp_path_factory):
+    """Runs a command as a user of a system that has sudo, the source, and nothing else."""
+    need_root()
+    need_program("debootstrap")
+    root = debian_root.minimal(SUITE).copy(tmp_path / "root")
+    root.run("apt-get", "purge", "-y", "--autoremove", "trace-cmd", "bash-completion")
+    add_user(root)
+    for name in ("etc/hosts", "etc/resolv.conf"):
+        shutil.copyfile(f"/{name}", root.path / name)
+    shutil.move(unpack_source(tmp_path_factory.mktemp("fresh")), root.path / "home/user/source")
+    root.run("chown", "-R", "user:", "/home/user")
+    options = {"cwd": "/home/user/source", "network": True, "timeout": 3600, "status": None}
+
+    def type_in(command):
+        done = root.run("runuser", "-u", "user", "--", "bash", "-c", command, **options)
+        assert done.returncode == 0, done.stdout[-8000:] + done.stderr[-2000:]
+        return done.stdout
+
+    yield type_in
+    shutil.rmtree(root.path)
+
+
+def assert_tests_pass(printed):
+    assert int(re.search(r"^(\d+) passed, 0 failed", printed, re.M)[1]) > 500
+
+
+def test_the_readmes_test_command_passes_on_a_fresh_system(newcomer):
+    assert_tests_pass(newcomer(readme_command("Test")))
+
+
+def test_the_readmes_first_command_records_and_the_tests_still_pass(newcomer):
+    assert re.search(r"page-faults.* mapping=heap", newcomer(readme_command("Install and record")))
+    assert_tests_pass(newcomer(readme_command("Test")))
 
 
 def test_the_rpms_build_and_their_programs_find_each_other(tmp_path):

@@ -51,6 +51,15 @@ def test_all_cpus(guest):
     assert counts()[2] == 0
 
 
+def test_each_cpu_has_its_own_counts(box):
+    both = f"taskset -c 0 {FAULTS} 30; taskset -c 1 {FAULTS} 50"
+    box.sf("record", *KNOWN_FAULTS, "--filter", "sym == touch", "--", "sh", "-c", both)
+    assert {cpu["cpu"]: cpu["kept"] for cpu in stat()["page-faults"]["cpus"] if cpu["kept"]} == {
+        0: 30,
+        1: 50,
+    }
+
+
 def test_some_cpus(guest):
     both = f"taskset -c 0 {FAULTS} 30; taskset -c 1 {FAULTS} 50"
     guest.sf("record", "-C", 1, *KNOWN_FAULTS, "--", "sh", "-c", both)

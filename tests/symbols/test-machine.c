@@ -60,7 +60,7 @@ static void each_page_belongs_to_the_last_mapping_over_it(void **state)
 	enum {
 		PAGES = 64
 	};
-	char owners[PAGES][16] = { "" };
+	char owners[PAGES][24] = { "" };
 	unsigned int seed = 1;
 
 	for (int round = 0; round < 500; round++) {

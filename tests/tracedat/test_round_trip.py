@@ -102,6 +102,7 @@ def peak_kilobytes(*argv):
     return int(done.stderr)
 
 
+@pytest.mark.unsanitized
 def test_memory_stays_flat():
     def peaks(count):
         write = peak_kilobytes(TOOLS / "tool-random", "trace.dat", 1, count, "little", 8, "-q")
