@@ -1,6 +1,7 @@
 """The launcher finds the real trace-cmd, never loops, and leaves a workload's environment alone."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -67,9 +68,10 @@ def test_a_verb_that_may_start_a_workload_gets_the_environment_unchanged(verb):
 
 
 def test_report_loads_the_formatter_that_was_just_built():
+    """An installed one is loaded too, but the handlers of the later one are used."""
     done = run(TRACE_CMD, "options", env={**os.environ, "LD_DEBUG": "files"})
-    loaded = [word for word in done.stderr.split() if word.endswith("/plugin_sample_filter.so")]
-    assert BUILD.resolve() in Path(loaded[-1].removeprefix("file=")).resolve().parents
+    loaded = re.findall(r"calling init: (.*/plugin_sample_filter.so)", done.stderr)
+    assert BUILD.resolve() in Path(loaded[-1]).resolve().parents
 
 
 def test_a_plugin_directory_that_the_user_chose_stays():

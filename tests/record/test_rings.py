@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from recordings import FAULTS, NEXT_TICK, RECORD, TASKS, counts, files
-from support import need_root, run, script, sf, stat
+from support import need_program, need_root, run, script, sf, stat
 
 MIB = 1 << 20
 MAPPED = "grep perf_event /proc/$PPID/maps"
@@ -65,7 +65,7 @@ def test_tracepoints_that_share_a_ring_have_the_counts_that_strace_has(options):
     need_root()
     calls = ("madvise", "mprotect", "prctl", "openat")
     command = (FAULTS, 10, 25, 0, 3)
-    run("strace", "-f", "-o", "calls", *command)
+    run(need_program("strace"), "-f", "-o", "calls", *command)
     expected = Counter(re.findall(r"^\d+ +(\w+)\(", Path("calls").read_text(), re.M))
     events = ",".join(f"syscalls:sys_enter_{call}" for call in calls)
     assert sf("record", "--dry-run", *options, "-e", events).stdout.count("shares ring") == 3

@@ -12,6 +12,8 @@ RECORDERS = ["perf", "record"]
 
 def build(source, output, *flags, compiler="gcc"):
     Path(output).parent.mkdir(parents=True, exist_ok=True)
+    if "-fuse-ld=lld" in flags:
+        need_program("ld.lld")
     plain = ["-fno-ipa-sra", "-fno-ipa-cp"] if compiler in ("gcc", "g++") else []
     run(need_program(compiler), "-O2", "-g", *plain, SOURCES / source, "-o", output, *flags)
     return Path(output).resolve()
