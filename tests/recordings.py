@@ -11,8 +11,8 @@ from support import FAULT_RANGE, TRACE_CMD, stat, workload
 FAULTS, TASKS, WAITS = (workload(name) for name in ("faults", "tasks", "waits"))
 KNOWN_FAULTS = ("-e", "page-faults", "--filter", FAULT_RANGE)
 RECORD = f"{TRACE_CMD} sample-filter record"
-# For the recorder's command: waits until the recorder has slept a few more times, and so has drained
-# its rings, written the counts and looked for CPUs since the wait began.
+# For the recorder's command: waits until the recorder has slept a few more times, and so has
+# drained its rings, written the counts and looked for CPUs since the wait began.
 NEXT_TICK = f"{TASKS} ticks $PPID"
 
 

@@ -55,9 +55,9 @@ static int recover(const char *path, const char *output, struct sf_error *err)
 
 	if (ret)
 		return ret;
-	if (!output)
-		output = own_output = output_of(&spool);
-	ret = sf_tracedat_prepare(&file, output, err) ?: check_apart(&file, &spool, err);
+	own_output = output_of(&spool);
+	ret = sf_tracedat_prepare(&file, output ?: own_output, err) ?:
+								      check_apart(&file, &spool, err);
 	ret = ret ?: sf_finish_run(&(struct sf_finish){ .spool = &spool, .output = &file }, err);
 	if (file.kept)
 		sf_note("the earlier %s is kept as %s" SF_OLD_SUFFIX, file.at.path, file.at.path);

@@ -183,16 +183,14 @@ int sf_location_unique(struct sf_location *at, const struct sf_location *beside,
 	static const char letters[] =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
 	char suffix[RANDOM_LETTERS + 1] = "";
+	int ret = getrandom(suffix, RANDOM_LETTERS, 0) < 0 ? -errno : 0;
 
-	*at = (struct sf_location){ 0 };
-	if (getrandom(suffix, RANDOM_LETTERS, 0) < 0)
-		return -errno;
 	for (size_t i = 0; i < RANDOM_LETTERS; i++)
 		suffix[i] = letters[(u8)suffix[i] % strlen(letters)];
-	at->name = sf_format("%s%s%s", beside->name, infix, suffix);
+	*at = (struct sf_location){ .name = sf_format("%s%s%s", beside->name, infix, suffix) };
 	at->path = sf_location_path_of(beside, at->name);
 	at->dir = fcntl(beside->dir, F_DUPFD_CLOEXEC, 0);
-	return at->dir < 0 ? -errno : 0;
+	return at->dir < 0 ? -errno : ret;
 }
 
 void sf_location_release(struct sf_location *at)

@@ -117,17 +117,15 @@ int sf_spool_open(struct sf_spool *spool, const char *path, struct sf_error *err
 
 int sf_spool_open_file(const struct sf_spool *spool, const char *name)
 {
-	sf_cleanup(close) int fd =
-		openat(spool->dir, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	int fd = openat(spool->dir, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct stat st;
-	int opened = fd;
 
-	if (fd < 0 || fstat(fd, &st))
+	if (fd < 0)
 		return -errno;
-	if (!S_ISREG(st.st_mode))
-		return -EINVAL;
-	fd = -1;
-	return opened;
+	if (!fstat(fd, &st) && S_ISREG(st.st_mode))
+		return fd;
+	close(fd);
+	return -EINVAL;
 }
 
 char *sf_stream_name(int source, int cpu)
