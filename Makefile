@@ -50,11 +50,12 @@ BPF_CFLAGS := -target $(if $(BIG_ENDIAN),bpfeb,bpfel) -O2 -g -std=gnu11 -Iinclud
 	-idirafter $(SYSROOT)/usr/include/$(MULTIARCH)
 
 objects = $(patsubst %.c,$(O)/%.o,$(1))
-ENTRIES := plugin/cmd/main.c plugin/cmd/main-export.c plugin/format/plugin.c
-SOURCES := $(filter-out plugin/launcher/% $(ENTRIES),$(sort $(wildcard plugin/*/*.c)))
+ENTRIES := plugin/cmd/main.c plugin/cmd/main-export.c plugin/formatter/plugin.c
+SOURCES := $(filter-out plugin/launcher/% $(ENTRIES),$(sort $(wildcard plugin/*/*.c plugin/*/*/*.c)))
 BPF_OBJECTS := $(call objects,$(wildcard bpf/*.bpf.c))
-UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard tests/*/test-*.c))
-TEST_TOOLS := $(patsubst %.c,$(O)/%,$(wildcard tests/*/tool-*.c))
+UNIT_SOURCES := $(wildcard tests/*/test-*.c tests/*/*/test-*.c)
+UNIT_TESTS := $(patsubst %.c,$(O)/%,$(UNIT_SOURCES))
+TEST_TOOLS := $(patsubst %.c,$(O)/%,$(wildcard tests/*/tool-*.c tests/*/*/tool-*.c))
 WORKLOADS := $(patsubst %.c,$(O)/%,$(wildcard tests/workloads/*.c))
 
 ARCHIVE := $(O)/libsample-filter.a
@@ -96,8 +97,8 @@ $(O)/%.o: %.c | $(O)/dependencies-found
 	$(call quiet,CC) $(CC) $(SF_CPPFLAGS) $(CPPFLAGS) $(SF_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # What SF_EMBED() pulls in.
-$(O)/plugin/record/objects.o: $(BPF_OBJECTS)
-$(O)/plugin/export/flamegraph.o: plugin/export/flamegraph.html plugin/export/flamegraph.js
+$(O)/plugin/record/capture/objects.o: $(BPF_OBJECTS)
+$(O)/plugin/output/export/flamegraph.o: $(addprefix plugin/output/export/flamegraph.,html js)
 
 $(ARCHIVE): $(call objects,$(SOURCES))
 	$(call quiet,AR) rm -f $@; $(AR) rcsD $@ $^
@@ -118,7 +119,7 @@ $(MODULE_DIR)/sample-filter.so: $(O)/plugin/cmd/main.o $(ARCHIVE)
 $(MODULE_DIR)/export.so: $(O)/plugin/cmd/main-export.o $(ARCHIVE)
 	$(link_shared) $(LIBS) $(EXPORT_LIBS) $(LDLIBS)
 
-$(FORMATTER): $(O)/plugin/format/plugin.o $(ARCHIVE)
+$(FORMATTER): $(O)/plugin/formatter/plugin.o $(ARCHIVE)
 	$(link_shared) $(shell $(PKG_CONFIG) --libs libtraceevent)
 
 # Documentation and installation
@@ -189,8 +190,8 @@ check: test-programs
 # trace-cmd loads the formatter, and with it the runtime, too late for the usual check of the order.
 SANITIZED := $(O)/sanitized
 SANITIZER_OPTIONS := abort_on_error=1:log_path=$(abspath $(SANITIZED))/report
-check-sanitized: TESTS ?= $(addprefix tests/,core format tracedat perfdata script report export pt) \
-	$(wildcard tests/*/test-*.c)
+check-sanitized: TESTS ?= $(addprefix tests/,pt files/tracedat files/perfdata output formatter \
+	cmd/test_import.py) $(UNIT_SOURCES)
 check-sanitized:
 	rm -f $(SANITIZED)/report.*
 	ASAN_OPTIONS=$(SANITIZER_OPTIONS):verify_asan_link_order=0 \
@@ -218,4 +219,4 @@ include debian/packages.mk tests/lint.mk tests/fuzz/fuzz.mk
 clean:
 	rm -rf $(O)
 
--include $(wildcard $(O)/*/*.d $(O)/*/*/*.d)
+-include $(wildcard $(O)/*/*.d $(O)/*/*/*.d $(O)/*/*/*/*.d)

@@ -4,7 +4,7 @@
  * is switched in. The filter runs there, and only a kept wait has its stacks walked: they are still
  * the same.
  */
-#include "books.h"
+#include "counters.h"
 #include "filter.h"
 #include "threads.h"
 
@@ -16,12 +16,12 @@ struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct sf_survivor);
-} survivor SEC(".maps");
+	__type(value, struct sf_live_thread);
+} live_thread SEC(".maps");
 
 static __always_inline __u32 judge(const struct sf_thread_state *thread,
-				   const struct task_struct *task, const struct sf_cpu_books *books,
-				   __u32 cpu)
+				   const struct task_struct *task,
+				   const struct sf_cpu_counters *counters, __u32 cpu)
 {
 	struct sf_values v = {
 		.has = config.reads,
@@ -33,7 +33,7 @@ static __always_inline __u32 judge(const struct sf_thread_state *thread,
 	};
 
 	if (config.reads & SF_HAS_TIME)
-		set_time(&v, books, thread->since);
+		set_time(&v, counters, thread->since);
 	if (config.reads & SF_HAS_TID) {
 		v.pid = task_pid(task, config.pid_ns);
 		v.tid = task_tid(task, config.pid_ns);
@@ -53,29 +53,30 @@ static __always_inline __u32 judge(const struct sf_thread_state *thread,
 
 /* The first sight of a task that is running. A command has run since its exec. */
 static __always_inline struct sf_thread_state *meet(const struct task_struct *task,
-						    struct sf_cpu_books *books, __u64 now)
+						    struct sf_cpu_counters *counters, __u64 now)
 {
 	__u64 since = config.follow ? member_since(task) : 0;
 	struct sf_thread_state *thread;
 
-	if (!books->start || (config.follow ? !since : !is_target(task)))
+	if (!counters->start || (config.follow ? !since : !is_target(task)))
 		return NULL;
-	thread = add_thread(task, since > books->start ? since : now);
+	thread = add_thread(task, since > counters->start ? since : now);
 	if (!thread)
 		thread = find_thread(task);
 	if (!thread)
-		books->failed += books->listed;
+		counters->failed += counters->listed;
 	return thread;
 }
 
 static __always_inline void switch_out(void *ctx, const struct task_struct *task, __u32 state,
-				       struct sf_cpu_books *books, struct sf_thread_state *thread)
+				       struct sf_cpu_counters *counters,
+				       struct sf_thread_state *thread)
 {
-	__u64 now = books->switched;
+	__u64 now = counters->switched;
 
 	/* It has run, so a wait that is still open is one whose late hook the kernel skipped. */
 	if (thread->waiting && !thread->from_start && !thread->unborn)
-		books->failed += books->listed;
+		counters->failed += counters->listed;
 	thread->unborn = 0;
 	if (now > thread->since)
 		thread->times.running += now - thread->since;
@@ -92,34 +93,35 @@ static __always_inline void switch_out(void *ctx, const struct task_struct *task
 SEC("tp_btf/sched_switch")
 int sf_switch(__u64 *args)
 {
-	struct sf_cpu_books *books = books_of(bpf_get_smp_processor_id());
+	struct sf_cpu_counters *counters = counters_of(bpf_get_smp_processor_id());
 	const struct task_struct *prev = (const void *)args[1];
 	struct sf_thread_state *thread;
 
-	if (!books)
+	if (!counters)
 		return 0;
-	books->next = args[2];
-	books->switched = bpf_ktime_get_ns();
-	thread = prev->pid ? find_thread(prev) ?: meet(prev, books, books->switched) : NULL;
+	counters->next = args[2];
+	counters->switched = bpf_ktime_get_ns();
+	thread = prev->pid ? find_thread(prev) ?: meet(prev, counters, counters->switched) : NULL;
 	if (thread && !thread->closed) {
 		__u32 state = config.has_prev_state ? args[3] : task_state(prev);
 
-		switch_out(args, prev, (__u8)args[0] ? 0 : state, books, thread);
+		switch_out(args, prev, (__u8)args[0] ? 0 : state, counters, thread);
 	}
 	return 0;
 }
 
 static __always_inline void send_wait(void *ctx, const struct task_struct *task,
-				      struct sf_cpu_books *books, struct sf_thread_state *thread)
+				      struct sf_cpu_counters *counters,
+				      struct sf_thread_state *thread)
 {
 	__u64 size =
 		sizeof(thread->wait) + (config.waker_stack ? sizeof(struct sf_probe_stack) : 0);
 
 	describe_task(&thread->wait, thread, task);
 	if (send(ctx, &thread->wait, size))
-		books->verdicts[SF_KEEP]++;
+		counters->verdicts[SF_KEEP]++;
 	else
-		books->failed++;
+		counters->failed++;
 }
 
 static __always_inline int switch_in(void *ctx)
@@ -127,26 +129,26 @@ static __always_inline int switch_in(void *ctx)
 	const struct task_struct *task = (const void *)bpf_get_current_task();
 	struct sf_thread_state *thread = find_thread(task);
 	__u32 cpu = bpf_get_smp_processor_id(), verdict;
-	struct sf_cpu_books *books = books_of(cpu);
+	struct sf_cpu_counters *counters = counters_of(cpu);
 	bool counts;
 	__u64 now;
 
-	if (!thread || !thread->waiting || thread->closed || !books)
+	if (!thread || !thread->waiting || thread->closed || !counters)
 		return 0;
 	/* The switch has just read the clock, unless the kernel did not report it. */
-	now = books->next == (__u64)task ? books->switched : bpf_ktime_get_ns();
-	counts = books->listed && !thread->unborn;
+	now = counters->next == (__u64)task ? counters->switched : bpf_ktime_get_ns();
+	counts = counters->listed && !thread->unborn;
 	measure_wait(thread, now, true, &thread->wait, &thread->times);
 	thread->since = now;
 	thread->waiting = thread->woken = thread->unborn = 0;
 	if (!counts)
 		return 0;
-	verdict = judge(thread, task, books, cpu);
+	verdict = judge(thread, task, counters, cpu);
 	if (verdict == SF_KEEP) {
-		send_wait(ctx, task, books, thread);
+		send_wait(ctx, task, counters, thread);
 	} else {
-		books->verdicts[verdict]++;
-		books->filtered_duration += thread->wait.duration;
+		counters->verdicts[verdict]++;
+		counters->filtered_duration += thread->wait.duration;
 	}
 	return 0;
 }
@@ -173,14 +175,14 @@ int sf_late_kprobe(void *ctx)
 /* Naming a per-CPU variable needs CONFIG_KALLSYMS_ALL. Going from the run queue to it does not. */
 static __always_inline const void *per_cpu_preempt_count(const struct task_struct *task)
 {
-	struct sf_cpu_books *books = books_of(bpf_get_smp_processor_id());
+	struct sf_cpu_counters *counters = counters_of(bpf_get_smp_processor_id());
 
-	if (!books || !config.preempt_count || !bpf_core_field_exists(task->se.cfs_rq))
+	if (!counters || !config.preempt_count || !bpf_core_field_exists(task->se.cfs_rq))
 		return NULL;
-	if (!books->preempt_count)
-		books->preempt_count =
+	if (!counters->preempt_count)
+		counters->preempt_count =
 			(__u64)BPF_CORE_READ(task, se.cfs_rq, rq) + config.preempt_count;
-	return (const void *)books->preempt_count;
+	return (const void *)counters->preempt_count;
 }
 
 static __always_inline bool in_interrupt(void)
@@ -233,11 +235,11 @@ int sf_waking(struct bpf_raw_tracepoint_args *ctx)
 SEC("raw_tp/sched_wakeup_new")
 int sf_wakeup_new(struct bpf_raw_tracepoint_args *ctx)
 {
-	const struct sf_cpu_books *books = books_of(bpf_get_smp_processor_id());
+	const struct sf_cpu_counters *counters = counters_of(bpf_get_smp_processor_id());
 	const struct task_struct *task = (const void *)ctx->args[0];
 	struct sf_thread_state *thread;
 
-	if (!books || !books->start || !is_target(task))
+	if (!counters || !counters->start || !is_target(task))
 		return 0;
 	thread = add_thread(task, bpf_ktime_get_ns());
 	if (thread) {
@@ -256,12 +258,12 @@ SEC("iter/task")
 int sf_waits_begin(struct bpf_iter__task *ctx)
 {
 	const struct task_struct *task = ctx->task;
-	const struct sf_cpu_books *books = books_of(0);
+	const struct sf_cpu_counters *counters = counters_of(0);
 	struct sf_thread_state *thread;
 
-	if (!task || !books || task->exit_state || !is_target(task))
+	if (!task || !counters || task->exit_state || !is_target(task))
 		return 0;
-	thread = add_thread(task, books->start);
+	thread = add_thread(task, counters->start);
 	if (thread && !on_cpu(task)) {
 		thread->waiting = state_letter(task_state(task));
 		thread->from_start = 1;
@@ -269,7 +271,8 @@ int sf_waits_begin(struct bpf_iter__task *ctx)
 	return 0;
 }
 
-static __always_inline void read_user_registers(struct sf_survivor *out, struct task_struct *task)
+static __always_inline void read_user_registers(struct sf_live_thread *out,
+						struct task_struct *task)
 {
 	const struct user_pt_regs___arm64 *arm64;
 	const struct pt_regs___x86 *x86;
@@ -312,21 +315,21 @@ static __always_inline __u32 task_cpu(const struct task_struct *task)
 SEC("iter/task")
 int sf_waits_end(struct bpf_iter__task *ctx)
 {
-	const struct sf_cpu_books *books = books_of(0);
+	const struct sf_cpu_counters *counters = counters_of(0);
 	struct task_struct *task = ctx->task;
 	struct sf_thread_state *thread;
-	struct sf_survivor *out;
+	struct sf_live_thread *out;
 	__u32 first = 0;
 	__u64 now;
 
-	if (!task || !books)
+	if (!task || !counters)
 		return 0;
 	thread = find_thread(task);
-	out = bpf_map_lookup_elem(&survivor, &first);
+	out = bpf_map_lookup_elem(&live_thread, &first);
 	if (!thread || !out)
 		return 0;
 	now = thread->closed ?: bpf_ktime_get_ns();
-	if (!books->start)
+	if (!counters->start)
 		thread->closed = now;
 	out->wait = thread->wait;
 	describe_task(&out->wait, thread, task);

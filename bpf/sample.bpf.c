@@ -5,7 +5,7 @@
  */
 #include <linux/perf_event.h>
 
-#include "books.h"
+#include "counters.h"
 #include "data-src.h"
 #include "filter.h"
 #include "task.h"
@@ -176,28 +176,28 @@ SEC("sf_perf_event")
 int sf_sample(struct bpf_perf_event_data *ctx)
 {
 	__u32 cpu = bpf_get_smp_processor_id(), verdict;
-	struct sf_cpu_books *books = books_of(cpu);
+	struct sf_cpu_counters *counters = counters_of(cpu);
 	struct message message = { .v.cpu = cpu };
 
-	if (!books)
+	if (!counters)
 		return 0;
 	if (config.follow && !member_since((const void *)bpf_get_current_task())) {
-		books->foreign++;
+		counters->foreign++;
 		return 0;
 	}
 	read_values(&message.v, ctx);
 	if (config.skip_modes >> message.v.mode & 1) {
-		books->foreign++;
+		counters->foreign++;
 		return 0;
 	}
 	if (READS & SF_HAS_TIME)
-		set_time(&message.v, books, bpf_ktime_get_ns());
+		set_time(&message.v, counters, bpf_ktime_get_ns());
 	verdict = sf_filter(&message.v) % SF_VERDICTS;
 	if (verdict == SF_KEEP && config.words && !send_values(ctx, &message)) {
-		books->failed++;
+		counters->failed++;
 		return 0;
 	}
 	/* The kernel runs one such program at a time on a CPU, so plain additions are safe. */
-	books->verdicts[verdict]++;
+	counters->verdicts[verdict]++;
 	return verdict == SF_KEEP && config.pass;
 }

@@ -6,7 +6,7 @@
 #include "values.h"
 
 /* One event's books on one CPU: whole cache lines, in an array that the recorder maps. */
-struct sf_cpu_books {
+struct sf_cpu_counters {
 	__u64 verdicts[SF_VERDICTS]; /* SF_KEEP counts what was kept and found room */
 	__u64 failed;		     /* kept, but found no room in the ring or the thread table */
 	__u64 foreign;		     /* of another task or mode: none of the recording's business */
@@ -119,7 +119,7 @@ struct sf_thread_event {
 };
 
 /* What the recorder learns of each thread that outlives the recording. */
-struct sf_survivor {
+struct sf_live_thread {
 	struct sf_thread_event times;
 	struct sf_wait_event wait; /* its state is 0 if the thread is running */
 	__u64 time;

@@ -33,6 +33,7 @@ lint-tools:
 
 lint-text: lint-tools
 	$(if $(lint_c),@clang-format --dry-run -Werror $(lint_c))
+	@$(PYTHON) tests/layers.py $(filter plugin/%,$(lint_c))
 	$(if $(lint_shell),@shellcheck $(lint_shell))
 	$(if $(lint_python),@black -q --check --diff -l 100 $(lint_python))
 	$(if $(lint_python),@flake8 $(lint_python))
@@ -52,5 +53,5 @@ $(O)/lint/%.ok: %.c .clang-tidy | lint-tools
 ifneq ($(filter lint,$(MAKECMDGOALS)),)
 lint: lint-text $(patsubst %.c,$(O)/lint/%.ok,$(lint_units))
 
--include $(wildcard $(O)/lint/*/*.d $(O)/lint/*/*/*.d)
+-include $(wildcard $(O)/lint/*/*.d $(O)/lint/*/*/*.d $(O)/lint/*/*/*/*.d)
 endif

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* check: prints a filter as it is understood, and where each of its terms would run. */
+#include "base/file.h"
+#include "base/out.h"
 #include "cmd/verbs.h"
-#include "core/file.h"
-#include "core/out.h"
 #include "event/event.h"
 #include "filter/filter.h"
-#include "record/plan.h"
+#include "record/plan/plan.h"
 
 enum place {
 	IN_USER_SPACE,

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* The verb "export": feeds each input in turn to one of the formats. */
-#include "export/export.h"
+#include "output/export/export.h"
 
 #include <sys/stat.h>
 
+#include "base/out.h"
+#include "base/signals.h"
 #include "cmd/input.h"
-#include "core/out.h"
-#include "core/signals.h"
 
 static const struct format {
 	const char *name;

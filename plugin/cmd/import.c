@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* The verb import: from a perf.data to a trace.dat. */
+#include "base/signals.h"
 #include "cmd/input.h"
-#include "core/signals.h"
-#include "report/report.h"
-#include "tracedat/tracedat.h"
+#include "files/tracedat/tracedat.h"
+#include "output/report/report.h"
 
 struct request {
 	struct sf_input input;

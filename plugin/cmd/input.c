@@ -4,10 +4,10 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "core/pipeline.h"
+#include "files/perfdata/perfdata.h"
+#include "files/tracedat/tracedat.h"
 #include "filter/filter.h"
-#include "perfdata/perfdata.h"
-#include "tracedat/tracedat.h"
+#include "pipeline/pipeline.h"
 
 struct file_kind {
 	const char *magic;

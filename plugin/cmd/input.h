@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* The options that all reading verbs share, and opening a file of either format. */
-#ifndef SF_INPUT_H
-#define SF_INPUT_H
+#ifndef SF_CMD_INPUT_H
+#define SF_CMD_INPUT_H
 
 #include "cmd/verbs.h"
-#include "core/stream.h"
+#include "model/stream.h"
 
 #define SF_DEFAULT_FILE "trace.dat"
 

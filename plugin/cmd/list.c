@@ -2,11 +2,12 @@
 /* list: the events, the filter's fields, and what this kernel and user can do. */
 #include <fnmatch.h>
 
+#include "base/out.h"
+#include "cmd/list-features.h"
 #include "cmd/verbs.h"
-#include "core/out.h"
 #include "event/catalog.h"
-#include "filter/fields.h"
-#include "record/features.h"
+#include "filter/show.h"
+#include "model/fields.h"
 
 #define NAME_WIDTH 34
 

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1
+#include "base/signals.h"
+#include "cmd/finish.h"
+#include "cmd/record-options.h"
 #include "cmd/verbs.h"
-#include "core/signals.h"
-#include "record/recorder.h"
-#include "tracedat/tracedat.h"
+#include "files/tracedat/tracedat.h"
+#include "record/capture/recorder.h"
 
 static const char usage[] =
 	"usage: trace-cmd sample-filter record [OPTIONS] [--] [COMMAND...]\n"
@@ -36,20 +38,20 @@ static const char usage[] =
 	"  -q                   print only warnings and errors\n";
 
 /* A dry run shows what a user with every privilege would get. */
-static int dry_run(const struct sf_record_options *options, struct sf_kernel *kernel,
+static int dry_run(const struct sf_record_options *options, struct sf_host *host,
 		   struct sf_error *err)
 {
 	struct sf_plan plan;
 	struct sf_out out;
 	int ret;
 
-	if (!kernel->bpf)
+	if (!host->bpf)
 		sf_note("this is the plan with privilege; 'trace-cmd sample-filter list features' shows what you lack");
-	if (!kernel->perf)
-		kernel->weight_struct = kernel->page_sizes = true;
-	kernel->perf = kernel->kernel_mode = kernel->cpu_wide = kernel->bpf = true;
-	kernel->lockable = UINT64_MAX;
-	ret = sf_plan_make(&plan, options, kernel, err);
+	if (!host->perf)
+		host->weight_struct = host->page_sizes = true;
+	host->perf = host->kernel_mode = host->cpu_wide = host->bpf = true;
+	host->lockable = UINT64_MAX;
+	ret = sf_plan_make(&plan, options, host, err);
 	if (!ret) {
 		sf_out_init(&out, STDOUT_FILENO);
 		sf_plan_print(&plan, &out);
@@ -61,18 +63,18 @@ static int dry_run(const struct sf_record_options *options, struct sf_kernel *ke
 
 static void note_limits(const struct sf_plan *plan)
 {
-	sf_cleanup(free) char *how = sf_kernel_how_to_perf(plan->kernel, 1);
+	sf_cleanup(free) char *how = sf_host_how_to_perf(plan->host, 1);
 	bool user_space = false, user_mode = false;
 
 	sf_vec_for_each(event, &plan->events) {
 		user_space |=
-			event->bound && sf_plan_kernel_fields(event->spec) && !plan->kernel->bpf;
+			event->bound && sf_plan_kernel_fields(event->spec) && !plan->host->bpf;
 		user_mode |= event != sf_plan_side_band(plan) && event->attr.exclude_kernel &&
 			     !event->spec->attr.exclude_kernel;
 	}
 	if (user_space)
 		sf_note("the filter runs in user space, with the same result at a higher cost; to run it in the kernel, %s",
-			sf_kernel_how_to_bpf());
+			sf_host_how_to_bpf());
 	if (user_mode)
 		sf_note("only user mode is sampled: %s", how);
 }
@@ -111,6 +113,15 @@ static char *command_line(int argc, char **argv)
 	return sf_out_take(&out);
 }
 
+static int finish(const struct sf_recorder *recorder, const struct sf_spool *spool,
+		  struct sf_error *err)
+{
+	return sf_finish_run(&(struct sf_finish){ spool, recorder->output, recorder->samplers,
+						  recorder->nr_samplers,
+						  recorder->plan->options->quiet },
+			     err);
+}
+
 static int record(struct sf_plan *plan, struct sf_error *err)
 {
 	const struct sf_record_options *options = plan->options;
@@ -128,7 +139,7 @@ static int record(struct sf_plan *plan, struct sf_error *err)
 	ret = sf_recorder_open(&recorder, plan, &command, &output, err);
 	if (!ret) {
 		note_limits(plan);
-		ret = sf_recorder_run(&recorder, err);
+		ret = sf_recorder_run(&recorder, finish, err);
 	}
 	sf_command_release(&command);
 	sf_recorder_release(&recorder);
@@ -139,7 +150,7 @@ static int run(int argc, char **argv, struct sf_error *err)
 {
 	struct sf_record_options options = { 0 };
 	struct sf_plan plan = { 0 };
-	struct sf_kernel kernel;
+	struct sf_host host;
 	int ret = sf_record_options_parse(&options, argc, argv, err);
 	bool dry = options.dry_run;
 
@@ -148,9 +159,9 @@ static int run(int argc, char **argv, struct sf_error *err)
 	sf_signal_survive(SIGPIPE);
 	if (!ret) {
 		sf_set_quiet(options.quiet);
-		sf_kernel_probe(&kernel);
-		ret = dry ? dry_run(&options, &kernel, err) :
-			    sf_plan_make(&plan, &options, &kernel, err);
+		sf_host_probe(&host);
+		ret = dry ? dry_run(&options, &host, err) :
+			    sf_plan_make(&plan, &options, &host, err);
 	}
 	if (!ret && !dry) {
 		plan.session.origin.cmdline = command_line(argc, argv);

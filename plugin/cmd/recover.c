@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1
+#include "base/signals.h"
+#include "cmd/finish.h"
 #include "cmd/input.h"
-#include "core/signals.h"
-#include "record/finish.h"
-#include "record/instance.h"
-#include "tracedat/tracedat.h"
+#include "files/tracedat/tracedat.h"
+#include "record/capture/instance.h"
 
 static const char usage[] =
 	"usage: trace-cmd sample-filter recover [-o FILE] [SPOOL]\n"

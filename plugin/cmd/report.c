@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* The verb "report": picks a report, and sends it to a file or a terminal. */
-#include "report/report.h"
+#include "output/report/report.h"
 
 #include "cmd/input.h"
-#include "report/terminal.h"
+#include "output/report/terminal.h"
 
 enum {
 	OPT_JSON = SF_OPT_VERB,

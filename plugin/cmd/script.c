@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* The verb script: prints every record. */
-#include "script/script.h"
+#include "output/script/script.h"
 
 #include <ctype.h>
 
 #include "cmd/input.h"
+#include "files/perfdata/perfdata.h"
 #include "pt/dump.h"
 
 struct request {
@@ -113,6 +114,16 @@ static int print_records(const struct request *request, struct sf_error *err)
 	return sf_input_run(&request->input, source, sink, NULL, err);
 }
 
+static int dump_packets(const char *path, struct sf_out *out, struct sf_error *err)
+{
+	/* Nothing is decoded, so nothing about decoding needs saying. */
+	struct sf_read_options options = { .itrace = "" };
+	sf_cleanup(sf_source_free) struct sf_source *source = NULL;
+
+	return sf_perfdata_open(path, &options, &source, err) ?:
+		       sf_perfdata_visit_aux(source, sf_pt_dump_buffer, out, err);
+}
+
 static int run_script(int argc, char **argv, struct sf_error *err)
 {
 	struct sf_out out;
@@ -122,7 +133,7 @@ static int run_script(int argc, char **argv, struct sf_error *err)
 
 	sf_out_init(&out, STDOUT_FILENO);
 	if (!ret && request.dump)
-		ret = sf_pt_dump(request.input.path ?: "perf.data", &out, err);
+		ret = dump_packets(request.input.path ?: "perf.data", &out, err);
 	else if (!ret)
 		ret = print_records(&request, err);
 	sf_input_release(&request.input);

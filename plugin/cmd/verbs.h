@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* The verbs, and the entry point of the shared objects that hold them. */
-#ifndef SF_VERBS_H
-#define SF_VERBS_H
+#ifndef SF_CMD_VERBS_H
+#define SF_CMD_VERBS_H
 
 #include <getopt.h>
 
-#include "core/error.h"
+#include "base/error.h"
 
 /*
  * argv[0] is the verb. Each returns an exit status, or a negative errno with @err filled in.

@@ -3,7 +3,7 @@
 #ifndef SF_EVENT_CATALOG_H
 #define SF_EVENT_CATALOG_H
 
-#include "core/error.h"
+#include "base/error.h"
 
 struct sf_catalog_entry {
 	char *name;

@@ -4,7 +4,7 @@
 #include <cpuid.h>
 #endif
 
-#include "core/file.h"
+#include "base/file.h"
 #include "event/event.h"
 
 #if defined(__x86_64__) || defined(__i386__)

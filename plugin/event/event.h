@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* From perf's event syntax to attributes. Needs no privilege, but for tracepoints. */
-#ifndef SF_EVENT_H
-#define SF_EVENT_H
+#ifndef SF_EVENT_EVENT_H
+#define SF_EVENT_EVENT_H
 
 #include <linux/perf_event.h>
 
-#include "core/cpus.h"
-#include "core/error.h"
+#include "base/cpus.h"
+#include "base/error.h"
+#include "model/session.h"
 
 enum sf_event_class {
 	SF_CLASS_OCCURRENCE, /* software events other than the clocks */

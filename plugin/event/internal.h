@@ -30,9 +30,9 @@ enum sf_event_class sf_event_pmu_class(const char *pmu);
 /* Makes @spec an event of @pmu, with the PMU's defaults. */
 int sf_event_set_pmu(struct sf_event_spec *spec, const char *pmu, struct sf_error *err);
 /* Applies a name that @spec's PMU knows, which @terms may complete. -ENOENT leaves @err alone. */
-int sf_event_set_alias(struct sf_event_spec *spec, const char *name, const struct sf_terms *terms,
-		       struct sf_error *err);
-int sf_event_set_terms(struct sf_event_spec *spec, const struct sf_terms *terms,
+int sf_event_set_alias(struct sf_event_spec *spec, const char *name,
+		       const struct sf_event_terms *terms, struct sf_error *err);
+int sf_event_set_terms(struct sf_event_spec *spec, const struct sf_event_terms *terms,
 		       struct sf_error *err);
 
 /* spec.c. Takes @name over. The result holds until the next is added. */

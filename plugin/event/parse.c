@@ -111,7 +111,7 @@ static int add_aux(struct sf_event_specs *specs, const struct sf_event_spec *loa
 {
 	struct sf_event_spec *aux =
 		sf_event_specs_add(specs, sf_format("%s/mem-loads-aux/", loads->pmu));
-	const struct sf_terms none = { 0 };
+	const struct sf_event_terms none = { 0 };
 	int ret = sf_event_set_pmu(aux, loads->pmu, err);
 
 	if (!ret)

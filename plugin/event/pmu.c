@@ -3,8 +3,8 @@
 
 #include <dirent.h>
 
-#include "core/file.h"
-#include "core/out.h"
+#include "base/file.h"
+#include "base/out.h"
 
 #define DEVICES "%s/bus/event_source/devices"
 

@@ -2,8 +2,8 @@
 /* What an event's samples can hold, and why it may not open. */
 #include <linux/hw_breakpoint.h>
 
-#include "core/formats.h"
 #include "event/internal.h"
+#include "model/formats.h"
 
 #define FIELDS_TASK \
 	(SF_HAS_TIME | SF_HAS_TID | SF_HAS_CPU | SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_FRAME)

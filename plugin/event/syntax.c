@@ -34,7 +34,7 @@ const char *sf_event_number(const char *text, u64 *number)
 	return errno ? NULL : end;
 }
 
-int sf_term_number(const struct sf_term *term, u64 *number, struct sf_error *err)
+int sf_event_term_number(const struct sf_event_term *term, u64 *number, struct sf_error *err)
 {
 	const char *end = sf_event_number(term->value ? term->value : "1", number);
 
@@ -58,11 +58,11 @@ static int unquote(char *value, struct sf_error *err)
 	return 0;
 }
 
-static int add_term(struct sf_terms *terms, const char *start, const char *end,
+static int add_term(struct sf_event_terms *terms, const char *start, const char *end,
 		    struct sf_error *err)
 {
 	const char *equals = memchr(start, '=', end - start);
-	struct sf_term *term;
+	struct sf_event_term *term;
 
 	if (terms->count == MAX_TERMS)
 		return sf_fail_usage(err, "an event takes at most %d terms", MAX_TERMS);
@@ -77,7 +77,7 @@ static int add_term(struct sf_terms *terms, const char *start, const char *end,
 	return unquote(term->value, err);
 }
 
-int sf_terms_parse(struct sf_terms *terms, const char *text, struct sf_error *err)
+int sf_event_terms_parse(struct sf_event_terms *terms, const char *text, struct sf_error *err)
 {
 	if (!text[strspn(text, SPACES)])
 		return 0;
@@ -91,7 +91,8 @@ int sf_terms_parse(struct sf_terms *terms, const char *text, struct sf_error *er
 	}
 }
 
-const struct sf_term *sf_terms_find(const struct sf_terms *terms, const char *name)
+const struct sf_event_term *sf_event_terms_find(const struct sf_event_terms *terms,
+						const char *name)
 {
 	sf_vec_for_each(term, terms)
 		if (!strcmp(term->name, name))
@@ -99,14 +100,14 @@ const struct sf_term *sf_terms_find(const struct sf_terms *terms, const char *na
 	return NULL;
 }
 
-void sf_terms_release(struct sf_terms *terms)
+void sf_event_terms_release(struct sf_event_terms *terms)
 {
 	sf_vec_for_each(term, terms) {
 		free(term->name);
 		free(term->value);
 	}
 	free(terms->at);
-	*terms = (struct sf_terms){ 0 };
+	*terms = (struct sf_event_terms){ 0 };
 }
 
 /* After a closing slash or brace, where the colon is optional. */
@@ -153,7 +154,7 @@ static int parse_event(struct sf_event_words *event, const char **text, struct s
 		return sf_fail_usage(err, "an event's name is missing; 'list events' shows them");
 	event->text = trimmed(start, at);
 	*text = at;
-	return event->term_text ? sf_terms_parse(&event->terms, event->term_text, err) : 0;
+	return event->term_text ? sf_event_terms_parse(&event->terms, event->term_text, err) : 0;
 }
 
 static int parse_members(struct sf_group_words *group, const char **text, struct sf_error *err)
@@ -199,7 +200,7 @@ void sf_group_words_release(struct sf_group_words *group)
 		free(event->head);
 		free(event->term_text);
 		free(event->modifiers);
-		sf_terms_release(&event->terms);
+		sf_event_terms_release(&event->terms);
 	}
 	free(group->events.at);
 	free(group->modifiers);

@@ -3,17 +3,17 @@
 #ifndef SF_EVENT_SYNTAX_H
 #define SF_EVENT_SYNTAX_H
 
-#include "core/error.h"
+#include "base/error.h"
 
 #define SF_EVENT_MODIFIERS "ukhIGHpPDeWSbR"
 
-struct sf_term {
+struct sf_event_term {
 	char *name;
 	char *value; /* NULL without "=" */
 };
 
-struct sf_terms {
-	struct sf_term *at;
+struct sf_event_terms {
+	struct sf_event_term *at;
 	size_t count;
 	size_t room;
 };
@@ -23,7 +23,7 @@ struct sf_event_words {
 	char *text;	 /* all of it */
 	char *head;	 /* "cycles", "sched:*", "mem:0x1000/8:w", or a PMU */
 	char *term_text; /* NULL without slashes */
-	struct sf_terms terms;
+	struct sf_event_terms terms;
 	char *modifiers;
 };
 
@@ -38,13 +38,14 @@ int sf_group_words_parse(struct sf_group_words *group, const char **text, struct
 void sf_group_words_release(struct sf_group_words *group);
 
 /* Appends the terms of "a=1,b,name='x,y'". */
-int sf_terms_parse(struct sf_terms *terms, const char *text, struct sf_error *err);
-const struct sf_term *sf_terms_find(const struct sf_terms *terms, const char *name);
-void sf_terms_release(struct sf_terms *terms);
+int sf_event_terms_parse(struct sf_event_terms *terms, const char *text, struct sf_error *err);
+const struct sf_event_term *sf_event_terms_find(const struct sf_event_terms *terms,
+						const char *name);
+void sf_event_terms_release(struct sf_event_terms *terms);
 
 /* A decimal or 0x number at the start of @text. Returns what follows it, or NULL. */
 const char *sf_event_number(const char *text, u64 *number);
 /* The term's value, which is 1 if it has none. */
-int sf_term_number(const struct sf_term *term, u64 *number, struct sf_error *err);
+int sf_event_term_number(const struct sf_event_term *term, u64 *number, struct sf_error *err);
 
 #endif

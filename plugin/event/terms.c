@@ -80,26 +80,27 @@ int sf_event_set_pmu(struct sf_event_spec *spec, const char *pmu, struct sf_erro
 	return spec->class == SF_CLASS_INTEL_PT ? sf_intel_pt_set_defaults(spec, err) : 0;
 }
 
-static int set_format(struct sf_event_spec *spec, const struct sf_term *term, struct sf_error *err)
+static int set_format(struct sf_event_spec *spec, const struct sf_event_term *term,
+		      struct sf_error *err)
 {
 	struct perf_event_attr scratch = { 0 };
 	u64 value;
 	int ret = sf_pmu_set(spec->pmu, term->name, 0, &scratch, err);
 
 	if (!ret)
-		ret = sf_term_number(term, &value, err);
+		ret = sf_event_term_number(term, &value, err);
 	return ret ? ret : sf_pmu_set(spec->pmu, term->name, value, &spec->attr, err);
 }
 
-static int set_alias_term(struct sf_event_spec *spec, const struct sf_term *term,
-			  const struct sf_terms *given, struct sf_error *err)
+static int set_alias_term(struct sf_event_spec *spec, const struct sf_event_term *term,
+			  const struct sf_event_terms *given, struct sf_error *err)
 {
 	int ret;
 
 	/* An alias's period is only a hint, and must not win over -c and -F. */
 	if (!strcmp(term->name, "period"))
 		return 0;
-	if (term->value && !strcmp(term->value, "?") && sf_terms_find(given, term->name))
+	if (term->value && !strcmp(term->value, "?") && sf_event_terms_find(given, term->name))
 		return 0;
 	if (term->value && !strcmp(term->value, "?"))
 		return sf_fail_usage(err, "this event has a parameter; add %s=VALUE", term->name);
@@ -112,15 +113,15 @@ static int set_alias_term(struct sf_event_spec *spec, const struct sf_term *term
 }
 
 static int set_sysfs_alias(struct sf_event_spec *spec, const char *name, const char *definition,
-			   const struct sf_terms *given, struct sf_error *err)
+			   const struct sf_event_terms *given, struct sf_error *err)
 {
 	bool loads = !strcasecmp(name, "mem-loads"), stores = !strcasecmp(name, "mem-stores");
-	struct sf_terms terms = { 0 };
-	int ret = sf_terms_parse(&terms, definition, err);
+	struct sf_event_terms terms = { 0 };
+	int ret = sf_event_terms_parse(&terms, definition, err);
 
 	for (size_t i = 0; !ret && i < terms.count; i++)
 		ret = set_alias_term(spec, &terms.at[i], given, err);
-	sf_terms_release(&terms);
+	sf_event_terms_release(&terms);
 	spec->counts_only = !strcasecmp(name, "mem-loads-aux");
 	if (loads || stores)
 		sf_event_set_access(spec, stores);
@@ -149,8 +150,8 @@ static bool set_core_name(struct sf_event_spec *spec, const char *name)
 	return true;
 }
 
-int sf_event_set_alias(struct sf_event_spec *spec, const char *name, const struct sf_terms *terms,
-		       struct sf_error *err)
+int sf_event_set_alias(struct sf_event_spec *spec, const char *name,
+		       const struct sf_event_terms *terms, struct sf_error *err)
 {
 	sf_cleanup(free) char *definition = sf_pmu_alias(spec->pmu, name);
 
@@ -174,16 +175,18 @@ static int set_call_graph(struct sf_event_spec *spec, const char *value, struct 
 	return 0;
 }
 
-static int number_up_to(const struct sf_term *term, u64 most, u64 *number, struct sf_error *err)
+static int number_up_to(const struct sf_event_term *term, u64 most, u64 *number,
+			struct sf_error *err)
 {
-	int ret = sf_term_number(term, number, err);
+	int ret = sf_event_term_number(term, number, err);
 
 	if (!ret && (!*number || *number > most))
 		return sf_fail_usage(err, "%s takes a number from 1 to %llu", term->name, most);
 	return ret;
 }
 
-static int set_common(struct sf_event_spec *spec, const struct sf_term *term, struct sf_error *err)
+static int set_common(struct sf_event_spec *spec, const struct sf_event_term *term,
+		      struct sf_error *err)
 {
 	u64 number = 0;
 	int ret = 0;
@@ -208,7 +211,7 @@ static int set_common(struct sf_event_spec *spec, const struct sf_term *term, st
 	return ret;
 }
 
-static bool is_common(const struct sf_term *term)
+static bool is_common(const struct sf_event_term *term)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(common_terms); i++)
 		if (!strcmp(term->name, common_terms[i]))
@@ -244,7 +247,7 @@ static int fail_unknown(const struct sf_event_spec *spec, const char *name, stru
 }
 
 /* The event that @term names, as in cpu/mem-loads/ and cpu/event=mem-loads/; or NULL. */
-static const char *alias_in(const struct sf_event_spec *spec, const struct sf_term *term)
+static const char *alias_in(const struct sf_event_spec *spec, const struct sf_event_term *term)
 {
 	if (!spec->pmu || is_common(term))
 		return NULL;
@@ -253,7 +256,8 @@ static const char *alias_in(const struct sf_event_spec *spec, const struct sf_te
 	return !strcmp(term->name, "event") && isalpha((u8)term->value[0]) ? term->value : NULL;
 }
 
-static int set_term(struct sf_event_spec *spec, const struct sf_term *term, struct sf_error *err)
+static int set_term(struct sf_event_spec *spec, const struct sf_event_term *term,
+		    struct sf_error *err)
 {
 	if (!is_common(term))
 		return set_format(spec, term, err);
@@ -263,7 +267,7 @@ static int set_term(struct sf_event_spec *spec, const struct sf_term *term, stru
 	return set_common(spec, term, err);
 }
 
-int sf_event_set_terms(struct sf_event_spec *spec, const struct sf_terms *terms,
+int sf_event_set_terms(struct sf_event_spec *spec, const struct sf_event_terms *terms,
 		       struct sf_error *err)
 {
 	const char *named = NULL;

@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 #include <tracefs.h>
 
-#include "core/file.h"
+#include "base/file.h"
 #include "event/internal.h"
 
 #define MAX_FORMAT (1024 * 1024UL)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* A filter after type checking: what the evaluators and the translators work from. */
-#ifndef SF_BOUND_H
-#define SF_BOUND_H
+#ifndef SF_FILTER_BOUND_H
+#define SF_FILTER_BOUND_H
 
 #include "filter/set.h"
 #include "filter/syntax.h"

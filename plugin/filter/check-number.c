@@ -4,8 +4,9 @@
 #include <grp.h>
 #include <pwd.h>
 
-#include "core/cpus.h"
+#include "base/cpus.h"
 #include "filter/bound.h"
+#include "filter/show.h"
 #include "filter/words.h"
 
 #define PRESENT_CPUS "/sys/devices/system/cpu/present"

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* Type checking of names, paths and patterns. */
-#include "core/cgroup.h"
 #include "filter/bound.h"
+#include "filter/show.h"
 #include "filter/words.h"
+#include "host/cgroup.h"
 
 #define GLOB_CHARS "*?[\\"
 

@@ -3,6 +3,7 @@
 #include <event-parse.h>
 
 #include "filter/bound.h"
+#include "filter/show.h"
 #include "filter/words.h"
 
 #define LISTED_ARGS 24

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* An assembler for BPF code whose jumps all go forward. It leaves out what cannot be reached. */
-#ifndef SF_EMIT_H
-#define SF_EMIT_H
+#ifndef SF_FILTER_EMIT_H
+#define SF_FILTER_EMIT_H
 
 #include <linux/bpf.h>
 
-#include "core/util.h"
+#include "base/util.h"
 
 /* A zeroed label is new. It must be placed after the last jump to it. */
 struct sf_label {

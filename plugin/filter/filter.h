@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* The filter language: parse once, bind to each event, then evaluate in C or compile to BPF. */
-#ifndef SF_FILTER_H
-#define SF_FILTER_H
+#ifndef SF_FILTER_FILTER_H
+#define SF_FILTER_FILTER_H
 
-#include "core/error.h"
-#include "core/session.h"
+#include "base/error.h"
+#include "model/session.h"
 
 struct bpf_insn;
 struct sf_filter;	/* parsed, and tied to no event */

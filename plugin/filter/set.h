@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* Sets of numbers, which is what every comparison of a number comes down to. */
-#ifndef SF_SET_H
-#define SF_SET_H
+#ifndef SF_FILTER_SET_H
+#define SF_FILTER_SET_H
 
-#include "core/util.h"
+#include "base/util.h"
 
 /* Both ends are members. */
 struct sf_interval {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
-/* Fields and their values, as text. */
+#include "filter/show.h"
+
 #include "filter/words.h"
 #include "utf8.h"
 

@@ -2,7 +2,7 @@
 /* Where a filter's text comes from, and errors that point into it. */
 #include <stdarg.h>
 
-#include "core/file.h"
+#include "base/file.h"
 #include "filter/syntax.h"
 #include "utf8.h"
 

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* A filter as it was typed: its text, its tokens and its tree. Nothing here has a type yet. */
-#ifndef SF_SYNTAX_H
-#define SF_SYNTAX_H
+#ifndef SF_FILTER_SYNTAX_H
+#define SF_FILTER_SYNTAX_H
 
-#include "filter/fields.h"
+#include "base/out.h"
 #include "filter/filter.h"
+#include "model/fields.h"
 
 #define SF_FILTER_MAX_BYTES	  (1 << 20)
 #define SF_FILTER_MAX_DEPTH	  64

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* The constants of each type: its words and its units. */
-#ifndef SF_WORDS_H
-#define SF_WORDS_H
+#ifndef SF_FILTER_WORDS_H
+#define SF_FILTER_WORDS_H
 
+#include "base/out.h"
 #include "data-src.h"
-#include "filter/fields.h"
+#include "model/fields.h"
 
 #define SF_MAX_WORDS 40
 #define SF_NO_NUMBER 0xff

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* Both programs find the rest of the add-on relative to themselves, so a tree can be moved. */
-#ifndef SF_SELF_H
-#define SF_SELF_H
+#ifndef SF_LAUNCHER_SELF_H
+#define SF_LAUNCHER_SELF_H
 
 #include <limits.h>
 #include <stdio.h>

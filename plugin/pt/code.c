@@ -5,7 +5,7 @@
 #include <Zydis/Zydis.h>
 #endif
 
-#include "core/error.h"
+#include "base/error.h"
 
 #define CACHED_BLOCKS 32768
 

@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-#include "core/record.h"
+#include "model/record.h"
 
 #define DEFAULT_PERIOD (100 * NSEC_PER_USEC)
 #define ALL_GAPS       (~0U)

@@ -5,7 +5,7 @@
 
 #include <linux/perf_event.h>
 
-#include "core/cursor.h"
+#include "base/cursor.h"
 
 /* Bits of the event's config, which are those of the IA32_RTIT_CTL register. */
 #define SF_PT_CTL_PASS_THROUGH (1ULL << 0) /* without it the kernel turns branches on */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "pt/dump.h"
 
-#include "perfdata/perfdata.h"
 #include "pt-names.h"
 #include "pt/input.h"
 #include "pt/packet.h"
@@ -137,7 +136,7 @@ static size_t dump_packet(struct sf_out *out, const u8 *at, size_t len, u64 offs
 	return packet.size;
 }
 
-static int dump_buffer(void *context, const struct sf_pt_buffer *buffer, struct sf_error *err)
+int sf_pt_dump_buffer(void *context, const struct sf_pt_buffer *buffer, struct sf_error *err)
 {
 	struct sf_pt_input input = { 0 };
 	struct sf_out *out = context;
@@ -166,14 +165,4 @@ static int dump_buffer(void *context, const struct sf_pt_buffer *buffer, struct 
 	}
 	sf_pt_input_release(&input);
 	return sf_min(ret, 0);
-}
-
-int sf_pt_dump(const char *path, struct sf_out *out, struct sf_error *err)
-{
-	/* Nothing is decoded, so nothing about decoding needs saying. */
-	struct sf_read_options options = { .itrace = "" };
-	sf_cleanup(sf_source_free) struct sf_source *source = NULL;
-
-	return sf_perfdata_open(path, &options, &source, err) ?:
-		       sf_perfdata_visit_aux(source, dump_buffer, out, err);
 }

@@ -3,9 +3,11 @@
 #ifndef SF_PT_DUMP_H
 #define SF_PT_DUMP_H
 
-#include "core/out.h"
+#include "base/out.h"
 
-/* Prints every Intel PT buffer of the perf.data at @path; "-" is standard input. */
-int sf_pt_dump(const char *path, struct sf_out *out, struct sf_error *err);
+struct sf_pt_buffer;
+
+/* Prints the packets of @buffer to @context, which is a struct sf_out. */
+int sf_pt_dump_buffer(void *context, const struct sf_pt_buffer *buffer, struct sf_error *err);
 
 #endif

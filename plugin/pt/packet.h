@@ -5,7 +5,7 @@
 
 #include <endian.h>
 
-#include "core/util.h"
+#include "base/util.h"
 
 #define SF_PT_PSB_BYTES "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82"
 #define SF_PT_PSB_SIZE	16

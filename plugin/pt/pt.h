@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* The Intel PT decoder, as a perf.data and a live recording both drive it. */
-#ifndef SF_PT_H
-#define SF_PT_H
+#ifndef SF_PT_PT_H
+#define SF_PT_PT_H
 
-#include "core/stream.h"
-#include "perfdata/parse.h"
+#include "model/stream.h"
+#include "perf/parse.h"
 
 /* One piece of an AUX stream. Its bytes are read from @fd only as they are decoded. */
 struct sf_pt_buffer {

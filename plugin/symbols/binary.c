@@ -9,7 +9,7 @@
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
 
-#include "core/cursor.h"
+#include "base/cursor.h"
 #include "symbols/open.h"
 
 void sf_build_id_set(struct sf_build_id *id, const void *bytes, size_t size)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* An ELF file, mapped into memory. Its path and its bytes are untrusted. */
-#ifndef SF_BINARY_H
-#define SF_BINARY_H
+#ifndef SF_SYMBOLS_BINARY_H
+#define SF_SYMBOLS_BINARY_H
 
 #include <gelf.h>
 #include <sys/stat.h>

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* Call frame information, boiled down to one rule for each address that is asked about. */
-#ifndef SF_CFI_H
-#define SF_CFI_H
+#ifndef SF_SYMBOLS_CFI_H
+#define SF_SYMBOLS_CFI_H
 
 #include <elfutils/libdw.h>
 
-#include "core/map.h"
+#include "base/map.h"
 
 /* DWARF's numbers for the general registers stay below this on every supported machine. */
 #define SF_REGISTERS 32

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* Where files are kept by build id, and separate debug files. Nothing comes from the network. */
-#ifndef SF_DEBUG_FILE_H
-#define SF_DEBUG_FILE_H
+#ifndef SF_SYMBOLS_DEBUG_FILE_H
+#define SF_SYMBOLS_DEBUG_FILE_H
 
 #include "symbols/binary.h"
 

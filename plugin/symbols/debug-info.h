@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* What DWARF says of a file that sf_dso_open() has found. Each part is read when first needed. */
-#ifndef SF_DEBUG_INFO_H
-#define SF_DEBUG_INFO_H
+#ifndef SF_SYMBOLS_DEBUG_INFO_H
+#define SF_SYMBOLS_DEBUG_INFO_H
 
 #include "symbols/cfi.h"
 #include "symbols/dso.h"

@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "symbols/debug-file.h"
 #include "symbols/debug-info.h"
 

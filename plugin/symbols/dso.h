@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* The things that get mapped, and the search for their files. Each is read when first needed. */
-#ifndef SF_DSO_H
-#define SF_DSO_H
+#ifndef SF_SYMBOLS_DSO_H
+#define SF_SYMBOLS_DSO_H
 
 #include "symbols/space.h"
 #include "symbols/symtab.h"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "symbols/jit.h"
 
-#include "core/file.h"
-#include "core/location.h"
+#include "base/file.h"
+#include "base/location.h"
 #include "symbols/open.h"
 #include "symbols/ranges.h"
 

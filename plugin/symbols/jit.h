@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* The names that a just-in-time compiler gives its code in /tmp/perf-PID.map. */
-#ifndef SF_JIT_H
-#define SF_JIT_H
+#ifndef SF_SYMBOLS_JIT_H
+#define SF_SYMBOLS_JIT_H
 
 #include "symbols/symtab.h"
 #include "symbols/tasks.h"

@@ -9,7 +9,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "core/file.h"
+#include "base/file.h"
 #include "symbols/open.h"
 #include "symbols/ranges.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* A kernel's symbols, in the text of /proc/kallsyms. */
-#ifndef SF_KALLSYMS_H
-#define SF_KALLSYMS_H
+#ifndef SF_SYMBOLS_KALLSYMS_H
+#define SF_SYMBOLS_KALLSYMS_H
 
 #include "symbols/symtab.h"
 

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <gelf.h>
 
-#include "core/map.h"
+#include "base/map.h"
 
 #define PAGE 4096
 /* An instruction that starts in a page can be read whole from that page's copy. */

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* The running kernel's code. No file has it, because the kernel patches itself as it boots. */
-#ifndef SF_KCORE_H
-#define SF_KCORE_H
+#ifndef SF_SYMBOLS_KCORE_H
+#define SF_SYMBOLS_KCORE_H
 
-#include "core/util.h"
+#include "base/util.h"
 
 struct sf_kcore;
 

@@ -3,7 +3,7 @@
 
 #include <sys/utsname.h>
 
-#include "core/file.h"
+#include "base/file.h"
 #include "symbols/debug-file.h"
 #include "symbols/kallsyms.h"
 #include "symbols/kcore.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* The recorded kernel, its modules and its BPF programs. */
-#ifndef SF_KERNEL_H
-#define SF_KERNEL_H
+#ifndef SF_SYMBOLS_KERNEL_H
+#define SF_SYMBOLS_KERNEL_H
 
 #include "symbols/dso.h"
 #include "symbols/ranges.h"

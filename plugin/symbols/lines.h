@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* Source lines and inlined calls, from one file's DWARF. */
-#ifndef SF_LINES_H
-#define SF_LINES_H
+#ifndef SF_SYMBOLS_LINES_H
+#define SF_SYMBOLS_LINES_H
 
 #include <elfutils/libdw.h>
 
-#include "core/session.h"
+#include "model/session.h"
 
 struct sf_lines;
 

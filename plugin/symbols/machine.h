@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* The recorded machine's tasks and mappings, replayed in time order, and the names they give. */
-#ifndef SF_MACHINE_H
-#define SF_MACHINE_H
+#ifndef SF_SYMBOLS_MACHINE_H
+#define SF_SYMBOLS_MACHINE_H
 
-#include "core/session.h"
+#include "model/session.h"
 
 #define SF_BUILD_ID_MAX 20
 #define SF_KERNEL_PID	((u32)-1)

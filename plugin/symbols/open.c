@@ -5,7 +5,7 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
-#include "core/location.h"
+#include "base/location.h"
 
 /* How much of @path names a container's root, or 0. */
 static int root_length(const char *path)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "symbols/plt.h"
 
-#include "core/cursor.h"
+#include "base/cursor.h"
 
 /* A word of the global offset table that a stub may jump through. */
 struct slot {

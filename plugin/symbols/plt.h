@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* Names for the stubs of a procedure linkage table, which have no symbols of their own. */
-#ifndef SF_PLT_H
-#define SF_PLT_H
+#ifndef SF_SYMBOLS_PLT_H
+#define SF_SYMBOLS_PLT_H
 
 #include "symbols/symtab.h"
 

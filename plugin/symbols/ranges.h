@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* Address ranges that may overlap, each with a value. A zeroed set is empty. */
-#ifndef SF_RANGES_H
-#define SF_RANGES_H
+#ifndef SF_SYMBOLS_RANGES_H
+#define SF_SYMBOLS_RANGES_H
 
-#include "core/util.h"
+#include "base/util.h"
 
 struct sf_range {
 	u64 start;

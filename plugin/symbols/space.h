@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* An address space: mappings that do not overlap, in order. A fork shares its parent's. */
-#ifndef SF_SPACE_H
-#define SF_SPACE_H
+#ifndef SF_SYMBOLS_SPACE_H
+#define SF_SYMBOLS_SPACE_H
 
-#include "core/util.h"
+#include "base/util.h"
 
 struct sf_mapping {
 	u64 start;

@@ -2,7 +2,7 @@
 /* From a stack as the kernel gave it to frames. */
 #include <linux/perf_event.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "symbols/debug-info.h"
 #include "symbols/state.h"
 

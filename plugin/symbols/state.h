@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* What a machine is made of, for the files that implement it. */
-#ifndef SF_STATE_H
-#define SF_STATE_H
+#ifndef SF_SYMBOLS_STATE_H
+#define SF_SYMBOLS_STATE_H
 
 #include "symbols/kernel.h"
 #include "symbols/tasks.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* The functions and variables of one ELF file, by link-time address. A zeroed table is empty. */
-#ifndef SF_SYMTAB_H
-#define SF_SYMTAB_H
+#ifndef SF_SYMBOLS_SYMTAB_H
+#define SF_SYMBOLS_SYMTAB_H
 
 #include "symbols/binary.h"
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* The threads and processes of a recording. A zeroed table is empty. */
-#ifndef SF_TASKS_H
-#define SF_TASKS_H
+#ifndef SF_SYMBOLS_TASKS_H
+#define SF_SYMBOLS_TASKS_H
 
-#include "core/session.h"
+#include "model/session.h"
 #include "symbols/space.h"
 
 /* A task is sampled for a moment after its exit record, so this many dead ones are kept. */

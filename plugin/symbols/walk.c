@@ -3,7 +3,7 @@
 
 #include <linux/perf_event.h>
 
-#include "core/cursor.h"
+#include "base/cursor.h"
 
 enum {
 	X86_64_BP = 6,

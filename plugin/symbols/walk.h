@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /* A walk up a copy of a user stack, one frame at a time. It knows nothing of files or symbols. */
-#ifndef SF_WALK_H
-#define SF_WALK_H
+#ifndef SF_SYMBOLS_WALK_H
+#define SF_SYMBOLS_WALK_H
 
-#include "core/session.h"
+#include "model/session.h"
 #include "symbols/cfi.h"
 
 /* Registers go by DWARF's numbers. */

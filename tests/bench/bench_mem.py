@@ -13,7 +13,7 @@ import struct
 from pathlib import Path
 
 from bench import PERF, best_costs, show
-from perfdata.writer import FINISHED_ROUND, MEMORY, RAW, SAMPLE, USER, Event, Recording
+from files.perfdata.writer import FINISHED_ROUND, MEMORY, RAW, SAMPLE, USER, Event, Recording
 from support import TRACE_CMD
 
 SAMPLES, CPUS, PER_RING = 1_000_000, 4, 2500

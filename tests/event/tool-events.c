@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* Prints what each argument parses to, one JSON object an event, for test_events.py. */
-#include "core/out.h"
+#include "base/out.h"
 #include "event/event.h"
 
 static void put_text(struct sf_out *out, const char *key, const char *text)

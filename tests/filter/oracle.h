@@ -6,7 +6,7 @@
 #ifndef SF_TEST_ORACLE_H
 #define SF_TEST_ORACLE_H
 
-#include "core/out.h"
+#include "base/out.h"
 #include "filter/rig.h"
 
 #define ORACLE_SAMPLES 48

@@ -3,8 +3,8 @@
 
 #include <bpf/bpf.h>
 
-#include "core/embed.h"
-#include "core/formats.h"
+#include "base/embed.h"
+#include "model/formats.h"
 
 SF_EMBED(verdict_object, SF_BUILD_DIR "/tests/filter/verdict.bpf.o");
 

@@ -4,7 +4,7 @@
 #define SF_TEST_RIG_H
 
 #include "filter/filter.h"
-#include "record/bpf-object.h"
+#include "record/capture/bpf-object.h"
 #include "unit.h"
 
 /* The raw data of the rig's tracepoint. */

@@ -2,11 +2,12 @@
 /* What random filters seldom reach. */
 #include <event-parse.h>
 
-#include "core/cgroup.h"
 #include "data-src.h"
-#include "filter/fields.h"
 #include "filter/known-words.h"
 #include "filter/rig.h"
+#include "filter/show.h"
+#include "host/cgroup.h"
+#include "model/fields.h"
 
 static unsigned int verdict(struct rig *rig, const char *text, struct sf_record record)
 {

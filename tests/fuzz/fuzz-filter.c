@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* The filter language: every pass, on an event with a tracepoint's fields. */
-#include "core/formats.h"
 #include "filter/filter.h"
+#include "model/formats.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

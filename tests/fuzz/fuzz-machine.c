@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* Tasks, mappings and stacks in any order and with any numbers, over this program's own code. */
-#include "core/cursor.h"
+#include "base/cursor.h"
 #include "symbols/machine.h"
 
 #define WANTS (SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_FRAME | SF_HAS_STACK | SF_HAS_MAPPING)

@@ -2,10 +2,10 @@
 /* A whole perf.data, through the reader and the pipeline, with the IBS printers at the end. */
 #include <sys/mman.h>
 
-#include "core/file.h"
-#include "core/pipeline.h"
-#include "format/ibs.h"
-#include "perfdata/perfdata.h"
+#include "base/file.h"
+#include "files/perfdata/perfdata.h"
+#include "pipeline/pipeline.h"
+#include "print/ibs.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

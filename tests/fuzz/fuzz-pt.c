@@ -6,7 +6,7 @@
 #include <elf.h>
 #include <sys/mman.h>
 
-#include "core/file.h"
+#include "base/file.h"
 #include "pt/config.h"
 #include "pt/pt.h"
 #include "symbols/machine.h"

@@ -5,9 +5,9 @@
  */
 #include <fcntl.h>
 
-#include "record/finish.h"
-#include "record/manifest.h"
-#include "record/plans.h"
+#include "cmd/finish.h"
+#include "record/capture/describe.h"
+#include "record/plan/rig.h"
 
 #define OPTIONS                                                                      \
 	"-g -d -e faults --filter uid==0||sym==a -e minor-faults/call-graph=dwarf/ " \
@@ -17,8 +17,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static const u32 types[] = {
 	PERF_RECORD_SAMPLE, PERF_RECORD_MMAP2,	PERF_RECORD_COMM,    PERF_RECORD_FORK,
-	PERF_RECORD_EXIT,   PERF_RECORD_CGROUP, PERF_RECORD_KSYMBOL, SF_NOTE_BOOKS,
-	SF_NOTE_FTRACE,	    SF_NOTE_ROOT,	SF_NOTE_SURVIVOR,
+	PERF_RECORD_EXIT,   PERF_RECORD_CGROUP, PERF_RECORD_KSYMBOL, SF_NOTE_COUNTS,
+	SF_NOTE_FTRACE,	    SF_NOTE_ROOT,	SF_NOTE_LIVE_THREAD,
 };
 
 static const struct sf_plan *plan_with(bool tracepoints)
@@ -42,7 +42,7 @@ static const struct sf_plan *plan_with(bool tracepoints)
 /* Each record is a byte for its stream, one for its type, one for misc, one for its words. */
 static void write_streams(struct sf_spool *spool, const struct sf_plan *plan, struct sf_cursor *cur)
 {
-	for (int source = SF_SOURCE_SURVIVORS; source < (int)plan->events.count; source++)
+	for (int source = SF_SOURCE_LIVE_THREADS; source < (int)plan->events.count; source++)
 		sf_spool_add_stream(spool, source, 0, 0);
 	while (sf_cursor_left(cur)) {
 		struct sf_stream *stream =
@@ -83,7 +83,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct sf_error err = { 0 };
 
 	if (sf_outfile_prepare(&output, "/dev/null", &err) ||
-	    sf_spool_create(&spool, &output, &err) || sf_manifest_write(&spool, plan, &err))
+	    sf_spool_create(&spool, &output, &err) || sf_spool_describe(&spool, plan, &err))
 		abort();
 	if (!whole)
 		damage_manifest(&spool, &cur);

@@ -5,11 +5,11 @@
  */
 #include <sys/mman.h>
 
-#include "core/file.h"
-#include "script/script.h"
-#include "tracedat/container.h"
-#include "tracedat/schema.h"
-#include "tracedat/tracedat.h"
+#include "base/file.h"
+#include "files/tracedat/container.h"
+#include "files/tracedat/schema.h"
+#include "files/tracedat/tracedat.h"
+#include "output/script/script.h"
 
 #define PAGE 4096
 

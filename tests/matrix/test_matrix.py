@@ -14,16 +14,16 @@ pytestmark = pytest.mark.slow
 NAMES = os.environ.get("SF_MATRIX", "").split()
 SELECTED = [target for target in TARGETS if target.name in NAMES or not NAMES]
 FILE_TESTS = """
-    tests/core
+    tests/base
     tests/filter/test-meaning.c
-    tests/format
-    tests/perfdata/test-perfdata.c
-    tests/perfdata/test_ibs.py
+    tests/formatter
+    tests/files/perfdata/test-perfdata.c
+    tests/files/perfdata/test_ibs.py
     tests/pt/test_event_trace.py
-    tests/tracedat/test_foreign.py
-    tests/tracedat/test_promise.py
-    tests/tracedat/test_round_trip.py
-    tests/tracedat/test_stock_tools.py
+    tests/files/tracedat/test_foreign.py
+    tests/files/tracedat/test_promise.py
+    tests/files/tracedat/test_round_trip.py
+    tests/files/tracedat/test_stock_tools.py
 """.split()
 # What "faults 32 3" touches, in order.
 ADDRESSES = [0x200000000000 + 4096 * page for page in range(32)] * 3

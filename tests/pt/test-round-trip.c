@@ -2,7 +2,7 @@
 /* Random sequences of events are encoded, cut up, and must come back. */
 #include <sys/mman.h>
 
-#include "core/file.h"
+#include "base/file.h"
 #include "pt/config.h"
 #include "pt/pt.h"
 #include "symbols/machine.h"

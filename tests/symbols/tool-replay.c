@@ -15,7 +15,7 @@
  * A sample prints a line for each frame, then "whole" or "cut". A frame is a function, a file and a
  * line for each inlined call and then for the function itself, all between tabs.
  */
-#include "core/file.h"
+#include "base/file.h"
 #include "symbols/machine.h"
 
 #define PID	     1

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* What signals do to a process that holds a recording. */
+#ifndef SF_BASE_SIGNALS_H
+#define SF_BASE_SIGNALS_H
+
+#include <signal.h>
+#include <stdbool.h>
+
+/* Makes @number fail the call that raised it. A program that we run still gets it as before. */
+void sf_signal_survive(int number);
+
+/* The signals that end a recording. */
+void sf_stop_signals(sigset_t *set);
+
+/*
+ * Between these two, SIGALRM and the stop signals, which are blocked otherwise, break off an open()
+ * or an sf_write_all() that waits on a pipe.
+ */
+void sf_interrupts_allow(void);
+void sf_interrupts_block(void);
+/* Whether one has come since they were last allowed. */
+bool sf_interrupted(void);
+
+#endif

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* From the records of a spool to records for a sink. The finish and a trigger both use it. */
+#ifndef SF_SPOOL_DECODE_H
+#define SF_SPOOL_DECODE_H
+
+#include "files/spool/manifest.h"
+#include "model/stream.h"
+#include "perf/parse.h"
+
+struct sf_decoder {
+	struct sf_source *source;
+	struct sf_manifest manifest;
+	struct sf_perf_scratch *scratch;
+	struct sf_map sharers; /* the events of shared rings, by ring and tracepoint id */
+	struct sf_record record;
+	u64 ips[2 * SF_PROBE_FRAMES + 2];
+	u64 regs[4];
+};
+
+/* Where a record comes from, and what is remembered between the records of that stream. */
+struct sf_feed {
+	int source;
+	int cpu;
+	bool has_uid; /* the program has sent these for the sample that comes next */
+	u32 uid;
+	u32 gid;
+};
+
+/* Sets up the session and the machine of the zeroed @source. The release frees those too. */
+int sf_decoder_open(struct sf_decoder *decoder, struct sf_source *source,
+		    const struct sf_spool *spool, bool live, struct sf_error *err);
+void sf_decoder_release(struct sf_decoder *decoder);
+
+/* Whether @feed's source is one that the manifest knows. Only such a feed may be decoded. */
+bool sf_decoder_knows(const struct sf_decoder *decoder, const struct sf_feed *feed);
+
+/* 0 if @record has none. It is aligned and whole, here and below. */
+u64 sf_decoder_time(const struct sf_decoder *decoder, const struct sf_feed *feed,
+		    const struct perf_event_header *record);
+
+/* Orders the streams whose records have one time: tasks and mappings come before samples. */
+u64 sf_decoder_rank(const struct sf_decoder *decoder, const struct sf_feed *feed);
+
+/* Passes what @record holds to @sink, or to the machine. */
+int sf_decoder_take(struct sf_decoder *decoder, struct sf_feed *feed,
+		    const struct perf_event_header *record, struct sf_sink *sink,
+		    struct sf_error *err);
+
+#endif

@@ -1,0 +1,394 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "files/tracedat/decode.h"
+
+#include "data-src.h"
+
+#define MAX_INLINES 1024
+/* The values that no field and no number in the tail holds. */
+#define LISTED (SF_HAS_PROCESS | SF_HAS_STACK | SF_HAS_MAPPING | SF_HAS_RAW | SF_HAS_BRANCHES)
+#define KNOWN                                                                           \
+	((2 * SF_HAS_IFLAG - 1) | LISTED | SF_HAS_FRAME | SF_HAS_FLAGS | SF_HAS_WAKER | \
+	 SF_HAS_SRCLINE)
+
+void sf_dat_decoder_release(struct sf_dat_decoder *decoder)
+{
+	free(decoder->entries.at);
+	free(decoder->stack.at);
+	free(decoder->waker_stack.at);
+	free(decoder->branches.at);
+}
+
+/* It holds until the next call. */
+static struct sf_dat_entry *entry_at(struct sf_dat_decoder *decoder, u32 entry)
+{
+	while (decoder->entries.count <= entry)
+		sf_vec_add(&decoder->entries);
+	return &decoder->entries.at[entry];
+}
+
+static const char *word_at(struct sf_dat_decoder *decoder, u64 entry)
+{
+	return entry && entry < SF_DAT_ENTRIES ? decoder->word(decoder, entry) : NULL;
+}
+
+static const struct sf_name *name_at(struct sf_dat_decoder *decoder, u64 entry)
+{
+	const char *word;
+
+	if (entry < decoder->entries.count && decoder->entries.at[entry].name)
+		return decoder->entries.at[entry].name;
+	word = word_at(decoder, entry);
+	if (!word)
+		return NULL;
+	return entry_at(decoder, entry)->name =
+		       sf_dat_unescape(decoder->session, word, strlen(word));
+}
+
+static u64 next_number(const char **text)
+{
+	return **text == ',' ? strtoull(*text + 1, (char **)text, 16) : 0;
+}
+
+static struct sf_inline next_place(struct sf_dat_decoder *decoder, const char **text)
+{
+	struct sf_inline place;
+
+	place.sym = name_at(decoder, next_number(text));
+	place.file = name_at(decoder, next_number(text));
+	place.line = next_number(text);
+	return place;
+}
+
+static const struct sf_frame *load_frame(struct sf_dat_decoder *decoder, u64 entry)
+{
+	struct sf_inline inlines[MAX_INLINES], outermost;
+	struct sf_frame frame = { .inlines = inlines };
+	const char *text = word_at(decoder, entry);
+
+	if (!text || (text[0] != 'k' && text[0] != 'u') || text[1] != ',')
+		return NULL;
+	frame.kernel = *text++ == 'k';
+	frame.ip = next_number(&text);
+	frame.offset = next_number(&text);
+	frame.dso = name_at(decoder, next_number(&text));
+	outermost = next_place(decoder, &text);
+	frame.sym = outermost.sym;
+	frame.file = outermost.file;
+	frame.line = outermost.line;
+	while (*text == ',' && frame.nr_inlines < MAX_INLINES)
+		inlines[frame.nr_inlines++] = next_place(decoder, &text);
+	return entry_at(decoder, entry)->frame = sf_session_frame(decoder->session, &frame);
+}
+
+static inline const struct sf_frame *frame_at(struct sf_dat_decoder *decoder, u64 entry)
+{
+	if (sf_unlikely(entry >= decoder->entries.count || !decoder->entries.at[entry].frame))
+		return load_frame(decoder, entry);
+	return decoder->entries.at[entry].frame;
+}
+
+struct sf_event *sf_dat_decoder_add_event(struct sf_dat_decoder *decoder, u64 address,
+					  enum sf_kind kind)
+{
+	const struct sf_name *name = name_at(decoder, address - SF_DAT_BASE);
+	struct sf_dat_entry *entry = name ? entry_at(decoder, address - SF_DAT_BASE) : NULL;
+
+	if (!entry || entry->event)
+		return NULL;
+	return entry->event = sf_session_add_event(decoder->session, name->text, kind);
+}
+
+SF_DAT_INLINE u64 get_varint(struct sf_cursor *cur)
+{
+	u8 byte = sf_cursor_u8(cur);
+	u64 value = byte & 0x7f;
+
+	for (unsigned int shift = 7; byte >= 0x80 && shift < 64; shift += 7) {
+		byte = sf_cursor_u8(cur);
+		value |= (u64)(byte & 0x7f) << shift;
+	}
+	return value;
+}
+
+static bool get_stack(struct sf_dat_decoder *decoder, const u8 *bytes, size_t len,
+		      struct sf_dat_frames *frames, struct sf_stack *stack)
+{
+	struct sf_cursor list = sf_cursor_over(bytes, len, 0, false);
+	const struct sf_dat_entry *entries = decoder->entries.at;
+	size_t known = decoder->entries.count;
+	const struct sf_frame **to;
+
+	if (sf_unlikely(frames->room < len))
+		frames->at = sf_vec_grow(frames->at, &frames->room, len, sizeof(void *));
+	stack->frames = to = frames->at;
+	stack->truncated = get_varint(&list) & 1;
+	while (sf_cursor_left(&list)) {
+		u64 entry = get_varint(&list);
+		const struct sf_frame *frame = entry < known ? entries[entry].frame : NULL;
+
+		if (sf_unlikely(!frame)) {
+			frame = load_frame(decoder, entry);
+			if (!frame)
+				return false;
+			entries = decoder->entries.at;
+			known = decoder->entries.count;
+		}
+		*to++ = frame;
+	}
+	stack->depth = to - frames->at;
+	return !list.overrun;
+}
+
+static bool get_comm(const u8 *bytes, size_t len, char comm[SF_COMM_LEN])
+{
+	if (len > SF_COMM_LEN)
+		return false;
+	memcpy(comm, bytes, len);
+	return true;
+}
+
+static bool get_raw(struct sf_dat_decoder *decoder, struct sf_cursor list, struct sf_record *record)
+{
+	u64 word = get_varint(&list), kind = word % SF_DAT_RAW_ERRATA;
+
+	decoder->ibs_errata = word & SF_DAT_RAW_ERRATA;
+	decoder->raw_kind = kind <= SF_RAW_IBS_FETCH ? kind : SF_RAW_OPAQUE;
+	record->raw_size = sf_cursor_left(&list);
+	record->raw = sf_cursor_bytes(&list, record->raw_size);
+	return !list.overrun;
+}
+
+static bool get_branches(struct sf_dat_decoder *decoder, struct sf_cursor list,
+			 struct sf_record *record)
+{
+	decoder->branches.count = 0;
+	while (sf_cursor_left(&list)) {
+		struct sf_branch *branch = sf_vec_add(&decoder->branches);
+
+		branch->from = get_varint(&list);
+		branch->to = get_varint(&list);
+		branch->flags = get_varint(&list);
+	}
+	record->branches = decoder->branches.at;
+	record->nr_branches = decoder->branches.count;
+	return !list.overrun;
+}
+
+static bool get_evds(struct sf_dat_decoder *decoder, struct sf_cursor list,
+		     struct sf_record *record)
+{
+	u32 count = 0;
+
+	for (; sf_cursor_left(&list) && count < SF_MAX_EVDS; count++) {
+		decoder->evds[count].type = get_varint(&list);
+		decoder->evds[count].payload = get_varint(&list);
+	}
+	record->evt.evds = decoder->evds;
+	record->evt.nr_evds = count;
+	return !list.overrun && !sf_cursor_left(&list);
+}
+
+/* Both of these skip an item that they do not know, and return false for a damaged one. */
+SF_DAT_INLINE bool get_list(struct sf_dat_decoder *decoder, unsigned int tag, const u8 *bytes,
+			    size_t len, struct sf_record *record)
+{
+	bool wait = record->kind == SF_KIND_OFFCPU;
+
+	switch (tag) {
+	case SF_DAT_TAG_STACK:
+		return decoder->skip_stacks ||
+		       get_stack(decoder, bytes, len, &decoder->stack, &record->stack);
+	case SF_DAT_TAG_PROCESS:
+		return get_comm(bytes, len, record->v.process);
+	case SF_DAT_TAG_RAW:
+		return get_raw(decoder, sf_cursor_over(bytes, len, 0, false), record);
+	case SF_DAT_TAG_BRANCHES:
+		return get_branches(decoder, sf_cursor_over(bytes, len, 0, false), record);
+	case SF_DAT_TAG_WAKER_COMM:
+		return wait && get_comm(bytes, len, record->wait.waker.comm);
+	case SF_DAT_TAG_WAKER_STACK:
+		return wait && (decoder->skip_stacks ||
+				get_stack(decoder, bytes, len, &decoder->waker_stack,
+					  &record->wait.waker.stack));
+	case SF_DAT_TAG_EVDS:
+		return record->kind == SF_KIND_EVT &&
+		       get_evds(decoder, sf_cursor_over(bytes, len, 0, false), record);
+	default:
+		return true;
+	}
+}
+
+SF_DAT_INLINE void set_value(struct sf_record *record, const struct sf_dat_field *field, u64 value)
+{
+	sf_dat_store((char *)record + field->member, value, field->size, false);
+}
+
+SF_DAT_INLINE bool get_number(struct sf_dat_decoder *decoder, unsigned int tag, u64 value,
+			      struct sf_record *record)
+{
+	unsigned int index = (tag - SF_DAT_TAG_VALUES) / 2;
+
+	switch (tag) {
+	case SF_DAT_TAG_TIME:
+		record->v.time = value;
+		return true;
+	case SF_DAT_TAG_MAPPING:
+		return (record->mapping = name_at(decoder, value));
+	case SF_DAT_TAG_DATA_SYM:
+		return (record->data_sym = name_at(decoder, value));
+	case SF_DAT_TAG_CGROUP_PATH:
+		return (record->cgroup_path = name_at(decoder, value));
+	case SF_DAT_TAG_TARGET:
+		return (record->target = frame_at(decoder, value));
+	case SF_DAT_TAG_DETAIL:
+		return record->kind == SF_KIND_GAP &&
+		       (record->gap.detail = name_at(decoder, value));
+	default:
+		if (index < sf_dat_values.nr_fields)
+			set_value(record, &sf_dat_values.fields[index], value);
+		return true;
+	}
+}
+
+static bool get_tail(struct sf_dat_decoder *decoder, const u8 *tail, size_t len,
+		     struct sf_record *record)
+{
+	struct sf_cursor cur = sf_cursor_over(tail, len, 0, false);
+
+	while (sf_cursor_left(&cur)) {
+		unsigned int tag = sf_cursor_u8(&cur);
+		const u8 *bytes;
+		u64 value;
+
+		if (tag == SF_DAT_TAG_END)
+			break;
+		value = get_varint(&cur);
+		bytes = sf_cursor_bytes(&cur, tag & 1 ? value : 0);
+		if (cur.overrun || !(tag & 1 ? get_list(decoder, tag, bytes, value, record) :
+					       get_number(decoder, tag, value, record)))
+			return false;
+	}
+	return true;
+}
+
+/* A later version may have added fields, which lie between these and the tail. */
+SF_DAT_INLINE bool get_fields(const u8 *head, size_t tail, struct sf_dat_layout layout, bool swap,
+			      struct sf_record *record)
+{
+	size_t at = SF_DAT_HEAD_SIZE;
+
+#pragma GCC unroll 16
+	for (u32 i = 0; i < layout.nr_fields; i++)
+		at += layout.fields[i].size;
+	if (at > tail)
+		return false;
+	at = SF_DAT_HEAD_SIZE;
+#pragma GCC unroll 16
+	for (u32 i = 0; i < layout.nr_fields; i++) {
+		const struct sf_dat_field field = layout.fields[i];
+		u64 value = sf_dat_load(head + at, field.size, swap);
+
+		if (field.max && value > field.max)
+			return false;
+		set_value(record, &field, value);
+		at += field.size;
+	}
+	return true;
+}
+
+SF_DAT_INLINE int get_head(struct sf_dat_decoder *decoder, const u8 *head, bool swap,
+			   struct sf_record *record)
+{
+	u64 event = sf_dat_load(head + SF_DAT_EVENT, 8, swap) - SF_DAT_BASE;
+	u64 kind = sf_dat_load(head + SF_DAT_COMMON_TYPE, 2, swap) - SF_DAT_TYPE(0);
+	u32 frame = sf_dat_load(head + SF_DAT_FRAME, 4, swap);
+	struct sf_values *v = &record->v;
+
+	if (kind >= SF_DAT_KINDS)
+		return SF_DAT_UNKNOWN;
+	record->kind = kind;
+	record->event = event < decoder->entries.count ? decoder->entries.at[event].event : NULL;
+	if (sf_unlikely(!record->event))
+		return word_at(decoder, event) ? SF_DAT_UNKNOWN : -EBADMSG;
+	record->flags = sf_dat_load(head + SF_DAT_FLAGS, 4, swap);
+	v->has = sf_dat_load(head + SF_DAT_HAS, 8, swap) & KNOWN;
+	v->ip = sf_dat_load(head + SF_DAT_IP, 8, swap);
+	v->mode = sf_min(head[SF_DAT_MODE], SF_MODE_OTHER);
+	memcpy(v->comm, head + SF_DAT_COMM, SF_COMM_LEN);
+	if (v->has & SF_HAS_TID) {
+		v->tid = sf_dat_load(head + SF_DAT_COMMON_PID, 4, swap);
+		v->pid = sf_dat_load(head + SF_DAT_PID, 4, swap);
+	}
+	if (frame)
+		record->frame = frame_at(decoder, frame);
+	return frame && !record->frame ? -EBADMSG : 0;
+}
+
+/* The stored parts are for stock tools. These come from the one decoder, so they are in range. */
+static struct sf_mem decode_mem(struct sf_dat_decoder *decoder, u64 data_src)
+{
+	struct sf_dat_mem *seen =
+		&decoder->mems[sf_hash_mix(0, data_src) % ARRAY_SIZE(decoder->mems)];
+
+	if (seen->data_src != data_src)
+		*seen = (struct sf_dat_mem){ data_src, sf_mem_decode(data_src) };
+	return seen->mem;
+}
+
+/* Sinks trust the bits in v.has, so none may promise what is not there. */
+static void settle(struct sf_dat_decoder *decoder, struct sf_record *record)
+{
+	struct sf_values *v = &record->v;
+
+	if (!record->frame)
+		v->has &= ~SF_HAS_FRAME;
+	if (!record->mapping)
+		v->has &= ~SF_HAS_MAPPING;
+	if (!record->raw)
+		v->has &= ~SF_HAS_RAW;
+	if (decoder->skip_stacks)
+		v->has &= ~SF_HAS_STACK;
+	if (record->kind != SF_KIND_OFFCPU)
+		v->has &= ~SF_HAS_WAKER;
+	if (!(v->has & SF_HAS_TIME))
+		v->time = 0;
+	if (v->has & SF_HAS_DATA_SRC)
+		v->mem = decode_mem(decoder, v->data_src);
+}
+
+SF_DAT_INLINE int get_record(struct sf_dat_decoder *decoder, const u8 *head, size_t size, bool swap,
+			     struct sf_record *record)
+{
+	int ret = size < SF_DAT_HEAD_SIZE ? -EBADMSG : get_head(decoder, head, swap, record);
+	size_t tail = ret ? 0 : sf_dat_load(head + SF_DAT_TAIL, 2, swap);
+
+	if (ret || tail > size)
+		return ret ? ret : -EBADMSG;
+	if (!(record->kind == SF_KIND_SAMPLE && !swap ?
+		      get_fields(head, tail, SF_DAT_SAMPLE_LAYOUT, false, record) :
+		      get_fields(head, tail, sf_dat_layouts[record->kind], swap, record)))
+		return -EBADMSG;
+	return get_tail(decoder, head + tail, size - tail, record) ? 0 : -EBADMSG;
+}
+
+int sf_dat_decode(struct sf_dat_decoder *decoder, const void *bytes, size_t size, u64 stamp,
+		  u32 cpu, struct sf_record *record)
+{
+	struct sf_cursor cur = sf_cursor_over(bytes, size, 0, decoder->swap);
+	int ret;
+
+	if (size < SF_DAT_COMMON_SIZE)
+		return -EBADMSG;
+	memset(record, 0, sizeof(*record));
+	record->v.time = stamp;
+	record->v.cpu = cpu;
+	if (sf_dat_load(bytes, 2, cur.swap) >= SF_DAT_FIRST_TRACEPOINT) {
+		cur.size -= 4;
+		record->raw_size = sf_dat_load(cur.data + cur.size, 4, cur.swap);
+		record->raw = sf_cursor_bytes(&cur, sf_round_up((u64)record->raw_size, 4));
+	}
+	ret = get_record(decoder, cur.data + cur.pos, sf_cursor_left(&cur), cur.swap, record);
+	if (!ret)
+		settle(decoder, record);
+	return ret;
+}

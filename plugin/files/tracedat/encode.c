@@ -1,0 +1,452 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "files/tracedat/encode.h"
+
+#include "print/tracepoint.h"
+
+#define VARINT_MAX 10UL
+/* An entry's number takes 4 bytes at most, and a list's length is always padded to 3. */
+#define ENTRY_MAX   4UL
+#define LENGTH_SIZE 3
+/* More than a head, the fields of any kind, and all the items of a fixed size. */
+#define FIXED_MAX     1024
+#define MAX_FUNCTIONS (1 << 20)
+
+/* The slot for @id in a table of entries, which grows to hold it. */
+#define slot_of(vec, id)                                  \
+	({                                                \
+		while (sf_unlikely((vec)->count <= (id))) \
+			sf_vec_add(vec);                  \
+		&(vec)->at[id];                           \
+	})
+
+static u32 begin_entry(struct sf_dat_encoder *encoder, char letter)
+{
+	sf_out_hex(&encoder->kallsyms, SF_DAT_BASE + encoder->nr_entries);
+	sf_out_bytes(&encoder->kallsyms, (char[]){ ' ', letter, ' ' }, 3);
+	return encoder->nr_entries++;
+}
+
+static u32 add_text(struct sf_dat_encoder *encoder, const char *text, size_t len)
+{
+	u32 entry = begin_entry(encoder, 't');
+
+	sf_dat_escape(&encoder->kallsyms, text, len);
+	sf_out_char(&encoder->kallsyms, '\n');
+	return entry;
+}
+
+void sf_dat_encoder_init(struct sf_dat_encoder *encoder)
+{
+	*encoder = (struct sf_dat_encoder){ 0 };
+	sf_out_init(&encoder->bytes, SF_OUT_MEMORY);
+	sf_out_init(&encoder->kallsyms, SF_OUT_MEMORY);
+	add_text(encoder, "[unknown]", strlen("[unknown]"));
+}
+
+void sf_dat_encoder_release(struct sf_dat_encoder *encoder)
+{
+	sf_out_release(&encoder->bytes);
+	sf_out_release(&encoder->kallsyms);
+	free(encoder->names.at);
+	free(encoder->frames.at);
+	free(encoder->events.at);
+	free(encoder->last_stack.at);
+	free(encoder->last_entries.at);
+	free(encoder->tracepoints.at);
+	sf_map_release(&encoder->types, free);
+	sf_map_release(&encoder->functions, free);
+}
+
+static inline u32 name_entry(struct sf_dat_encoder *encoder, const struct sf_name *name)
+{
+	u32 *slot;
+
+	if (!name)
+		return 0;
+	slot = slot_of(&encoder->names, name->id);
+	if (sf_unlikely(!*slot))
+		*slot = add_text(encoder, name->text, name->len);
+	return *slot;
+}
+
+static void add_numbers(struct sf_out *out, u64 first, u64 second, u64 third)
+{
+	sf_out_char(out, ',');
+	sf_out_hex(out, first);
+	sf_out_char(out, ',');
+	sf_out_hex(out, second);
+	sf_out_char(out, ',');
+	sf_out_hex(out, third);
+}
+
+static u32 add_frame(struct sf_dat_encoder *encoder, const struct sf_frame *frame)
+{
+	struct sf_out *out = &encoder->kallsyms;
+	u32 sym = name_entry(encoder, frame->sym), dso = name_entry(encoder, frame->dso);
+	u32 file = name_entry(encoder, frame->file), entry;
+
+	/* A new name adds a line, so all must be there before this line begins. */
+	for (u32 i = 0; i < frame->nr_inlines; i++) {
+		name_entry(encoder, frame->inlines[i].sym);
+		name_entry(encoder, frame->inlines[i].file);
+	}
+	entry = begin_entry(encoder, 'd');
+	sf_out_char(out, frame->kernel ? 'k' : 'u');
+	add_numbers(out, frame->ip, frame->offset, dso);
+	add_numbers(out, sym, file, frame->line);
+	for (u32 i = 0; i < frame->nr_inlines; i++)
+		add_numbers(out, name_entry(encoder, frame->inlines[i].sym),
+			    name_entry(encoder, frame->inlines[i].file), frame->inlines[i].line);
+	sf_out_char(out, '\n');
+	return entry;
+}
+
+static inline u32 frame_entry(struct sf_dat_encoder *encoder, const struct sf_frame *frame)
+{
+	u32 *slot = slot_of(&encoder->frames, frame->id);
+
+	if (sf_unlikely(!*slot))
+		*slot = add_frame(encoder, frame);
+	return *slot;
+}
+
+u32 sf_dat_event_entry(struct sf_dat_encoder *encoder, const struct sf_event *event)
+{
+	u32 *slot = slot_of(&encoder->events, event->index);
+
+	if (sf_unlikely(!*slot))
+		*slot = add_text(encoder, event->name, strlen(event->name));
+	return *slot;
+}
+
+u32 sf_dat_tracepoint_type(struct sf_dat_encoder *encoder, const struct tep_event *tracepoint)
+{
+	u32 *type = sf_map_get(&encoder->types, tracepoint->id);
+
+	if (sf_unlikely(!type)) {
+		type = sf_new(u32);
+		*type = SF_DAT_FIRST_TRACEPOINT + encoder->tracepoints.count;
+		*sf_vec_add(&encoder->tracepoints) = tracepoint;
+		sf_map_add(&encoder->types, tracepoint->id, type);
+	}
+	return *type;
+}
+
+static inline u8 *put_varint(u8 *to, u64 value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*to++ = value | 0x80;
+	*to = value;
+	return to + 1;
+}
+
+static u8 *put_number(u8 *to, unsigned int tag, u64 value)
+{
+	*to = tag;
+	return put_varint(to + 1, value);
+}
+
+static u8 *put_name(struct sf_dat_encoder *encoder, u8 *to, unsigned int tag,
+		    const struct sf_name *name)
+{
+	return name ? put_number(to, tag, name_entry(encoder, name)) : to;
+}
+
+static u8 *begin_list(u8 *to, unsigned int tag)
+{
+	*to = tag;
+	return to + 1 + LENGTH_SIZE;
+}
+
+static u8 *end_list(u8 *list, u8 *end)
+{
+	size_t len = end - list;
+
+	list[-3] = len | 0x80;
+	list[-2] = len >> 7 | 0x80;
+	list[-1] = len >> 14;
+	return end;
+}
+
+static u8 *put_comm(u8 *to, unsigned int tag, const char comm[SF_COMM_LEN])
+{
+	size_t len = strnlen(comm, SF_COMM_LEN);
+
+	return (u8 *)memcpy(put_number(to, tag, len), comm, SF_COMM_LEN) + len;
+}
+
+static u8 *put_frames(struct sf_dat_encoder *encoder, u8 *to, const struct sf_stack *stack)
+{
+	const struct sf_frame *const *frame = stack->frames;
+	const u32 *entries = encoder->frames.at;
+	size_t known = encoder->frames.count;
+
+	for (u32 left = stack->depth; left; left--, frame++) {
+		u32 entry = (*frame)->id < known ? entries[(*frame)->id] : 0;
+
+		if (sf_unlikely(!entry)) {
+			entry = frame_entry(encoder, *frame);
+			entries = encoder->frames.at;
+			known = encoder->frames.count;
+		}
+		to = put_varint(to, entry);
+	}
+	return to;
+}
+
+static u8 *put_stack(struct sf_dat_encoder *encoder, u8 *to, unsigned int tag,
+		     const struct sf_stack *stack)
+{
+	u8 *list = begin_list(to, tag), *entries = put_varint(list, stack->truncated);
+
+	if (!stack->depth)
+		return end_list(list, entries);
+	if (stack->depth == encoder->last_stack.count &&
+	    !memcmp(stack->frames, encoder->last_stack.at, stack->depth * sizeof(void *)))
+		return end_list(list, mempcpy(entries, encoder->last_entries.at,
+					      encoder->last_entries.count));
+	to = put_frames(encoder, entries, stack);
+	sf_vec_assign(&encoder->last_stack, stack->frames, stack->depth);
+	sf_vec_assign(&encoder->last_entries, entries, to - entries);
+	return end_list(list, to);
+}
+
+static bool is_tracepoint(const struct sf_record *record)
+{
+	return sf_record_has(record, SF_HAS_RAW) && record->event->tracepoint &&
+	       record->raw_size >= SF_DAT_COMMON_SIZE;
+}
+
+static void note_function(void *context, struct tep_handle *tep, u64 address)
+{
+	struct sf_map *functions = &((struct sf_dat_encoder *)context)->functions;
+	bool kernel = address >> (tep_get_long_size(tep) == 4 ? 31 : 63);
+	const char *name;
+
+	if (!kernel || address >= SF_DAT_BASE || functions->count >= MAX_FUNCTIONS ||
+	    sf_map_get(functions, address))
+		return;
+	name = tep_find_function(tep, address);
+	if (name)
+		address = tep_find_function_address(tep, address);
+	/* Without a line of its own, an unknown address would get the name of the line below. */
+	if (!sf_map_get(functions, address))
+		sf_map_add(functions, address,
+			   name ? sf_strdup(name) : sf_format("0x%llx", address));
+}
+
+void sf_dat_add_functions(struct sf_dat_encoder *encoder)
+{
+	sf_map_for_each(slot, &encoder->functions) {
+		sf_out_printf(&encoder->kallsyms, "%016llx T ", slot->key);
+		sf_dat_escape(&encoder->kallsyms, slot->value, strlen(slot->value));
+		sf_out_char(&encoder->kallsyms, '\n');
+	}
+	/* libtraceevent matches the highest line at its exact address alone. */
+	if (encoder->functions.count)
+		sf_out_printf(&encoder->kallsyms, "%016llx T [unknown]\n", SF_DAT_BASE - 1);
+}
+
+static u8 *copy_raw(struct sf_dat_encoder *encoder, u8 *to, const struct sf_record *record)
+{
+	const struct tep_event *tracepoint = record->event->tracepoint;
+
+	if (record->raw_size)
+		memcpy(to, record->raw, record->raw_size);
+	if (is_tracepoint(record)) {
+		sf_dat_store(to, sf_dat_tracepoint_type(encoder, tracepoint), 2, encoder->swap);
+		sf_tracepoint_functions(tracepoint, record->raw, record->raw_size, note_function,
+					encoder);
+	}
+	return to + record->raw_size;
+}
+
+static u8 *put_raw(struct sf_dat_encoder *encoder, u8 *to, const struct sf_record *record)
+{
+	u8 *list = begin_list(to, SF_DAT_TAG_RAW);
+
+	to = put_varint(list, record->event->raw | (encoder->ibs_errata ? SF_DAT_RAW_ERRATA : 0));
+	return end_list(list, copy_raw(encoder, to, record));
+}
+
+static u8 *put_branches(u8 *to, const struct sf_record *record)
+{
+	u8 *list = to = begin_list(to, SF_DAT_TAG_BRANCHES);
+
+	for (u32 i = 0; i < record->nr_branches; i++) {
+		to = put_varint(to, record->branches[i].from);
+		to = put_varint(to, record->branches[i].to);
+		to = put_varint(to, record->branches[i].flags);
+	}
+	return end_list(list, to);
+}
+
+static u8 *put_evds(u8 *to, const struct sf_record *record)
+{
+	u8 *list = to = begin_list(to, SF_DAT_TAG_EVDS);
+
+	for (u32 i = 0; i < record->evt.nr_evds; i++)
+		to = put_varint(put_varint(to, record->evt.evds[i].type),
+				record->evt.evds[i].payload);
+	return end_list(list, to);
+}
+
+SF_DAT_INLINE u64 value_of(const struct sf_record *record, const struct sf_dat_field *field)
+{
+	return sf_dat_load((const char *)record + field->member, field->size, false);
+}
+
+static u8 *put_values(u8 *to, const struct sf_record *record, u64 which)
+{
+	for (u32 i = 0; i < sf_dat_values.nr_fields; i++)
+		if (which & sf_dat_values.fields[i].has)
+			to = put_number(to, SF_DAT_TAG_VALUES + 2 * i,
+					value_of(record, &sf_dat_values.fields[i]));
+	return to;
+}
+
+static u8 *put_items_of_kind(struct sf_dat_encoder *encoder, u8 *to, const struct sf_record *record)
+{
+	if (record->kind == SF_KIND_GAP)
+		return put_name(encoder, to, SF_DAT_TAG_DETAIL, record->gap.detail);
+	if (record->kind == SF_KIND_EVT && record->evt.nr_evds)
+		return put_evds(to, record);
+	if (record->kind == SF_KIND_OFFCPU && sf_record_has(record, SF_HAS_WAKER)) {
+		to = put_comm(to, SF_DAT_TAG_WAKER_COMM, record->wait.waker.comm);
+		return put_stack(encoder, to, SF_DAT_TAG_WAKER_STACK, &record->wait.waker.stack);
+	}
+	return to;
+}
+
+/* @left is the values that no field holds. */
+static u8 *put_tail(struct sf_dat_encoder *encoder, u8 *to, const struct sf_record *record,
+		    u64 left)
+{
+	if (left & SF_HAS_PROCESS)
+		to = put_comm(to, SF_DAT_TAG_PROCESS, record->v.process);
+	if (left & SF_HAS_MAPPING) {
+		to = put_name(encoder, to, SF_DAT_TAG_MAPPING, record->mapping);
+		to = put_name(encoder, to, SF_DAT_TAG_DATA_SYM, record->data_sym);
+	}
+	if (left & SF_HAS_STACK)
+		to = put_stack(encoder, to, SF_DAT_TAG_STACK, &record->stack);
+	if (left & SF_HAS_RAW)
+		to = put_raw(encoder, to, record);
+	if (left & SF_HAS_BRANCHES)
+		to = put_branches(to, record);
+	if (left & SF_HAS_TIME)
+		to = put_number(to, SF_DAT_TAG_TIME, record->v.time);
+	if (left & ~(SF_HAS_PROCESS | SF_HAS_MAPPING | SF_HAS_STACK | SF_HAS_RAW))
+		to = put_values(to, record, left);
+	if (record->target)
+		to = put_number(to, SF_DAT_TAG_TARGET, frame_entry(encoder, record->target));
+	to = put_name(encoder, to, SF_DAT_TAG_CGROUP_PATH, record->cgroup_path);
+	return put_items_of_kind(encoder, to, record);
+}
+
+SF_DAT_INLINE void put_head(struct sf_dat_encoder *encoder, u8 *head,
+			    const struct sf_record *record, bool swap)
+{
+	const struct sf_frame *frame = sf_record_has(record, SF_HAS_FRAME) ? record->frame : NULL;
+	u32 event = sf_dat_event_entry(encoder, record->event);
+	u32 place = frame ? frame_entry(encoder, frame) : 0;
+	u32 sym = frame ? name_entry(encoder, frame->sym) : 0;
+	const struct sf_values *v = &record->v;
+	u64 has = v->has;
+
+	memset(head, 0, SF_DAT_HEAD_SIZE);
+	sf_dat_store(head + SF_DAT_COMMON_TYPE, SF_DAT_TYPE(record->kind), 2, swap);
+	sf_dat_store(head + SF_DAT_COMMON_PID, has & SF_HAS_TID ? v->tid : (u32)-1, 4, swap);
+	sf_dat_store(head + SF_DAT_EVENT, SF_DAT_BASE + event, 8, swap);
+	sf_dat_store(head + SF_DAT_HAS, has, 8, swap);
+	sf_dat_store(head + SF_DAT_IP, has & SF_HAS_IP ? v->ip : 0, 8, swap);
+	sf_dat_store(head + SF_DAT_SYM, SF_DAT_BASE + sym, 8, swap);
+	if (has & SF_HAS_COMM)
+		memcpy(head + SF_DAT_COMM, v->comm, SF_COMM_LEN);
+	sf_dat_store(head + SF_DAT_PID, has & SF_HAS_TID ? v->pid : (u32)-1, 4, swap);
+	sf_dat_store(head + SF_DAT_FRAME, place, 4, swap);
+	sf_dat_store(head + SF_DAT_FLAGS, record->flags, 4, swap);
+	head[SF_DAT_MODE] = has & SF_HAS_MODE ? v->mode : 0;
+}
+
+/* Takes what it stores out of *@left. */
+SF_DAT_INLINE u8 *put_fixed(struct sf_dat_encoder *encoder, u8 *head,
+			    const struct sf_record *record, struct sf_dat_layout layout, bool swap,
+			    u64 *left)
+{
+	u8 *to = head + SF_DAT_HEAD_SIZE;
+	u64 lacks = ~record->v.has;
+
+	put_head(encoder, head, record, swap);
+#pragma GCC unroll 16
+	for (u32 i = 0; i < layout.nr_fields; i++) {
+		const struct sf_dat_field field = layout.fields[i];
+
+		*left &= ~field.has;
+		sf_dat_store(to, field.has & lacks ? 0 : value_of(record, &field), field.size,
+			     swap);
+		to += field.size;
+	}
+	sf_dat_store(head + SF_DAT_TAIL, to - head, 2, swap);
+	return to;
+}
+
+static u8 *pad(const u8 *start, u8 *end)
+{
+	memset(end, 0, 4);
+	return end + (-(end - start) & 3);
+}
+
+static u8 *put_record(struct sf_dat_encoder *encoder, u8 *head, const struct sf_record *record,
+		      u64 left)
+{
+	u8 *to;
+
+	if (record->kind == SF_KIND_SAMPLE && !encoder->swap)
+		to = put_fixed(encoder, head, record, SF_DAT_SAMPLE_LAYOUT, false, &left);
+	else
+		to = put_fixed(encoder, head, record, sf_dat_layouts[record->kind], encoder->swap,
+			       &left);
+	return pad(head, put_tail(encoder, to, record, left));
+}
+
+/* Stock tools see the tracepoint's own record, and ignore ours behind it. */
+static u8 *put_native(struct sf_dat_encoder *encoder, u8 *start, const struct sf_record *record,
+		      u64 left)
+{
+	u8 *to = pad(start, copy_raw(encoder, start, record));
+
+	if (sf_record_has(record, SF_HAS_TID))
+		sf_dat_store(start + SF_DAT_COMMON_PID, record->v.tid, 4, encoder->swap);
+	to = put_record(encoder, to, record, left & ~SF_HAS_RAW);
+	sf_dat_store(to, record->raw_size, 4, encoder->swap);
+	return to + 4;
+}
+
+static size_t largest_size(const struct sf_record *record)
+{
+	size_t size = FIXED_MAX + record->raw_size + record->stack.depth * ENTRY_MAX +
+		      record->nr_branches * 3 * VARINT_MAX;
+
+	if (record->kind == SF_KIND_EVT)
+		size += record->evt.nr_evds * 2 * VARINT_MAX;
+	else if (record->kind == SF_KIND_OFFCPU)
+		size += record->wait.waker.stack.depth * ENTRY_MAX;
+	return size;
+}
+
+void sf_dat_encode(struct sf_dat_encoder *encoder, const struct sf_record *record, u64 stamp)
+{
+	u64 left = record->v.has & ~SF_DAT_HEAD_HAS;
+	u8 *start, *end;
+
+	if (sf_unlikely(record->v.time != stamp))
+		left |= record->v.has & SF_HAS_TIME;
+	encoder->bytes.len = 0;
+	start = (u8 *)sf_out_reserve(&encoder->bytes, largest_size(record));
+	if (record->kind == SF_KIND_TRACE && is_tracepoint(record))
+		end = put_native(encoder, start, record, left);
+	else
+		end = put_record(encoder, start, record, left);
+	encoder->bytes.len = end - start;
+}

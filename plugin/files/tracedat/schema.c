@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "files/tracedat/schema.h"
+
+#include <ctype.h>
+
+#include "pt-names.h"
+#include "utf8.h"
+
+#define OWN(kind, name) SF_DAT_FIELD(#name, kind.name, 0, 0, DECIMAL)
+#define LAYOUT(fields)                     \
+	{                                  \
+		fields, ARRAY_SIZE(fields) \
+	}
+
+/* libtraceevent ends a name at a space, so a space is written as one that does not break. */
+#define NO_BREAK_SPACE "\302\240"
+
+static const struct sf_dat_field offcpu_fields[] = {
+	SF_DAT_VALUE(duration, DURATION, DECIMAL),
+	SF_DAT_VALUE(runnable, RUNNABLE, DECIMAL),
+	SF_DAT_FIELD("waker_pid", wait.waker.pid, SF_HAS_WAKER, 0, HIDDEN),
+	SF_DAT_FIELD("waker_tid", wait.waker.tid, SF_HAS_WAKER, 0, DECIMAL),
+	SF_DAT_FIELD("waker_interrupt", wait.waker.interrupt, SF_HAS_WAKER, 1, HIDDEN),
+	SF_DAT_VALUE(state, STATE, HIDDEN),
+	SF_DAT_FIELD("cut", wait.cut, 0, SF_CUT_START | SF_CUT_END, UNLESS_0),
+};
+
+static const struct sf_dat_field evt_fields[] = {
+	SF_DAT_VALUE(evt_type, EVT_TYPE, HIDDEN),
+	SF_DAT_VALUE(vector, VECTOR, DECIMAL),
+};
+
+static const struct sf_dat_field iflag_fields[] = {
+	SF_DAT_VALUE(iflag, IFLAG, DECIMAL),
+	SF_DAT_FIELD("via_branch", iflag.via_branch, 0, 1, DECIMAL),
+};
+
+static const struct sf_dat_field branch_fields[] = {
+	SF_DAT_VALUE(addr, ADDR, HEX),
+};
+
+static const struct sf_dat_field ptwrite_fields[] = {
+	SF_DAT_FIELD("payload", ptwrite.payload, 0, 0, HEX),
+};
+
+static const struct sf_dat_field power_fields[] = {
+	SF_DAT_FIELD("payload", power.payload, 0, 0, HEX),
+	SF_DAT_FIELD("power_type", power.type, 0, SF_POWER_PSB, HIDDEN),
+};
+
+static const struct sf_dat_field gap_fields[] = {
+	SF_DAT_FIELD("count", gap.count, 0, 0, UNLESS_0),
+	SF_DAT_FIELD("reason", gap.reason, 0, SF_GAP_DECODE_ERROR, HIDDEN),
+	SF_DAT_FIELD("estimate", gap.estimate, 0, 1, UNLESS_0),
+};
+
+static const struct sf_dat_field tally_fields[] = {
+	OWN(tally, filtered),
+	SF_DAT_FIELD("duration", tally.duration, 0, 0, UNLESS_0),
+};
+
+static const struct sf_dat_field thread_fields[] = {
+	OWN(thread, start),   OWN(thread, running), OWN(thread, runnable),
+	OWN(thread, blocked), OWN(thread, waits),
+};
+
+const struct sf_dat_layout sf_dat_layouts[SF_DAT_KINDS] = {
+	[SF_KIND_SAMPLE] = LAYOUT(sf_dat_sample_fields),
+	[SF_KIND_OFFCPU] = LAYOUT(offcpu_fields),
+	[SF_KIND_EVT] = LAYOUT(evt_fields),
+	[SF_KIND_IFLAG] = LAYOUT(iflag_fields),
+	[SF_KIND_BRANCH] = LAYOUT(branch_fields),
+	[SF_KIND_PTWRITE] = LAYOUT(ptwrite_fields),
+	[SF_KIND_POWER] = LAYOUT(power_fields),
+	[SF_KIND_GAP] = LAYOUT(gap_fields),
+	[SF_KIND_TALLY] = LAYOUT(tally_fields),
+	[SF_KIND_THREAD] = LAYOUT(thread_fields),
+};
+
+static const struct sf_dat_field tail_values[] = {
+	SF_DAT_VALUE(addr, ADDR, HIDDEN),
+	SF_DAT_VALUE(phys_addr, PHYS_ADDR, HIDDEN),
+	SF_DAT_VALUE(period, PERIOD, HIDDEN),
+	SF_DAT_VALUE(id, ID, HIDDEN),
+	SF_DAT_VALUE(txn, TXN, HIDDEN),
+	SF_DAT_VALUE(weight, WEIGHT, HIDDEN),
+	SF_DAT_VALUE(weight2, WEIGHTS, HIDDEN),
+	SF_DAT_VALUE(weight3, WEIGHTS, HIDDEN),
+	SF_DAT_VALUE(data_src, DATA_SRC, HIDDEN),
+	SF_DAT_VALUE(code_pgsz, CODE_PGSZ, HIDDEN),
+	SF_DAT_VALUE(data_pgsz, DATA_PGSZ, HIDDEN),
+	SF_DAT_VALUE(cgroup, CGROUP, HIDDEN),
+	SF_DAT_VALUE(uid, UID, HIDDEN),
+	SF_DAT_VALUE(gid, UID, HIDDEN),
+	SF_DAT_VALUE(duration, DURATION, HIDDEN),
+	SF_DAT_VALUE(runnable, RUNNABLE, HIDDEN),
+	SF_DAT_VALUE(state, STATE, HIDDEN),
+	SF_DAT_VALUE(evt_type, EVT_TYPE, HIDDEN),
+	SF_DAT_VALUE(vector, VECTOR, HIDDEN),
+	SF_DAT_VALUE(iflag, IFLAG, HIDDEN),
+};
+
+const struct sf_dat_layout sf_dat_values = LAYOUT(tail_values);
+
+int sf_dat_kind(const char *name)
+{
+	for (int kind = 0; kind < SF_DAT_KINDS; kind++)
+		if (!strcmp(name, sf_kind_name(kind)))
+			return kind;
+	return -1;
+}
+
+static void declare(struct sf_out *out, const char *what, size_t offset, size_t size)
+{
+	sf_out_printf(out, "\tfield:%s;\toffset:%zu;\tsize:%zu;\tsigned:%d;\n", what, offset, size,
+		      !strncmp(what, "int ", 4));
+}
+
+static void declare_fields(struct sf_out *out, const struct sf_dat_layout *layout)
+{
+	size_t offset = SF_DAT_HEAD_SIZE;
+
+	declare(out, "unsigned short common_type", SF_DAT_COMMON_TYPE, 2);
+	declare(out, "unsigned char common_flags", 2, 1);
+	declare(out, "unsigned char common_preempt_count", 3, 1);
+	declare(out, "int common_pid", SF_DAT_COMMON_PID, 4);
+	sf_out_char(out, '\n');
+	/* "trace-cmd report -F" compares a pointer with a string by looking its name up. */
+	declare(out, "void * event", SF_DAT_EVENT, 8);
+	declare(out, "u64 has", SF_DAT_HAS, 8);
+	declare(out, "u64 ip", SF_DAT_IP, 8);
+	declare(out, "void * sym", SF_DAT_SYM, 8);
+	declare(out, "char comm[16]", SF_DAT_COMM, SF_COMM_LEN);
+	declare(out, "int pid", SF_DAT_PID, 4);
+	declare(out, "u32 frame", SF_DAT_FRAME, 4);
+	declare(out, "u32 flags", SF_DAT_FLAGS, 4);
+	declare(out, "u16 tail", SF_DAT_TAIL, 2);
+	declare(out, "u8 mode", SF_DAT_MODE, 1);
+	for (u32 i = 0; i < layout->nr_fields; i++) {
+		const struct sf_dat_field *field = &layout->fields[i];
+		char what[64];
+
+		snprintf(what, sizeof(what), "u%d %s", field->size * 8, field->name);
+		declare(out, what, offset, field->size);
+		offset += field->size;
+	}
+}
+
+/* A print format in the making. */
+struct print_format {
+	struct sf_out text;
+	struct sf_out args;
+};
+
+/* An absent value is stored as 0, which prints as nothing when the precision is 0 too. */
+static void print_field(struct print_format *format, const struct sf_dat_field *field)
+{
+	bool hex = field->style == SF_DAT_HEX;
+	char test[64] = "1";
+
+	if (field->style == SF_DAT_UNLESS_0)
+		snprintf(test, sizeof(test), "REC->%s", field->name);
+	else if (field->has)
+		snprintf(test, sizeof(test), "(REC->has & 0x%llx)", field->has);
+	if (strcmp(test, "1") != 0) {
+		sf_out_printf(&format->text, "%%s%%.*ll%c", hex ? 'x' : 'u');
+		sf_out_printf(&format->args, ", %s ? \" %s=%s\" : \"\", %s ? 1 : 0", test,
+			      field->name, hex ? "0x" : "", test);
+	} else {
+		sf_out_printf(&format->text, " %s=%s", field->name, hex ? "0x%llx" : "%llu");
+	}
+	sf_out_printf(&format->args, ", REC->%s", field->name);
+}
+
+/* libtraceevent has no %c. */
+static void print_state(struct print_format *format)
+{
+	sf_out_str(&format->text, " state=%s");
+	sf_out_str(&format->args, ", __print_symbolic(REC->state, { 0, \"?\" }");
+	for (const char *letter = "RSDTtXZPI"; *letter; letter++)
+		sf_out_printf(&format->args, ", { %d, \"%c\" }", *letter, *letter);
+	sf_out_char(&format->args, ')');
+}
+
+static const char *power_name(unsigned int type)
+{
+	return sf_power_layout(type)->name;
+}
+
+static const char *gap_name(unsigned int reason)
+{
+	return sf_gap_reason_name(reason);
+}
+
+static void print_words(struct print_format *format, const char *name, unsigned int count,
+			const char *(*word)(unsigned int))
+{
+	sf_out_str(&format->text, " %s");
+	sf_out_printf(&format->args, ", __print_symbolic(REC->%s", name);
+	for (unsigned int i = 0; i < count; i++)
+		sf_out_printf(&format->args, ", { %u, \"%s\" }", i, word(i));
+	sf_out_char(&format->args, ')');
+}
+
+static void compose(struct print_format *format, enum sf_kind kind)
+{
+	static const struct sf_dat_field ip = SF_DAT_VALUE(ip, IP, HEX);
+	const struct sf_dat_layout *layout = &sf_dat_layouts[kind];
+
+	sf_out_str(&format->text, "%ps");
+	sf_out_str(&format->args, ", REC->event");
+	if (kind == SF_KIND_EVT)
+		print_words(format, "evt_type", SF_CFE_SYSCALL + 1, sf_cfe_name);
+	else if (kind == SF_KIND_POWER)
+		print_words(format, "power_type", SF_POWER_TYPES, power_name);
+	else if (kind == SF_KIND_GAP)
+		print_words(format, "reason", SF_GAP_DECODE_ERROR + 1, gap_name);
+	if (sf_kind_is_data(kind)) {
+		sf_out_str(&format->text, " %ps");
+		sf_out_str(&format->args, ", REC->sym");
+		print_field(format, &ip);
+	}
+	for (u32 i = 0; i < layout->nr_fields; i++)
+		if (layout->fields[i].style)
+			print_field(format, &layout->fields[i]);
+	if (kind == SF_KIND_OFFCPU)
+		print_state(format);
+}
+
+void sf_dat_describe(struct sf_out *out, enum sf_kind kind)
+{
+	struct print_format format;
+
+	sf_out_printf(out, "name: %s\nID: %d\nformat:\n", sf_kind_name(kind), SF_DAT_TYPE(kind));
+	declare_fields(out, &sf_dat_layouts[kind]);
+	sf_out_init(&format.text, SF_OUT_MEMORY);
+	sf_out_init(&format.args, SF_OUT_MEMORY);
+	compose(&format, kind);
+	sf_out_printf(out, "\nprint fmt: \"%.*s\"%.*s\n", (int)format.text.len, format.text.data,
+		      (int)format.args.len, format.args.data);
+	sf_out_release(&format.text);
+	sf_out_release(&format.args);
+}
+
+void sf_dat_escape(struct sf_out *out, const char *text, size_t len)
+{
+	if (!len)
+		sf_out_str(out, "\\x00");
+	for (size_t at = 0, step; at < len; at += step ? step : 1) {
+		step = sf_printable_length(text + at, len - at);
+		/* libtraceevent skips a name that starts with a dollar sign. */
+		if (text[at] == '\\' || (text[at] == '$' && !at) ||
+		    (step == 2 && !memcmp(text + at, NO_BREAK_SPACE, 2)))
+			step = 0;
+		if (text[at] == ' ')
+			sf_out_str(out, NO_BREAK_SPACE);
+		else if (step)
+			sf_out_bytes(out, text + at, step);
+		else
+			sf_out_printf(out, "\\x%02x", (u8)text[at]);
+	}
+}
+
+const struct sf_name *sf_dat_unescape(struct sf_session *session, const char *word, size_t len)
+{
+	sf_cleanup(free) char *text = sf_alloc(len + 1, 1);
+	size_t used = 0;
+
+	for (size_t at = 0; at < len; at++) {
+		if (len - at >= 4 && !memcmp(word + at, "\\x", 2) && isxdigit((u8)word[at + 2]) &&
+		    isxdigit((u8)word[at + 3])) {
+			char digits[] = { word[at + 2], word[at + 3], '\0' };
+
+			text[used++] = (char)strtoul(digits, NULL, 16);
+			at += 3;
+		} else if (len - at >= 2 && !memcmp(word + at, NO_BREAK_SPACE, 2)) {
+			text[used++] = ' ';
+			at++;
+		} else {
+			text[used++] = word[at];
+		}
+	}
+	return sf_session_name(session, text, used);
+}

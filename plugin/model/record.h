@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* The one record type that every source makes and every sink takes. */
+#ifndef SF_MODEL_RECORD_H
+#define SF_MODEL_RECORD_H
+
+#include "base/util.h"
+#include "values.h"
+
+/*
+ * A string that its session holds once: equal text means an equal pointer. @id counts from 0, so
+ * that work on a name (escaping, matching) can be done once and kept in an array.
+ */
+struct sf_name {
+	u32 id;
+	u32 len;
+	char text[]; /* any bytes but zero, then a zero */
+};
+
+/* A call that the compiler inlined at an address. */
+struct sf_inline {
+	const struct sf_name *sym;
+	const struct sf_name *file; /* where in sym the address is; NULL if unknown */
+	u32 line;
+};
+
+/* A place in code, held once by its session. @id counts from 0. Unknown names are NULL. */
+struct sf_frame {
+	u32 id;
+	bool kernel;
+	u64 ip;
+	u64 offset; /* of ip from the start of sym */
+	const struct sf_name *sym;
+	const struct sf_name *dso; /* a path, or a name in brackets such as [kernel.kallsyms] */
+	const struct sf_name
+		*file; /* where in sym the address, or the outermost inlined call, is */
+	u32 line;
+	u32 nr_inlines;
+	const struct sf_inline *inlines; /* innermost first */
+};
+
+struct sf_stack {
+	const struct sf_frame *const *frames; /* innermost first, the record's own frame included */
+	u32 depth;
+	bool truncated; /* the walk stopped before the outermost frame */
+};
+
+/* A stack as the kernel gave it, before sf_machine_resolve() makes frames of it. */
+struct sf_raw_stack {
+	const u64 *ips; /* in this machine's byte order, with perf's PERF_CONTEXT_* markers */
+	u32 nr_ips;
+	u32 max_ips;	 /* the depth at which the kernel stops; 0 if unknown */
+	u64 regs_abi;	 /* PERF_SAMPLE_REGS_ABI_* */
+	u64 regs_mask;	 /* which of perf's user registers @regs holds */
+	const u64 *regs; /* in this machine's byte order */
+	const u8 *user;	 /* the user stack, from its stack pointer up */
+	u64 user_size;
+};
+
+enum sf_kind {
+	SF_KIND_SAMPLE,
+	SF_KIND_OFFCPU,
+	SF_KIND_TRACE,
+	SF_KIND_EVT,
+	SF_KIND_IFLAG,
+	SF_KIND_BRANCH,
+	SF_KIND_PTWRITE,
+	SF_KIND_POWER,
+	/* The rest keep the books. No filter applies to them, and they never count as kept. */
+	SF_KIND_GAP,
+	SF_KIND_TALLY,
+	SF_KIND_THREAD,
+};
+
+/* Bit n stands for the nth of SF_FLAG_LETTERS, which are perf's. */
+#define SF_FLAG_LETTERS "bcrosyiABExghDt"
+enum sf_flag {
+	SF_FLAG_BRANCH = 1 << 0,
+	SF_FLAG_CALL = 1 << 1,
+	SF_FLAG_RETURN = 1 << 2,
+	SF_FLAG_CONDITIONAL = 1 << 3,
+	SF_FLAG_SYSCALL = 1 << 4,
+	SF_FLAG_ASYNC = 1 << 5,
+	SF_FLAG_INTERRUPT = 1 << 6,
+	SF_FLAG_TX_ABORT = 1 << 7,
+	SF_FLAG_TRACE_BEGIN = 1 << 8,
+	SF_FLAG_TRACE_END = 1 << 9,
+	SF_FLAG_IN_TX = 1 << 10,
+	SF_FLAG_VMENTRY = 1 << 11,
+	SF_FLAG_VMEXIT = 1 << 12,
+	SF_FLAG_INTR_DISABLED = 1 << 13,
+	SF_FLAG_INTR_TOGGLED = 1 << 14,
+};
+
+enum sf_cut {
+	SF_CUT_START = 1, /* the wait began before the recording */
+	SF_CUT_END = 2,	  /* and this one outlasted it */
+};
+
+/* A wait starts at v.time - v.duration. Its last v.runnable nanoseconds were spent runnable. */
+struct sf_wait {
+	u8 cut;
+	struct {
+		u32 pid;
+		u32 tid;
+		char comm[SF_COMM_LEN];
+		bool interrupt; /* an interrupt woke it, while the task above happened to run */
+		struct sf_stack stack;
+		struct sf_raw_stack raw_stack;
+	} waker; /* with SF_HAS_WAKER */
+};
+
+#define SF_MAX_EVDS 64
+
+struct sf_evd {
+	u64 payload;
+	u8 type;
+};
+
+enum sf_power_type {
+	SF_POWER_CBR,
+	SF_POWER_MWAIT,
+	SF_POWER_PWRE,
+	SF_POWER_EXSTOP,
+	SF_POWER_PWRX,
+	SF_POWER_PSB,
+};
+
+enum sf_gap_reason {
+	SF_GAP_LOST,
+	SF_GAP_THROTTLED,
+	SF_GAP_OVERFLOW,
+	SF_GAP_DECODE_ERROR,
+};
+
+struct sf_gap {
+	enum sf_gap_reason reason;
+	u64 count;		      /* of records lost or times throttled; 0 if unknown */
+	bool estimate;		      /* count is not exact */
+	const struct sf_name *detail; /* the cause in words, or NULL */
+};
+
+/* What a filter dropped of one event on one CPU since the previous tally. */
+struct sf_tally {
+	u64 filtered;
+	u64 duration; /* of the dropped waits */
+};
+
+/* Where one thread's time went, dropped waits included, from @start to the record's time. */
+struct sf_thread_time {
+	u64 start;
+	u64 running;
+	u64 runnable;
+	u64 blocked;
+	u64 waits;
+};
+
+/* One entry of a hardware branch stack. */
+struct sf_branch {
+	u64 from;
+	u64 to;
+	u64 flags; /* struct perf_branch_entry's bits, as a little-endian machine numbers them */
+};
+
+/*
+ * A borrowed view: what it points to holds until the sink returns, but names, frames and events
+ * last as long as their session. v.has tells which members mean something.
+ */
+struct sf_record {
+	enum sf_kind kind;
+	u32 flags; /* enum sf_flag */
+	struct sf_event *event;
+	struct sf_values v; /* a branch goes from v.ip to v.addr */
+
+	const struct sf_frame *frame;	   /* of v.ip */
+	const struct sf_frame *target;	   /* of a branch's v.addr; else NULL */
+	const struct sf_name *mapping;	   /* "heap", "stack", "anon" or a path */
+	const struct sf_name *data_sym;	   /* the variable at v.addr, or NULL */
+	const struct sf_name *cgroup_path; /* of v.cgroup, or NULL */
+	struct sf_stack stack;
+	struct sf_raw_stack raw_stack;
+
+	const void *raw; /* as event->raw says, in the recording machine's byte order */
+	u32 raw_size;
+	u32 nr_branches;
+	const struct sf_branch *branches;
+
+	union {
+		struct sf_wait wait;
+		struct {
+			const struct sf_evd *evds;
+			u32 nr_evds;
+		} evt;
+		struct {
+			bool via_branch;
+		} iflag;
+		struct {
+			u64 payload;
+		} ptwrite;
+		struct {
+			enum sf_power_type type;
+			u64 payload; /* the packet's own, which pt-names.h takes apart */
+		} power;
+		struct sf_gap gap;
+		struct sf_tally tally;
+		struct sf_thread_time thread;
+	};
+};
+
+static inline bool sf_record_has(const struct sf_record *record, u64 what)
+{
+	return (record->v.has & what) == what;
+}
+
+static inline bool sf_kind_is_data(enum sf_kind kind)
+{
+	return kind < SF_KIND_GAP;
+}
+
+#endif

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* What the records of one recording share: its events and counts, names, frames and origin. */
+#ifndef SF_MODEL_SESSION_H
+#define SF_MODEL_SESSION_H
+
+#include "base/cpus.h"
+#include "base/map.h"
+#include "model/record.h"
+
+struct tep_event;
+struct tep_handle;
+
+struct sf_counts {
+	u64 kept;
+	u64 filtered;
+	u64 lost;
+	u64 throttled;	       /* how many times */
+	u64 filtered_duration; /* of dropped waits */
+	u64 lost_estimated;    /* the part of lost that is an estimate */
+	u64 uncounted;	       /* how many times an unknown number was lost */
+	u64 breaks;	       /* overflows and decode errors of a trace */
+};
+
+enum sf_raw_kind {
+	SF_RAW_OPAQUE,
+	SF_RAW_TRACEPOINT, /* a whole ftrace record, common fields first */
+	SF_RAW_IBS_OP,	   /* the capability word, then the registers */
+	SF_RAW_IBS_FETCH,
+};
+
+struct sf_event {
+	u32 index; /* in its session */
+	char *name;
+	enum sf_kind kind; /* of its data records; SF_KIND_GAP for one that has gaps alone */
+	u64 fields;	   /* SF_HAS_*: what its records can have */
+	const char *unit;  /* of v.period: "ns", "cycles", "events" and so on; not owned */
+	enum sf_raw_kind raw;
+	struct tep_event *tracepoint; /* with SF_RAW_TRACEPOINT; owned by the session's tep */
+	char *filter;		      /* every filter that its records have passed, or NULL */
+	/* The pipeline keeps these. A record without a CPU counts in the total alone. */
+	struct sf_counts total;
+	SF_VEC(struct sf_counts) cpus;
+	u64 doubtful; /* verdicts of its filters that rested on lost task and mapping records */
+};
+
+/* The name of the event whose gaps are lost task and mapping records. */
+#define SF_SIDE_BAND "side-band"
+
+/* The detail of the gap with which each event of a recording that was cut off ends. */
+#define SF_CUT_OFF	"the recording was cut off"
+#define SF_CUT_OFF_NOTE SF_CUT_OFF "; its end is missing from the records and from the counts"
+/* What follows an event's doubtful in a message. */
+#define SF_DOUBTFUL_VERDICTS \
+	"of the filter's verdicts rested on missing mappings or task names, whose records were lost, and may be wrong"
+
+/* How many bytes at the start of its id a piece from "trace-cmd split" shares with the whole. */
+#define SF_ID_SHARED 8
+
+/* Where and when the recording was made. Strings are owned, and NULL if unknown. */
+struct sf_origin {
+	char *hostname;
+	char *kernel; /* its release */
+	char *arch;   /* as uname -m */
+	char *cpuid;  /* as perf writes it: "AuthenticAMD,25,17,1" */
+	char *cmdline;
+	const char *clock; /* ftrace's name for it, "mono" or "perf"; not owned */
+	u8 id[16];	   /* the same for every reading of one recording, and for no other */
+	u32 nr_cpus;
+	bool big_endian;
+	u8 long_size; /* of the kernel */
+	u64 start;    /* what elapsed counts from; 0 for the first record's time */
+	u64 end;      /* 0 if unknown */
+	u64 window;   /* a flight recorder's data is whole from here to the end; else 0 */
+	bool cut;     /* its end is missing: the recorder was killed, or the file is damaged */
+};
+
+struct sf_session {
+	struct sf_origin origin;
+	SF_VEC(struct sf_event *) events;
+	SF_VEC(const struct sf_name *) names;	/* by id */
+	SF_VEC(const struct sf_frame *) frames; /* by id */
+	struct tep_handle *tep;			/* tracepoint formats; holds a reference, or NULL */
+	struct sf_map formats;			/* their text, by id */
+	SF_VEC(const struct sf_name *) strings; /* lines of tracefs's printk_formats */
+	struct sf_map name_index;
+	struct sf_map frame_index;
+};
+
+/* A zeroed session is empty. */
+void sf_session_release(struct sf_session *session);
+
+struct sf_event *sf_session_add_event(struct sf_session *session, const char *name,
+				      enum sf_kind kind);
+/* The event called SF_SIDE_BAND, added on first use. */
+struct sf_event *sf_session_side_band(struct sf_session *session);
+
+bool sf_event_is_side_band(const struct sf_event *event);
+
+/* The session's copy of @len bytes of @text, cut at any zero byte. */
+const struct sf_name *sf_session_name(struct sf_session *session, const char *text, size_t len);
+/* The session's copy of @frame, whose id is ignored and whose inlines are copied. */
+const struct sf_frame *sf_session_frame(struct sf_session *session, const struct sf_frame *frame);
+
+static inline const struct sf_name *sf_session_str(struct sf_session *session, const char *text)
+{
+	return sf_session_name(session, text, strlen(text));
+}
+
+/* "sample", "offcpu" and so on, as JSON has them. */
+const char *sf_kind_name(enum sf_kind kind);
+const char *sf_gap_reason_name(enum sf_gap_reason reason);
+
+#endif

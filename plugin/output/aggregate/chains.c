@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "output/aggregate/chains.h"
+
+struct wanted_chain {
+	const u32 *frames;
+	u32 depth;
+	bool truncated;
+};
+
+void sf_chains_release(struct sf_chains *chains)
+{
+	sf_map_release(&chains->index, free);
+	free(chains->stored.at);
+	free(chains->runs.at);
+	free(chains->scratch.at);
+}
+
+void sf_chains_forget_input(struct sf_chains *chains)
+{
+	chains->stored.count = chains->runs.count = 0;
+}
+
+static const struct sf_name *store_name(struct sf_chains *chains, const struct sf_name *name)
+{
+	return name ? sf_session_name(chains->store, name->text, name->len) : NULL;
+}
+
+static u32 store_function(struct sf_chains *chains, const struct sf_frame *frame,
+			  const struct sf_name *sym)
+{
+	struct sf_frame copy = {
+		.kernel = frame->kernel,
+		.sym = store_name(chains, sym),
+		.dso = store_name(chains, frame->dso),
+	};
+
+	return sf_session_frame(chains->store, &copy)->id;
+}
+
+static u32 store_place(struct sf_chains *chains, const struct sf_frame *frame)
+{
+	sf_cleanup(free) struct sf_inline *inlines = sf_alloc(frame->nr_inlines, sizeof(*inlines));
+	struct sf_frame copy = *frame;
+
+	if (chains->grain == SF_GRAIN_SITE && frame->sym)
+		copy.ip = 0;
+	copy.sym = store_name(chains, frame->sym);
+	copy.dso = store_name(chains, frame->dso);
+	copy.file = store_name(chains, frame->file);
+	copy.inlines = inlines;
+	for (u32 i = 0; i < frame->nr_inlines; i++) {
+		inlines[i].sym = store_name(chains, frame->inlines[i].sym);
+		inlines[i].file = store_name(chains, frame->inlines[i].file);
+		inlines[i].line = frame->inlines[i].line;
+	}
+	return sf_session_frame(chains->store, &copy)->id;
+}
+
+/*
+ * A run is what one frame of a record becomes: a count, that many ids, and then the id that stands
+ * in for the first of them at the top of a stack. There a sample's place is chance, not a call.
+ */
+static void add_run(struct sf_chains *chains, const struct sf_frame *frame)
+{
+	u32 inlines = chains->grain == SF_GRAIN_INLINE ? frame->nr_inlines : 0;
+	size_t start = chains->runs.count;
+	u32 id;
+
+	*sf_vec_add(&chains->runs) = inlines + 1;
+	for (u32 i = 0; i < inlines; i++)
+		*sf_vec_add(&chains->runs) = store_function(chains, frame, frame->inlines[i].sym);
+	id = chains->grain >= SF_GRAIN_SITE ? store_place(chains, frame) :
+					      store_function(chains, frame, frame->sym);
+	*sf_vec_add(&chains->runs) = id;
+	id = chains->grain == SF_GRAIN_SITE ? store_function(chains, frame, frame->sym) :
+					      chains->runs.at[start + 1];
+	*sf_vec_add(&chains->runs) = id;
+	while (chains->stored.count <= frame->id)
+		sf_vec_add(&chains->stored);
+	chains->stored.at[frame->id] = start + 1;
+}
+
+static const u32 *run_of(struct sf_chains *chains, const struct sf_frame *frame)
+{
+	if (sf_unlikely(frame->id >= chains->stored.count || !chains->stored.at[frame->id]))
+		add_run(chains, frame);
+	return &chains->runs.at[chains->stored.at[frame->id] - 1];
+}
+
+static u32 fill_scratch(struct sf_chains *chains, const struct sf_stack *stack)
+{
+	u32 depth = 0;
+
+	for (u32 level = 0; level < stack->depth; level++) {
+		const u32 *run = run_of(chains, stack->frames[level]);
+		u32 count = *run++;
+
+		if (sf_unlikely(depth + count > chains->scratch.room))
+			chains->scratch.at = sf_vec_grow(chains->scratch.at, &chains->scratch.room,
+							 depth + count, sizeof(u32));
+		chains->scratch.at[depth++] = run[level ? 0 : count];
+		for (u32 i = 1; sf_unlikely(i < count); i++)
+			chains->scratch.at[depth++] = run[i];
+	}
+	return depth;
+}
+
+static bool chain_matches(const void *value, const void *key)
+{
+	const struct wanted_chain *wanted = key;
+	const struct sf_chain *chain = value;
+
+	return chain->depth == wanted->depth && chain->truncated == wanted->truncated &&
+	       (!chain->depth ||
+		!memcmp(chain->frames, wanted->frames, chain->depth * sizeof(u32)));
+}
+
+struct sf_chain *sf_chains_add(struct sf_chains *chains, const struct sf_record *record)
+{
+	struct sf_stack stack = { &record->frame,
+				  sf_record_has(record, SF_HAS_FRAME) && record->frame };
+	struct wanted_chain wanted;
+	struct sf_chain *chain;
+	u64 hash;
+
+	if (sf_record_has(record, SF_HAS_STACK) && record->stack.depth)
+		stack = record->stack;
+	wanted.depth = fill_scratch(chains, &stack);
+	wanted.frames = chains->scratch.at;
+	wanted.truncated = stack.truncated;
+	hash = sf_hash_bytes(wanted.frames, wanted.depth * sizeof(u32));
+	chain = sf_map_find(&chains->index, hash, chain_matches, &wanted);
+	if (chain)
+		return chain;
+	chain = sf_alloc(1, sizeof(*chain) + wanted.depth * sizeof(u32));
+	chain->id = chains->index.count;
+	chain->depth = wanted.depth;
+	chain->truncated = wanted.truncated;
+	for (u32 level = 0; level < wanted.depth; level++)
+		chain->frames[level] = wanted.frames[level];
+	sf_map_add(&chains->index, hash, chain);
+	return chain;
+}
+
+const struct sf_frame *sf_record_frame(const struct sf_record *record)
+{
+	if (record->kind == SF_KIND_OFFCPU && sf_record_has(record, SF_HAS_STACK))
+		for (u32 level = 0; level < record->stack.depth; level++)
+			if (!record->stack.frames[level]->kernel)
+				return record->stack.frames[level];
+	return sf_record_has(record, SF_HAS_FRAME) ? record->frame : NULL;
+}
+
+const char *sf_base_name(const struct sf_name *path)
+{
+	const char *slash = strrchr(path->text, '/');
+
+	return slash && slash[1] && path->text[0] != '[' ? slash + 1 : path->text;
+}
+
+void sf_frame_label(struct sf_out *out, const struct sf_frame *frame)
+{
+	const char *file = frame->dso ? sf_base_name(frame->dso) : SF_UNKNOWN;
+
+	if (frame->sym) {
+		sf_out_text(out, frame->sym->text, frame->sym->len);
+		return;
+	}
+	sf_out_str(out, *file == '[' ? "" : "[");
+	sf_out_text(out, file, strlen(file));
+	sf_out_str(out, *file == '[' ? "" : "]");
+}
+
+void sf_frame_describe(struct sf_out *out, const struct sf_frame *frame)
+{
+	sf_frame_label(out, frame);
+	if (frame->sym && frame->offset)
+		sf_out_printf(out, "+0x%llx", frame->offset);
+	if (!frame->sym && frame->ip)
+		sf_out_printf(out, " 0x%llx", frame->ip);
+	if (frame->file) {
+		const char *file = sf_base_name(frame->file);
+
+		sf_out_char(out, ' ');
+		sf_out_text(out, file, strlen(file));
+		sf_out_printf(out, ":%u", frame->line);
+	}
+	sf_out_str(out, frame->kernel ? " [k]" : "");
+}
+
+static void put_json_name(struct sf_out *out, const char *key, const struct sf_name *name)
+{
+	if (!name)
+		return;
+	sf_out_printf(out, "\"%s\": ", key);
+	sf_out_json(out, name->text, name->len);
+	sf_out_str(out, ", ");
+}
+
+void sf_frame_json(struct sf_out *out, const struct sf_frame *frame)
+{
+	if (frame->ip)
+		sf_out_printf(out, "\"ip\": \"0x%llx\", ", frame->ip);
+	put_json_name(out, "sym", frame->sym);
+	if (frame->sym && frame->offset)
+		sf_out_printf(out, "\"offset\": %llu, ", frame->offset);
+	put_json_name(out, "dso", frame->dso);
+	put_json_name(out, "file", frame->file);
+	if (frame->file)
+		sf_out_printf(out, "\"line\": %u, ", frame->line);
+	sf_out_str(out, frame->kernel ? "\"kernel\": true" : "\"kernel\": false");
+}

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* Call stacks held once, so that work on a stack is done once however many records have it. */
+#ifndef SF_AGGREGATE_CHAINS_H
+#define SF_AGGREGATE_CHAINS_H
+
+#include "base/out.h"
+#include "model/session.h"
+
+/* What makes two frames the same. A stored frame has nothing more than that. */
+enum sf_grain {
+	SF_GRAIN_FUNCTION, /* the function and its file */
+	SF_GRAIN_INLINE,   /* the same, and each inlined call is a frame of its own */
+	SF_GRAIN_SITE,	   /* the place of each call, wherever its file was loaded */
+	SF_GRAIN_ADDRESS,  /* everything */
+};
+
+struct sf_chain {
+	void *memo; /* for whoever adds the chains: what went with this one last time */
+	u32 id;	    /* counts from 0 */
+	u32 depth;
+	bool truncated;
+	u32 frames[]; /* their ids in the store, innermost first */
+};
+
+/* Ready once @store and @grain are set in a zeroed one. */
+struct sf_chains {
+	struct sf_session *store; /* holds the frames; may be the records' own session */
+	enum sf_grain grain;
+	struct sf_map index;
+	SF_VEC(u32) stored; /* by a record's frame id: 1 + where its frames start in @runs */
+	SF_VEC(u32) runs;   /* a count, then that many ids */
+	SF_VEC(u32) scratch;
+};
+
+void sf_chains_release(struct sf_chains *chains);
+/* To be called before the records of another session. */
+void sf_chains_forget_input(struct sf_chains *chains);
+
+/* The record's stack; for want of one, its own frame; for want of that, an empty chain. */
+struct sf_chain *sf_chains_add(struct sf_chains *chains, const struct sf_record *record);
+
+static inline const struct sf_frame *sf_chain_frame(const struct sf_chains *chains,
+						    const struct sf_chain *chain, u32 level)
+{
+	return chains->store->frames.at[chain->frames[level]];
+}
+
+/* The frame that a record is booked to, or NULL. For a wait it is the innermost user frame. */
+const struct sf_frame *sf_record_frame(const struct sf_record *record);
+
+/* How much a record stands for, in its event's unit. */
+static inline u64 sf_record_weight(const struct sf_record *record)
+{
+	if (record->kind == SF_KIND_OFFCPU && sf_record_has(record, SF_HAS_DURATION))
+		return record->v.duration;
+	return sf_record_has(record, SF_HAS_PERIOD) ? record->v.period : 1;
+}
+
+#define SF_UNKNOWN   "[unknown]"
+#define SF_INTERRUPT "<interrupt>"
+#define SF_TRUNCATED "[truncated]"
+
+/* The function's name, or else its file's in brackets, escaped as by sf_out_text(). */
+void sf_frame_label(struct sf_out *out, const struct sf_frame *frame);
+/* The label, whatever a stored frame has of its place, and [k] in the kernel. */
+void sf_frame_describe(struct sf_out *out, const struct sf_frame *frame);
+/* The same as members of a JSON object, without the braces. */
+void sf_frame_json(struct sf_out *out, const struct sf_frame *frame);
+/* A path's last part, or the whole of a name in brackets. */
+const char *sf_base_name(const struct sf_name *path);
+
+#endif

@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "output/aggregate/key-kinds.h"
+
+#include "filter/show.h"
+
+#define CACHE_LINE	  64
+#define SMALLEST_PAGE	  4096
+#define STACK_INDENTATION "      "
+#define INTERRUPT_JSON \
+	"{\"pid\": 0, \"tid\": 0, \"comm\": \"" SF_INTERRUPT "\", \"interrupt\": true}"
+
+struct task {
+	u32 id;
+	struct task_identity {
+		u32 pid;
+		u32 tid;
+		u32 interrupt;
+		char comm[SF_COMM_LEN];
+	} is;
+};
+
+void sf_key_release(struct sf_key *key)
+{
+	free(key->name);
+	free(key->label);
+	free(key->args.at);
+	free(key->lines.at);
+	free(key->objects.at);
+	sf_chains_release(&key->chains);
+	sf_map_release(&key->tasks, free);
+}
+
+static bool read_field(struct sf_key *key, const struct sf_record *record, u64 *value)
+{
+	return sf_field_key(&key->field, key->session, record, value);
+}
+
+static void put_name(const struct sf_key *key, u64 id, struct sf_table *table)
+{
+	sf_table_text(table, key->label, key->session->names.at[id]->text);
+}
+
+/* A terminal is too narrow for directories. */
+static void put_path(const struct sf_key *key, u64 id, struct sf_table *table)
+{
+	const struct sf_name *path = key->session->names.at[id];
+
+	sf_table_text(table, key->label, table->json ? path->text : sf_base_name(path));
+}
+
+static void put_address(const struct sf_key *key, u64 address, struct sf_table *table)
+{
+	sf_table_address(table, key->label, address);
+}
+
+static void put_no_address(const struct sf_key *key, struct sf_table *table)
+{
+	sf_table_none(table, key->label, SF_ALIGN_RIGHT);
+}
+
+static void put_word(const struct sf_key *key, const struct sf_field *field, u64 value,
+		     struct sf_table *table)
+{
+	sf_cleanup(free) char *word = NULL;
+	struct sf_out out;
+
+	sf_out_init(&out, SF_OUT_MEMORY);
+	sf_field_print(&out, field, key->session, value);
+	word = sf_out_take(&out);
+	sf_table_text(table, key->label, word);
+}
+
+static void put_value(const struct sf_key *key, const struct sf_field *field, u64 value,
+		      struct sf_table *table)
+{
+	if (field->type == SF_TYPE_DSO)
+		put_path(key, value, table);
+	else if (sf_field_is_text(field))
+		put_name(key, value, table);
+	else if (field->type == SF_TYPE_ADDRESS)
+		put_address(key, value, table);
+	else if (sf_field_has_words(field) && !(table->json && field->type == SF_TYPE_BOOL))
+		put_word(key, field, value, table);
+	else if (!table->json)
+		sf_field_print(sf_table_cell(table, key->label, SF_ALIGN_RIGHT), field,
+			       key->session, value);
+	else if (sf_field_is_signed(field))
+		sf_out_s64(sf_table_cell(table, key->label, SF_ALIGN_RIGHT), (s64)value);
+	else
+		sf_table_count(table, key->label, value);
+}
+
+static void put_field(const struct sf_key *key, u64 value, struct sf_table *table)
+{
+	put_value(key, &key->field, value, table);
+}
+
+static void put_no_field(const struct sf_key *key, struct sf_table *table)
+{
+	enum sf_type type = key->field.type;
+
+	/* For a memory field, na is a word like any other, and a filter can ask for it. */
+	if (type == SF_TYPE_MEM)
+		sf_table_text(table, key->label, "na");
+	else if (!table->json && (type == SF_TYPE_SYM || type == SF_TYPE_DSO))
+		sf_table_text(table, key->label, SF_UNKNOWN);
+	else
+		sf_table_none(table, key->label,
+			      type >= SF_TYPE_BOOL ? SF_ALIGN_LEFT : SF_ALIGN_RIGHT);
+}
+
+const struct sf_key_kind sf_key_field = {
+	.read = read_field,
+	.put = put_field,
+	.put_none = put_no_field,
+};
+
+/* One name can have another place and type in each tracepoint. */
+static bool read_argument(struct sf_key *key, const struct sf_record *record, u64 *value)
+{
+	const struct sf_field *field;
+
+	while (sf_unlikely(key->args.count <= record->event->index)) {
+		const struct sf_event *event = key->session->events.at[key->args.count];
+		struct sf_field *added = sf_vec_add(&key->args);
+
+		if (sf_field_lookup(event, key->name, added))
+			added->arg = NULL;
+	}
+	field = &key->args.at[record->event->index];
+	return field->arg && sf_field_key(field, key->session, record, value);
+}
+
+static void put_argument(const struct sf_key *key, u64 value, struct sf_table *table)
+{
+	put_value(key, &key->args.at[table->event->index], value, table);
+}
+
+const struct sf_key_kind sf_key_argument = {
+	.read = read_argument,
+	.put = put_argument,
+	.put_none = put_no_field,
+};
+
+static bool read_srcline(struct sf_key *key, const struct sf_record *record, u64 *value)
+{
+	const struct sf_frame *frame = sf_record_frame(record);
+	const struct sf_name *file;
+
+	if (!frame)
+		return false;
+	file = frame->nr_inlines ? frame->inlines[0].file : frame->file;
+	if (!file)
+		return false;
+	while (key->lines.count <= frame->id)
+		sf_vec_add(&key->lines);
+	if (!key->lines.at[frame->id]) {
+		sf_cleanup(free) char *text =
+			sf_format("%s:%u", file->text,
+				  frame->nr_inlines ? frame->inlines[0].line : frame->line);
+
+		key->lines.at[frame->id] = sf_session_str(key->session, text)->id + 1;
+	}
+	*value = key->lines.at[frame->id] - 1;
+	return true;
+}
+
+static bool read_stack(struct sf_key *key, const struct sf_record *record, u64 *value)
+{
+	const struct sf_chain *chain = sf_chains_add(&key->chains, record);
+
+	if (chain->id == key->objects.count)
+		*sf_vec_add(&key->objects) = chain;
+	*value = chain->id;
+	return chain->depth;
+}
+
+static void put_stack(const struct sf_key *key, u64 id, struct sf_table *table)
+{
+	const struct sf_chain *chain = key->objects.at[id];
+	struct sf_out *out = sf_table_cell(table, key->label, SF_ALIGN_BELOW);
+
+	if (!table->json) {
+		for (u32 level = 0; level < chain->depth; level++) {
+			sf_out_str(out, STACK_INDENTATION);
+			sf_frame_describe(out, sf_chain_frame(&key->chains, chain, level));
+			sf_out_char(out, '\n');
+		}
+		sf_out_str(out, chain->truncated ? STACK_INDENTATION SF_TRUNCATED "\n\n" : "\n");
+		return;
+	}
+	for (u32 level = 0; level < chain->depth; level++) {
+		sf_out_str(out, level ? "}, {" : "[{");
+		sf_frame_json(out, sf_chain_frame(&key->chains, chain, level));
+	}
+	sf_out_str(out, chain->truncated ? "}], \"truncated\": true" : "}]");
+}
+
+static void put_no_stack(const struct sf_key *key, struct sf_table *table)
+{
+	if (!table->json)
+		sf_out_str(sf_table_cell(table, key->label, SF_ALIGN_BELOW),
+			   STACK_INDENTATION SF_UNKNOWN "\n\n");
+}
+
+static bool task_matches(const void *value, const void *wanted)
+{
+	return !memcmp(&((const struct task *)value)->is, wanted, sizeof(struct task_identity));
+}
+
+static u64 task_id(struct sf_key *key, const struct task_identity *identity)
+{
+	u64 hash = sf_hash_bytes(identity, sizeof(*identity));
+	struct task *task = sf_map_find(&key->tasks, hash, task_matches, identity);
+
+	if (!task) {
+		task = sf_new(struct task);
+		*task = (struct task){ key->objects.count, *identity };
+		sf_map_add(&key->tasks, hash, task);
+		*sf_vec_add(&key->objects) = task;
+	}
+	return task->id;
+}
+
+static bool read_task(struct sf_key *key, const struct sf_record *record, u64 *value)
+{
+	struct task_identity identity = { record->v.pid, record->v.tid };
+
+	if (!sf_record_has(record, SF_HAS_TID))
+		return false;
+	if (sf_record_has(record, SF_HAS_COMM))
+		memcpy(identity.comm, record->v.comm, SF_COMM_LEN);
+	*value = task_id(key, &identity);
+	return true;
+}
+
+static bool read_waker(struct sf_key *key, const struct sf_record *record, u64 *value)
+{
+	struct task_identity identity = { 0 };
+
+	if (record->kind != SF_KIND_OFFCPU || !sf_record_has(record, SF_HAS_WAKER))
+		return false;
+	/* The task that an interrupt happened to stop had no part in the wakeup. */
+	identity.interrupt = record->wait.waker.interrupt;
+	if (!identity.interrupt) {
+		identity.pid = record->wait.waker.pid;
+		identity.tid = record->wait.waker.tid;
+		memcpy(identity.comm, record->wait.waker.comm,
+		       strnlen(record->wait.waker.comm, SF_COMM_LEN));
+	}
+	*value = task_id(key, &identity);
+	return true;
+}
+
+static void put_task(const struct sf_key *key, u64 id, struct sf_table *table)
+{
+	const struct task_identity *task = &((const struct task *)key->objects.at[id])->is;
+	struct sf_out *out = sf_table_cell(table, key->label, SF_ALIGN_LEFT);
+	size_t len = strnlen(task->comm, SF_COMM_LEN);
+
+	if (task->interrupt) {
+		sf_out_str(out, table->json ? INTERRUPT_JSON : SF_INTERRUPT);
+	} else if (table->json) {
+		sf_out_printf(out, "{\"pid\": %d, \"tid\": %d", (s32)task->pid, (s32)task->tid);
+		if (len) {
+			sf_out_str(out, ", \"comm\": ");
+			sf_out_json(out, task->comm, len);
+		}
+		sf_out_char(out, '}');
+	} else {
+		sf_out_text(out, task->comm, len);
+		sf_out_printf(out, "%s%d/%d", len ? " " : "", (s32)task->pid, (s32)task->tid);
+	}
+}
+
+static bool read_page(struct sf_key *key, const struct sf_record *record, u64 *value)
+{
+	u64 size = sf_record_has(record, SF_HAS_DATA_PGSZ) ? record->v.data_pgsz : 0;
+
+	*value = record->v.addr - record->v.addr % (size ? size : SMALLEST_PAGE);
+	return sf_record_has(record, SF_HAS_ADDR);
+}
+
+static bool read_cache_line(struct sf_key *key, const struct sf_record *record, u64 *value)
+{
+	*value = record->v.addr - record->v.addr % CACHE_LINE;
+	return sf_record_has(record, SF_HAS_ADDR);
+}
+
+static bool read_data_sym(struct sf_key *key, const struct sf_record *record, u64 *value)
+{
+	if (!sf_record_has(record, SF_HAS_MAPPING) || !record->data_sym)
+		return false;
+	*value = record->data_sym->id;
+	return true;
+}
+
+const struct sf_key_kind sf_key_kinds[] = {
+	{ "srcline", SF_HAS_FRAME, SF_HAS_SRCLINE, read_srcline, put_path },
+	{ "stack", SF_HAS_STACK, SF_HAS_FRAME, read_stack, put_stack, put_no_stack },
+	{ "task", SF_HAS_TID, SF_HAS_COMM, read_task, put_task },
+	{ "waker", SF_HAS_WAKER, 0, read_waker, put_task },
+	{ "page", SF_HAS_ADDR, 0, read_page, put_address, put_no_address },
+	{ "cacheline", SF_HAS_ADDR, 0, read_cache_line, put_address, put_no_address },
+	{ "data_sym", SF_HAS_ADDR, SF_HAS_MAPPING, read_data_sym, put_name },
+};
+const size_t sf_nr_key_kinds = ARRAY_SIZE(sf_key_kinds);

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* How a report groups and prints its rows. */
+#ifndef SF_AGGREGATE_OPTIONS_H
+#define SF_AGGREGATE_OPTIONS_H
+
+#include "base/out.h"
+#include "model/session.h"
+
+enum sf_graph {
+	SF_GRAPH_NONE,
+	SF_GRAPH_CALLERS, /* under each row, who called it */
+	SF_GRAPH_CALLEES, /* or what it called */
+};
+
+/* A function's children share counts every record that has it anywhere on the stack. */
+enum sf_children {
+	SF_CHILDREN_SHOWN, /* where there are stacks */
+	SF_CHILDREN_RANKED,
+	SF_CHILDREN_HIDDEN,
+};
+
+struct sf_report_options {
+	struct sf_out *out; /* the verb flushes it */
+	const char *sort;   /* keys with commas between, or NULL for the report's own */
+	bool json;
+	bool color;
+	enum sf_children children;
+	enum sf_graph graph;
+	bool has_percent_limit;
+	double percent_limit; /* rows with a smaller share are left out */
+};
+
+#endif

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* The one schema of both databases. trace-cmd-sample-filter-sql(5) describes it. */
+#ifndef SF_EXPORT_SQL_SCHEMA_H
+#define SF_EXPORT_SQL_SCHEMA_H
+
+#include "base/out.h"
+
+#define SF_SQL_VERSION	   1
+#define SF_SQL_MAX_COLUMNS 48
+/* A row's id is its recording's id times this, plus a number of the loader's own. */
+#define SF_SQL_ID_RANGE 100000000000LL
+
+enum sf_sql_table_id {
+	SF_SQL_RECORDINGS,
+	SF_SQL_EVENTS,
+	SF_SQL_COUNTS,
+	SF_SQL_SYMBOLS,
+	SF_SQL_FRAMES,
+	SF_SQL_INLINES,
+	SF_SQL_STACKS,
+	SF_SQL_STACK_FRAMES,
+	SF_SQL_SAMPLES,
+	SF_SQL_OFFCPU,
+	SF_SQL_TRACE_EVENTS,
+	SF_SQL_PT_EVT,
+	SF_SQL_PT_EVD,
+	SF_SQL_PT_IFLAG,
+	SF_SQL_PT_PTWRITE,
+	SF_SQL_PT_POWER,
+	SF_SQL_GAPS,
+	SF_SQL_THREAD_TIMES,
+	SF_SQL_TABLES,
+};
+
+enum sf_sql_type {
+	SF_SQL_INT32,
+	SF_SQL_INT64,
+	SF_SQL_TEXT,
+	SF_SQL_JSON,
+	SF_SQL_TYPES,
+};
+
+struct sf_sql_column {
+	const char *name;
+	enum sf_sql_type type;
+};
+
+struct sf_sql_table {
+	const char *name;
+	const char *key; /* the columns of its primary key */
+	const struct sf_sql_column *columns;
+	size_t nr_columns;
+};
+
+extern const struct sf_sql_table sf_sql_tables[SF_SQL_TABLES];
+
+/* Where the two databases spell things differently. */
+struct sf_sql_dialect {
+	const char *types[SF_SQL_TYPES];
+	const char *compound_key; /* follows a table whose key has several columns */
+	const char *hex[2];	  /* around a column, to give "0x..." or NULL */
+	const char *on_delete[2]; /* around statements to run when a recording is deleted */
+	const char *setup;	  /* more statements for a new database */
+	const char *has_schema;	  /* a query for whether the table schema_version exists */
+	const char *new_id;	  /* a query for the id of a new recording */
+	const char *begin;
+	const char *lock; /* keeps other loaders waiting until the transaction ends; or NULL */
+};
+
+/* The statements that make an empty database, for the caller to free. */
+char *sf_sql_schema(const struct sf_sql_dialect *dialect);
+
+/* Prints "table (a, b, c)". */
+void sf_sql_print_columns(struct sf_out *out, const struct sf_sql_table *table);
+
+#endif

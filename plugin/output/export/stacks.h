@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* The exporter behind every format that is a sum of stacks: folded, flamegraph and pprof. */
+#ifndef SF_EXPORT_STACKS_H
+#define SF_EXPORT_STACKS_H
+
+#include "output/aggregate/chains.h"
+#include "output/export/export.h"
+#include "output/export/file.h"
+
+/* What one event has in one stack of the threads of one name. */
+struct sf_stack_sum {
+	const struct sf_chain *chain;
+	u32 series;
+	u32 thread; /* a frame that stands for the name */
+	u64 samples;
+	u64 weight;
+};
+
+/* One event, over all inputs. */
+struct sf_series {
+	u32 index;
+	char *name; /* unique: a second event of one name in one input has " #2" after it */
+	char *unit;
+	enum sf_kind kind;
+	struct sf_counts counts;
+	bool cut;				/* one of its inputs was cut off */
+	SF_VEC(const struct sf_name *) filters; /* each that an input had; "none" for none */
+	size_t input;				/* the last that had it, from 1 */
+	u64 weight;
+	SF_VEC(struct sf_stack_sum *) sums;
+};
+
+struct sf_stacks;
+
+typedef int sf_stacks_write_fn(struct sf_stacks *stacks, struct sf_out *out, struct sf_error *err);
+
+struct sf_stacks {
+	struct sf_exporter exporter;
+	const struct sf_export_options *options;
+	struct sf_session store; /* the names and frames of all inputs */
+	struct sf_chains chains;
+	SF_VEC(struct sf_series *) series; /* when it is written, only those with records */
+	SF_VEC(char *) sources;		   /* a line on each input */
+	u32 truncated;			   /* the frame that stands for the lost end of a stack */
+	const struct sf_name *thread_dso;  /* the dso of the frames that stand for threads */
+
+	struct sf_export_file target;
+	sf_stacks_write_fn *write;
+	struct sf_map index;
+	/* Of the input in hand. */
+	struct sf_sink sink;
+	struct sf_session *session;
+	SF_VEC(struct sf_series *) by_event;
+	char comm[SF_COMM_LEN];
+	u32 comm_frame;
+};
+
+int sf_stacks_create(const struct sf_export_options *options, enum sf_grain grain,
+		     sf_stacks_write_fn *write, struct sf_exporter **exporter,
+		     struct sf_error *err);
+
+/* A sum's whole path: the thread, a mark if the stack is truncated, then the outermost frame on. */
+static inline u32 sf_path_length(const struct sf_stack_sum *sum)
+{
+	return 1 + sum->chain->truncated + sum->chain->depth;
+}
+
+static inline u32 sf_path_frame(const struct sf_stacks *stacks, const struct sf_stack_sum *sum,
+				u32 step)
+{
+	if (step > sum->chain->truncated)
+		return sum->chain->frames[sf_path_length(sum) - 1 - step];
+	return step ? stacks->truncated : sum->thread;
+}
+
+/* The label of each frame in the store, and its place in the alphabet; equal labels share one. */
+struct sf_labels {
+	const struct sf_name **names;
+	u32 *ranks;
+};
+
+/* Labels the frames, and sorts every series by path. The caller frees both arrays. */
+struct sf_labels sf_stacks_sort(struct sf_stacks *stacks);
+/* How many steps two paths start with that have the same labels. */
+u32 sf_paths_shared(const struct sf_stacks *stacks, const struct sf_labels *labels,
+		    const struct sf_stack_sum *a, const struct sf_stack_sum *b);
+
+/* @text escaped as by sf_out_text(), for the caller to free. */
+char *sf_visible(const char *text);
+/* Such as "kept 10 of 40 samples (25.00%), ...; filter: none". The caller frees it. */
+char *sf_series_describe(const struct sf_series *series);
+
+#endif

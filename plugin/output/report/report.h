@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* The reports. Each is a sink that prints when it finishes. */
+#ifndef SF_REPORT_REPORT_H
+#define SF_REPORT_REPORT_H
+
+#include "model/stream.h"
+#include "output/aggregate/options.h"
+
+/* @session and @options must outlive the sink. */
+typedef int sf_report_fn(struct sf_session *session, const struct sf_report_options *options,
+			 struct sf_sink **sink, struct sf_error *err);
+
+sf_report_fn sf_report_profile;
+sf_report_fn sf_report_offcpu;
+sf_report_fn sf_report_stat;
+sf_report_fn sf_report_mem;
+sf_report_fn sf_report_irq;
+
+/* Prints to standard error each event's counts, any doubts, and that @output has been written. */
+void sf_report_summary(const struct sf_session *session, const char *output);
+
+#endif

@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* How many records were kept, filtered and lost, and what else limits trust in a recording. */
+#include "output/report/report.h"
+
+struct stat_sink {
+	struct sf_sink sink;
+	const struct sf_session *session;
+	const struct sf_report_options *options;
+	u64 last_time;
+};
+
+static bool is_zero(const struct sf_counts *counts)
+{
+	return !counts->kept && !counts->filtered && !counts->lost && !counts->throttled;
+}
+
+static void put_text(struct sf_out *out, const char *text)
+{
+	sf_out_text(out, text, strlen(text));
+}
+
+static void put_seconds(struct sf_out *out, u64 time)
+{
+	sf_out_printf(out, "%llu.%06llu", time / NSEC_PER_SEC, time % NSEC_PER_SEC / NSEC_PER_USEC);
+}
+
+static const char *plural(u64 count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void put_doubt(struct sf_out *out, const struct sf_event *event, u64 count,
+		      const char *before, const char *noun, const char *after)
+{
+	if (!count)
+		return;
+	put_text(out, event->name);
+	sf_out_printf(out, ": %s%llu %s%s%s\n", before, count, noun, plural(count), after);
+}
+
+static void put_event_doubts(struct sf_out *out, const struct sf_event *event)
+{
+	const struct sf_counts *total = &event->total;
+
+	if (sf_event_is_side_band(event)) {
+		put_doubt(out, event, total->lost, "", "task or mapping record",
+			  " went missing, so some names may be missing or wrong; raise -m");
+		return;
+	}
+	put_doubt(out, event, total->lost_estimated, "of the lost, ", "record",
+		  " can only be estimated, from the event's own count");
+	put_doubt(out, event, total->uncounted, "an unknown number of records went missing at ",
+		  "place", "");
+	put_doubt(out, event, total->throttled, "the kernel throttled it ", "time",
+		  " and took no samples meanwhile; raise -c or lower -F");
+	put_doubt(out, event, total->breaks, "the trace breaks off at ", "place",
+		  "; script shows each as a gap");
+	if (total->filtered_duration) {
+		put_text(out, event->name);
+		sf_out_str(out, ": the filtered waits add up to ");
+		put_seconds(out, total->filtered_duration);
+		sf_out_str(out, " s\n");
+	}
+}
+
+static void put_doubts(struct sf_out *out, const struct sf_session *session)
+{
+	const struct sf_origin *origin = &session->origin;
+
+	sf_vec_for_each(event, &session->events)
+		put_event_doubts(out, *event);
+	if (!origin->window)
+		return;
+	sf_out_str(out, "flight recorder: all CPUs cover the window from ");
+	put_seconds(out, origin->window);
+	if (origin->end >= origin->window) {
+		sf_out_str(out, " to ");
+		put_seconds(out, origin->end);
+		sf_out_str(out, ", the last ");
+		put_seconds(out, origin->end - origin->window);
+		sf_out_str(out, " s\n");
+	} else {
+		sf_out_str(out, " to the end\n");
+	}
+}
+
+/* An event that has gaps alone is worth a line only if it has some. */
+static bool is_listed(const struct sf_event *event)
+{
+	return sf_kind_is_data(event->kind) ||
+	       (!sf_event_is_side_band(event) && !is_zero(&event->total));
+}
+
+void sf_report_summary(const struct sf_session *session, const char *output)
+{
+	struct sf_out out;
+
+	sf_out_init(&out, STDERR_FILENO);
+	sf_vec_for_each(event, &session->events) {
+		const struct sf_counts *total = &(*event)->total;
+
+		/* A --trace glob names many events that never happen. */
+		if (!is_listed(*event) || ((*event)->kind == SF_KIND_TRACE && !total->kept &&
+					   !total->lost && !total->filtered))
+			continue;
+		put_text(&out, (*event)->name);
+		sf_out_printf(&out, ": %llu kept, %llu filtered, %llu lost\n", total->kept,
+			      total->filtered, total->lost);
+	}
+	put_doubts(&out, session);
+	sf_out_str(&out, "wrote ");
+	put_text(&out, output);
+	sf_out_char(&out, '\n');
+	sf_out_flush(&out);
+	sf_out_release(&out);
+}
+
+static void put_fact(struct sf_out *out, const char *label, const char *text)
+{
+	if (!text)
+		return;
+	sf_out_printf(out, "%-9s", label);
+	put_text(out, text);
+	sf_out_char(out, '\n');
+}
+
+static void put_row(struct sf_out *out, const char *label, const struct sf_counts *counts)
+{
+	sf_out_printf(out, "  %5s %14llu %14llu %14llu %10llu\n", label, counts->kept,
+		      counts->filtered, counts->lost, counts->throttled);
+}
+
+static void put_event(struct sf_out *out, const struct sf_event *event, bool color)
+{
+	sf_out_str(out, color ? "\033[1m" : "");
+	put_text(out, event->name);
+	sf_out_str(out, color ? "\033[m\n" : "\n");
+	put_fact(out, "  filter: ", event->filter);
+	sf_out_printf(out, "  %5s %14s %14s %14s %10s\n", "cpu", "kept", "filtered", "lost",
+		      "throttled");
+	for (size_t cpu = 0; cpu < event->cpus.count; cpu++) {
+		char label[24];
+
+		snprintf(label, sizeof(label), "%zu", cpu);
+		if (!is_zero(&event->cpus.at[cpu]))
+			put_row(out, label, &event->cpus.at[cpu]);
+	}
+	put_row(out, "all", &event->total);
+	sf_out_char(out, '\n');
+}
+
+static void put_report(const struct stat_sink *stat)
+{
+	const struct sf_origin *origin = &stat->session->origin;
+	struct sf_out *out = stat->options->out;
+	u64 end = origin->end ? origin->end : stat->last_time;
+
+	put_fact(out, "command:", origin->cmdline);
+	put_fact(out, "host:", origin->hostname);
+	put_fact(out, "kernel:", origin->kernel);
+	put_fact(out, "arch:", origin->arch);
+	sf_out_str(out, "elapsed: ");
+	put_seconds(out, end > origin->start ? end - origin->start : 0);
+	sf_out_str(out, " s\n\n");
+	sf_vec_for_each(event, &stat->session->events)
+		if (is_listed(*event))
+			put_event(out, *event, stat->options->color);
+	put_doubts(out, stat->session);
+	sf_vec_for_each(event, &stat->session->events) {
+		if (!(*event)->doubtful)
+			continue;
+		put_text(out, (*event)->name);
+		sf_out_printf(out, ": %llu " SF_DOUBTFUL_VERDICTS "\n", (*event)->doubtful);
+	}
+	if (origin->cut)
+		sf_out_str(out, SF_CUT_OFF_NOTE "\n");
+}
+
+static void json_text(struct sf_out *out, const char *key, const char *text)
+{
+	if (!text)
+		return;
+	sf_out_printf(out, "\"%s\":", key);
+	sf_out_json_str(out, text);
+	sf_out_char(out, ',');
+}
+
+static void json_optional(struct sf_out *out, const char *key, u64 value)
+{
+	if (value)
+		sf_out_printf(out, "\"%s\":%llu,", key, value);
+}
+
+static void json_counts(struct sf_out *out, const struct sf_counts *counts)
+{
+	json_optional(out, "lost_estimated", counts->lost_estimated);
+	json_optional(out, "lost_uncounted", counts->uncounted);
+	json_optional(out, "breaks", counts->breaks);
+	json_optional(out, "filtered_duration", counts->filtered_duration);
+	sf_out_printf(out, "\"kept\":%llu,\"filtered\":%llu,\"lost\":%llu,\"throttled\":%llu",
+		      counts->kept, counts->filtered, counts->lost, counts->throttled);
+}
+
+static void json_event(struct sf_out *out, const struct sf_event *event)
+{
+	const char *comma = "";
+
+	sf_out_char(out, '{');
+	json_text(out, "name", event->name);
+	json_text(out, "filter", event->filter);
+	json_optional(out, "doubtful", event->doubtful);
+	json_counts(out, &event->total);
+	sf_out_str(out, ",\"cpus\":[");
+	for (size_t cpu = 0; cpu < event->cpus.count; cpu++) {
+		if (is_zero(&event->cpus.at[cpu]))
+			continue;
+		sf_out_printf(out, "%s{\"cpu\":%zu,", comma, cpu);
+		json_counts(out, &event->cpus.at[cpu]);
+		sf_out_char(out, '}');
+		comma = ",";
+	}
+	sf_out_str(out, "]}");
+}
+
+static void json_report(const struct stat_sink *stat)
+{
+	const struct sf_origin *origin = &stat->session->origin;
+	struct sf_out *out = stat->options->out;
+	const char *comma = "";
+	u64 side_band = 0;
+
+	sf_out_char(out, '{');
+	json_text(out, "command", origin->cmdline);
+	json_text(out, "hostname", origin->hostname);
+	json_text(out, "kernel", origin->kernel);
+	json_text(out, "arch", origin->arch);
+	json_optional(out, "start", origin->start);
+	json_optional(out, "end", origin->end ? origin->end : stat->last_time);
+	json_optional(out, "window", origin->window);
+	sf_out_str(out, origin->cut ? "\"cut\":true," : "");
+	sf_out_str(out, "\"events\":[");
+	sf_vec_for_each(event, &stat->session->events) {
+		side_band += sf_event_is_side_band(*event) ? (*event)->total.lost : 0;
+		if (!is_listed(*event))
+			continue;
+		sf_out_str(out, comma);
+		json_event(out, *event);
+		comma = ",";
+	}
+	sf_out_printf(out, "],\"side_band_lost\":%llu}\n", side_band);
+}
+
+static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf_error *err)
+{
+	struct stat_sink *stat = container_of(sink, struct stat_sink, sink);
+
+	if (sf_record_has(record, SF_HAS_TIME))
+		stat->last_time = sf_max(stat->last_time, record->v.time);
+	return 0;
+}
+
+static int finish(struct sf_sink *sink, struct sf_error *err)
+{
+	const struct stat_sink *stat = container_of(sink, struct stat_sink, sink);
+
+	if (stat->options->json)
+		json_report(stat);
+	else
+		put_report(stat);
+	return 0;
+}
+
+static void destroy(struct sf_sink *sink)
+{
+	free(container_of(sink, struct stat_sink, sink));
+}
+
+int sf_report_stat(struct sf_session *session, const struct sf_report_options *options,
+		   struct sf_sink **sink, struct sf_error *err)
+{
+	struct stat_sink *stat = sf_new(struct stat_sink);
+
+	stat->sink =
+		(struct sf_sink){ .record = take_record, .finish = finish, .destroy = destroy };
+	stat->session = session;
+	stat->options = options;
+	*sink = &stat->sink;
+	return 0;
+}

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "record/capture/describe.h"
+
+#include <time.h>
+
+#include "files/spool/manifest.h"
+#include "record/capture/aux.h"
+
+static struct sf_layout layout_of(const struct sf_plan *plan, const struct sf_event *event)
+{
+	const struct sf_event_plan *planned;
+
+	if (event->index >= plan->events.count)
+		return (struct sf_layout){ .fields = event->fields };
+	planned = &plan->events.at[event->index];
+	return (struct sf_layout){
+		.attr = planned->layout,
+		.path = planned->path,
+		.words = planned->config.words,
+		.fixed_uid = planned->fixed_uid,
+		.uid = getuid(),
+		.gid = getgid(),
+		.is_side_band = planned == sf_plan_side_band(plan),
+		.ring = planned->ring,
+		.shares_ring = planned->shares_ring,
+		.fields = planned->fields,
+		.filter = planned->bound ? sf_strdup(sf_bound_filter_text(planned->bound)) : NULL,
+	};
+}
+
+int sf_spool_describe(const struct sf_spool *spool, const struct sf_plan *plan,
+		      struct sf_error *err)
+{
+	u64 elapsed = sf_aux_time(plan, sf_now()) - plan->session.origin.start;
+	struct sf_manifest manifest = { 0 };
+	struct timespec wall;
+	int ret;
+
+	clock_gettime(CLOCK_REALTIME, &wall);
+	manifest.wall_start = wall.tv_sec * NSEC_PER_SEC + wall.tv_nsec - elapsed;
+	sf_vec_for_each(event, &plan->session.events)
+		*sf_vec_add(&manifest.layouts) = layout_of(plan, *event);
+	ret = sf_manifest_write(spool, &manifest, &plan->session, err);
+	sf_manifest_release(&manifest);
+	return ret;
+}

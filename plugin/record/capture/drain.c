@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* Reading a sampler: its rings into the spool, and its counts into the books. */
+#include "record/capture/sampler.h"
+
+#include <sys/ioctl.h>
+
+/* Reading an event interrupts its CPU, so with more than this many it waits for the end. */
+#define MAX_LIVE_READS 64
+
+struct lost_record {
+	struct perf_event_header header;
+	u64 id;
+	u64 lost;
+};
+
+static void count_shared(struct sf_channel *carrier, const struct perf_event_header *record)
+{
+	struct sf_perf_record view = sf_perf_view(record);
+	struct sf_channel *member;
+
+	if (record->type == PERF_RECORD_LOST)
+		carrier->shared_lost += ((const struct lost_record *)record)->lost;
+	if (record->type != PERF_RECORD_SAMPLE)
+		return;
+	member = sf_map_get(&carrier->members,
+			    sf_perf_tracepoint_id(&carrier->sampler->plan->layout, &view));
+	(member ?: carrier)->readings.seen++;
+}
+
+static void count_record(struct sf_channel *channel, const struct perf_event_header *record)
+{
+	const struct sf_sampler *sampler = channel->sampler;
+	struct sf_readings *readings = &channel->readings;
+
+	if (sampler->plan->shares_ring)
+		count_shared(channel, record);
+	else if (record->type == PERF_RECORD_SAMPLE)
+		readings->seen += sampler->plan->path != SF_PATH_PASS || !sf_is_message(record);
+	else if (record->type == PERF_RECORD_LOST)
+		readings->lost_records += ((const struct lost_record *)record)->lost;
+	else if (record->type == PERF_RECORD_THROTTLE)
+		readings->throttles++;
+	else if (record->type == PERF_RECORD_AUX)
+		sf_aux_ring_note(&channel->aux, record);
+	else if (sampler->watch)
+		sampler->watch(sampler->watch_context, channel->cpu, record);
+}
+
+static void take_records(void *context, const u8 *records, size_t len)
+{
+	struct sf_channel *channel = context;
+
+	for (size_t at = 0; at < len;) {
+		const struct perf_event_header *record = (const void *)(records + at);
+
+		count_record(channel, record);
+		at += record->size;
+	}
+	sf_stream_write(channel->stream, records, len);
+}
+
+void sf_channel_drain(struct sf_channel *channel)
+{
+	sf_ring_drain(&channel->carrier->ring, take_records, channel->carrier);
+	if (sf_aux_ring_drain(&channel->aux) && channel->sampler->enabled)
+		sf_vec_for_each(fd, &channel->fds)
+			if (*fd >= 0)
+				ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+static void add_counts(int fd, u64 *count, u64 *lost)
+{
+	u64 values[2] = { 0 };
+
+	if (fd < 0 || read(fd, values, sizeof(values)) <= 0)
+		return;
+	*count += values[0];
+	*lost += values[1];
+}
+
+void sf_channel_read_counts(struct sf_channel *channel)
+{
+	struct sf_readings *readings = &channel->readings;
+
+	channel->shared_lost_read = channel->carrier->shared_lost;
+	readings->count = channel->retired.count;
+	readings->twin_count = channel->retired.twin_count;
+	readings->format_lost = channel->retired.format_lost;
+	/* Twins first: what happens between the two reads then makes "filtered" err low. */
+	sf_vec_for_each(fd, &channel->twins)
+		add_counts(*fd, &readings->twin_count, &readings->format_lost);
+	sf_vec_for_each(fd, &channel->fds)
+		add_counts(*fd, &readings->count, &readings->format_lost);
+}
+
+static void read_program(struct sf_readings *readings,
+			 const volatile struct sf_cpu_counters *counters)
+{
+	readings->kept = counters->verdicts[SF_KEEP];
+	readings->rejected = 0;
+	for (size_t verdict = SF_KEEP + 1; verdict < SF_VERDICTS; verdict++)
+		readings->rejected += counters->verdicts[verdict];
+	readings->failed = counters->failed;
+	readings->foreign = counters->foreign;
+	readings->rejected_duration = counters->filtered_duration;
+}
+
+/* Only read() tells what ftrace's filter dropped, and whose samples a shared ring lost. */
+static bool has_news(const struct sf_channel *channel)
+{
+	return channel->fds.count <= MAX_LIVE_READS &&
+	       (channel->twins.count || channel->shared_lost_read != channel->carrier->shared_lost);
+}
+
+void sf_sampler_account(struct sf_sampler *sampler, struct sf_stream *counts, u64 time, bool final,
+			u64 tasks)
+{
+	const struct sf_event_plan *plan = sampler->plan;
+
+	sf_vec_for_each(channel, &sampler->channels) {
+		struct sf_readings *readings = &channel->readings;
+		struct sf_note note = {
+			{ SF_NOTE_COUNTS }, plan->event->index, channel->cpu, .time = time
+		};
+		struct sf_drops now, change;
+
+		if (final || has_news(channel))
+			sf_channel_read_counts(channel);
+		if (sampler->counters)
+			read_program(readings, &sampler->counters[channel->cpu]);
+		sf_channel_drain(channel);
+		readings->final = final;
+		readings->instances = plan->cpu_wide ? channel->retired.instances + 1 : tasks;
+		now = sf_drops_count(plan, readings);
+		if (!plan->spec->counts_only && sf_drops_advance(&channel->written, &now, &change))
+			sf_stream_note(counts, note, &change, sizeof(change), NULL, 0);
+	}
+}
+
+u64 sf_sampler_lost(const struct sf_sampler *sampler)
+{
+	u64 lost = 0;
+
+	sf_vec_for_each(channel, &sampler->channels)
+		lost += channel->written.lost + channel->written.estimated;
+	return lost;
+}
+
+void sf_sampler_rejections(const struct sf_sampler *sampler, u64 rejected[SF_VERDICTS])
+{
+	const struct sf_event_plan *plan = sampler->plan;
+
+	sf_vec_for_each(channel, &sampler->channels) {
+		for (size_t verdict = SF_KEEP + 1; sampler->counters && verdict < SF_VERDICTS;
+		     verdict++)
+			rejected[verdict] += sampler->counters[channel->cpu].verdicts[verdict];
+		/* ftrace does not say which term it was, so the blame is known only if it had just
+		 * one. */
+		if (plan->path == SF_PATH_FTRACE && __builtin_popcountll(plan->kernel_terms) == 1)
+			rejected[SF_REJECT(
+				sf_min(__builtin_ctzll(plan->kernel_terms), SF_MAX_TERMS - 1),
+				0)] += channel->written.filtered;
+	}
+}

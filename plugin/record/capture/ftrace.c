@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "record/capture/ftrace.h"
+
+#include <fcntl.h>
+#include <kbuffer.h>
+
+#include "base/cursor.h"
+#include "base/file.h"
+#include "record/capture/drops.h"
+#include "record/capture/instance.h"
+
+#define WAKEUP_PERCENT "25"
+/* Every ftrace record starts with a 16-bit type, two bytes of flags, and the thread's id. */
+#define COMMON_PID 4
+
+struct cpu {
+	int number;
+	int fd;
+	struct sf_stream *stream;
+	u64 lost;
+};
+
+struct sf_ftrace {
+	const struct sf_plan *plan;
+	const struct sf_target *target;
+	struct sf_follow *follow;
+	struct sf_instance instance;
+	SF_VEC(struct cpu) cpus;
+	struct sf_map events;	      /* by tracepoint id */
+	const struct sf_event *loser; /* what loss is booked to */
+	struct kbuffer *parser;
+	u8 *page;
+	size_t page_size;
+};
+
+static int set_up_event(struct sf_ftrace *ftrace, struct sf_event *event, struct sf_error *err)
+{
+	const struct tep_event *tracepoint = event->tracepoint;
+	sf_cleanup(free) char *directory =
+		sf_format("events/%s/%s", tracepoint->system, tracepoint->name);
+	sf_cleanup(free) char *filter = sf_format("%s/filter", directory);
+	sf_cleanup(free) char *enable = sf_format("%s/enable", directory);
+
+	if (sf_map_get(&ftrace->events, tracepoint->id))
+		return sf_fail_usage(err, "--trace names %s twice; name it once", event->name);
+	sf_map_add(&ftrace->events, tracepoint->id, event);
+	if (event->filter && sf_instance_write(&ftrace->instance, filter, event->filter, err)) {
+		sf_cleanup(free) char *reason =
+			tracefs_instance_file_read(ftrace->instance.handle, filter, NULL);
+
+		return sf_fail_usage(
+			err,
+			"ftrace refuses the --trace-filter of %s; its fields are in %s/%s/format\n%s",
+			event->name, tracefs_tracing_dir(), directory, reason ?: "");
+	}
+	/* The events of the system "ftrace" describe tracers' records, and cannot be enabled. */
+	if (!strcmp(tracepoint->system, "ftrace"))
+		return 0;
+	return sf_instance_write(&ftrace->instance, enable, "1", err);
+}
+
+static void add_cgroup_threads(void *context, const char *directory, u64 id)
+{
+	sf_cleanup(free) char *list =
+		sf_read_line("%s/cgroup.threads", directory) ?: sf_read_line("%s/tasks", directory);
+	struct sf_ids *threads = context;
+
+	for (char *at = list; at && *at; at += strspn(at, "\n"))
+		*sf_vec_add(threads) = strtoul(at, &at, 10);
+}
+
+static void list_ids(const struct sf_ftrace *ftrace, const struct sf_ids *threads,
+		     struct sf_out *list)
+{
+	sf_vec_for_each(tid, threads) {
+		u32 global = sf_follow_global_id(ftrace->follow, *tid);
+
+		if (global)
+			sf_out_printf(list, "%u ", global);
+	}
+}
+
+static int choose_tasks(struct sf_ftrace *ftrace, struct sf_error *err)
+{
+	sf_cleanup(sf_ids_release) struct sf_ids in_cgroups = { 0 };
+	const struct sf_plan *plan = ftrace->plan;
+	sf_cleanup(free) char *ids = NULL;
+	struct sf_out list;
+
+	if (sf_plan_side_band(plan)->cpu_wide && !plan->options->cgroups)
+		return 0;
+	sf_vec_for_each(event, &plan->events)
+		if (event->cgroup)
+			sf_cgroup_walk(event->cgroup->directory, add_cgroup_threads, &in_cgroups);
+	sf_out_init(&list, SF_OUT_MEMORY);
+	list_ids(ftrace, &ftrace->target->threads, &list);
+	list_ids(ftrace, &in_cgroups, &list);
+	ids = sf_out_take(&list);
+	/* To ftrace, an empty list means every task. */
+	if (!*ids)
+		return sf_fail(
+			err, -ESRCH,
+			"--trace follows the tasks that the target has at the start, and it has none; start them first, or use -a");
+	return sf_instance_write(&ftrace->instance, "options/event-fork", plan->inherit ? "1" : "0", err) ?:
+		       sf_instance_write(&ftrace->instance, "set_event_pid", ids, err);
+}
+
+static int set_up_buffers(struct sf_ftrace *ftrace, struct sf_error *err)
+{
+	const struct sf_record_options *options = ftrace->plan->options;
+	const struct sf_instance *instance = &ftrace->instance;
+	sf_cleanup(free) char *cpus = sf_cpus_format(&ftrace->plan->cpus);
+	sf_cleanup(free) char *size = sf_format("%llu", ftrace->plan->rings.ftrace / 1024);
+
+	if (options->cpus && tracefs_instance_set_affinity(instance->handle, cpus))
+		return sf_fail_errno(err, "cannot limit ftrace to the CPUs %s", cpus);
+	return sf_instance_write(instance, "trace_clock", ftrace->plan->session.origin.clock, err) ?:
+		       sf_instance_write(instance, "buffer_size_kb", size, err)		  ?:
+		       sf_instance_write(instance, "buffer_percent", WAKEUP_PERCENT, err) ?:
+		       sf_instance_write(instance, "options/overwrite", "0", err);
+}
+
+static int open_cpus(struct sf_ftrace *ftrace, struct sf_spool *spool, struct sf_error *err)
+{
+	size_t history = ftrace->plan->rings.ftrace_history;
+	long long kilobytes;
+
+	sf_cpus_for_each(number, &ftrace->plan->cpus) {
+		sf_cleanup(free) char *file = sf_format("per_cpu/cpu%d/trace_pipe_raw", number);
+		int fd = tracefs_instance_file_open(ftrace->instance.handle, file,
+						    O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+		if (fd < 0)
+			return sf_fail_errno(err, "cannot open ftrace's %s", file);
+		*sf_vec_add(&ftrace->cpus) = (struct cpu){
+			number,
+			fd,
+			sf_spool_add_stream(spool, SF_SOURCE_FTRACE, number, history),
+		};
+	}
+	if (tracefs_instance_file_read_number(ftrace->instance.handle, "buffer_subbuf_size_kb",
+					      &kilobytes))
+		kilobytes = sysconf(_SC_PAGESIZE) / 1024;
+	ftrace->page_size = kilobytes * 1024;
+	ftrace->page = sf_alloc(1, ftrace->page_size);
+	ftrace->parser = kbuffer_alloc(
+		ftrace->plan->session.origin.long_size == 4 ? KBUFFER_LSIZE_4 : KBUFFER_LSIZE_8,
+		KBUFFER_ENDIAN_SAME_AS_HOST);
+	return ftrace->parser ? 0 : sf_fail(err, -ENOMEM, "out of memory");
+}
+
+int sf_ftrace_open(struct sf_ftrace **result, const struct sf_plan *plan,
+		   const struct sf_target *target, struct sf_follow *follow, struct sf_spool *spool,
+		   struct sf_error *err)
+{
+	struct sf_ftrace *ftrace = *result = sf_new(struct sf_ftrace);
+	int ret;
+
+	*ftrace = (struct sf_ftrace){ .plan = plan, .target = target, .follow = follow };
+	ret = sf_instance_create(&ftrace->instance, err) ?:
+		      set_up_buffers(ftrace, err)	 ?:
+							   choose_tasks(ftrace, err);
+	/* Loss goes to the last event: the only one, or the stand-in for several. */
+	sf_vec_for_each(event, &plan->session.events) {
+		if (!ret && (*event)->kind == SF_KIND_TRACE)
+			ret = set_up_event(ftrace, *event, err);
+		ftrace->loser = *event;
+	}
+	return ret ?: open_cpus(ftrace, spool, err);
+}
+
+void sf_ftrace_free(struct sf_ftrace *ftrace)
+{
+	if (!ftrace)
+		return;
+	sf_vec_for_each(cpu, &ftrace->cpus)
+		close(cpu->fd);
+	sf_instance_release(&ftrace->instance);
+	sf_map_release(&ftrace->events, NULL);
+	if (ftrace->parser)
+		kbuffer_free(ftrace->parser);
+	free(ftrace->cpus.at);
+	free(ftrace->page);
+	free(ftrace);
+}
+
+int sf_ftrace_enable(struct sf_ftrace *ftrace, struct sf_error *err)
+{
+	return sf_instance_write(&ftrace->instance, "tracing_on", "1", err);
+}
+
+void sf_ftrace_disable(struct sf_ftrace *ftrace)
+{
+	tracefs_trace_off(ftrace->instance.handle);
+}
+
+int sf_ftrace_fd(const struct sf_ftrace *ftrace, size_t index)
+{
+	return index < ftrace->cpus.count ? ftrace->cpus.at[index].fd : -1;
+}
+
+static u32 translate_id(struct sf_ftrace *ftrace, u8 *record, size_t size, size_t offset)
+{
+	s32 id = 0;
+
+	if (offset + sizeof(id) > size)
+		return 0;
+	memcpy(&id, record + offset, sizeof(id));
+	if (id > 0)
+		id = (s32)sf_follow_local_id(ftrace->follow, id);
+	memcpy(record + offset, &id, sizeof(id));
+	return id;
+}
+
+static void take_record(struct sf_ftrace *ftrace, struct cpu *cpu, u8 *record, u64 size, u64 time)
+{
+	struct sf_cursor cur = sf_cursor_over(record, size, 0, false);
+	const struct sf_event *event = sf_map_get(&ftrace->events, sf_cursor_u16(&cur));
+	struct sf_note note = { { SF_NOTE_FTRACE }, .cpu = cpu->number, .time = time };
+
+	if (!event)
+		return;
+	note.event = event->index;
+	note.tid = translate_id(ftrace, record, size, COMMON_PID);
+	for (const struct tep_format_field *field = event->tracepoint->format.fields;
+	     field && ftrace->follow->pid_ns; field = field->next)
+		if (!strcmp(field->type, "pid_t"))
+			translate_id(ftrace, record, size, field->offset);
+	sf_stream_note(cpu->stream, note, &size, sizeof(size), record,
+		       sf_min(size, SF_MAX_RECORD - sizeof(note) - sizeof(size)));
+}
+
+static void drain_cpu(struct sf_ftrace *ftrace, struct cpu *cpu)
+{
+	/* A bound, because our own reads can be among the events. */
+	for (u64 pages = ftrace->plan->rings.ftrace / ftrace->page_size + 8; pages; pages--) {
+		unsigned long long time;
+
+		if (read(cpu->fd, ftrace->page, ftrace->page_size) <= 0)
+			return;
+		kbuffer_load_subbuffer(ftrace->parser, ftrace->page);
+		for (void *record = kbuffer_read_event(ftrace->parser, &time); record;
+		     record = kbuffer_next_event(ftrace->parser, &time))
+			take_record(ftrace, cpu, record, kbuffer_event_size(ftrace->parser), time);
+	}
+}
+
+void sf_ftrace_drain(struct sf_ftrace *ftrace)
+{
+	sf_follow_forget_ids(ftrace->follow);
+	sf_vec_for_each(cpu, &ftrace->cpus)
+		drain_cpu(ftrace, cpu);
+}
+
+static u64 read_lost(const struct sf_ftrace *ftrace, int number)
+{
+	static const char *const labels[] = { "\noverrun:", "\ncommit overrun:",
+					      "\ndropped events:" };
+	sf_cleanup(free) char *file = sf_format("per_cpu/cpu%d/stats", number);
+	sf_cleanup(free) char *stats =
+		tracefs_instance_file_read(ftrace->instance.handle, file, NULL);
+	u64 lost = 0;
+
+	for (size_t i = 0; stats && i < ARRAY_SIZE(labels); i++) {
+		const char *line = strstr(stats, labels[i]);
+
+		lost += line ? strtoull(line + strlen(labels[i]), NULL, 10) : 0;
+	}
+	return lost;
+}
+
+void sf_ftrace_account(struct sf_ftrace *ftrace, struct sf_stream *counts, u64 time)
+{
+	sf_ftrace_drain(ftrace);
+	sf_vec_for_each(cpu, &ftrace->cpus) {
+		struct sf_note note = {
+			{ SF_NOTE_COUNTS }, ftrace->loser->index, cpu->number, .time = time
+		};
+		u64 lost = read_lost(ftrace, cpu->number);
+		struct sf_drops change = { .lost = lost - cpu->lost };
+
+		if (lost <= cpu->lost)
+			continue;
+		cpu->lost = lost;
+		sf_stream_note(counts, note, &change, sizeof(change), NULL, 0);
+	}
+}
+
+u64 sf_ftrace_lost(const struct sf_ftrace *ftrace)
+{
+	u64 lost = 0;
+
+	sf_vec_for_each(cpu, &ftrace->cpus)
+		lost += cpu->lost;
+	return lost;
+}

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "record/capture/objects.h"
+
+#include "base/embed.h"
+
+SF_EMBED(sample_object, SF_BUILD_DIR "/bpf/sample.bpf.o");
+SF_EMBED(lean_object, SF_BUILD_DIR "/bpf/sample-lean.bpf.o");
+SF_EMBED(follow_object, SF_BUILD_DIR "/bpf/follow.bpf.o");
+SF_EMBED(offcpu_object, SF_BUILD_DIR "/bpf/offcpu.bpf.o");
+
+int sf_bpf_open_sample(struct sf_bpf *bpf, const struct sf_sample_config *config,
+		       struct sf_error *err)
+{
+	if (!(config->reads & ~SF_LEAN_VALUES) && !config->pid_ns)
+		return sf_bpf_open(bpf, lean_object, lean_object_end, config, sizeof(*config), err);
+	return sf_bpf_open(bpf, sample_object, sample_object_end, config, sizeof(*config), err);
+}
+
+int sf_bpf_open_follow(struct sf_bpf *bpf, const struct sf_follow_config *config,
+		       struct sf_error *err)
+{
+	return sf_bpf_open(bpf, follow_object, follow_object_end, config, sizeof(*config), err);
+}
+
+int sf_bpf_open_offcpu(struct sf_bpf *bpf, const struct sf_offcpu_config *config,
+		       struct sf_error *err)
+{
+	return sf_bpf_open(bpf, offcpu_object, offcpu_object_end, config, sizeof(*config), err);
+}

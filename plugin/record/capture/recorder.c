@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "record/capture/recorder.h"
+
+#include <sys/random.h>
+#include <sys/utsname.h>
+
+#include "record/capture/describe.h"
+#include "record/capture/instance.h"
+#include "record/capture/objects.h"
+#include "record/capture/offcpu.h"
+#include "record/capture/synthesize.h"
+
+#define for_each_sampler(sampler, recorder)                     \
+	for (struct sf_sampler *sampler = (recorder)->samplers; \
+	     sampler && sampler < (recorder)->samplers + (recorder)->nr_samplers; sampler++)
+
+static struct sf_sampler *side_band(const struct sf_recorder *recorder)
+{
+	return &recorder->samplers[recorder->nr_samplers - 1];
+}
+
+static void describe_origin(struct sf_origin *origin, const struct sf_host *host)
+{
+	struct utsname names = { 0 };
+
+	uname(&names);
+	origin->hostname = sf_strdup(names.nodename);
+	origin->kernel = sf_strdup(names.release);
+	origin->arch = sf_strdup(names.machine);
+	origin->cpuid = sf_event_cpuid();
+	origin->clock = "mono";
+	origin->nr_cpus = host->nr_cpus;
+	origin->start = sf_now();
+	if (getrandom(origin->id, sizeof(origin->id), GRND_INSECURE) != sizeof(origin->id))
+		memcpy(origin->id, &origin->start, sizeof(origin->start));
+}
+
+static int open_spool(struct sf_recorder *recorder, struct sf_error *err)
+{
+	const struct sf_outfile *output = recorder->output;
+	sf_cleanup(sf_found_spools) struct sf_found_spools unfinished = { 0 };
+	int ret = sf_spool_create(&recorder->spool, output, err);
+
+	if (ret)
+		return ret;
+	if (!output->in_place)
+		sf_spools_find(&unfinished, &output->at, output->at.name);
+	if (unfinished.count)
+		sf_note("%s holds a recording that was cut off; finish it with 'trace-cmd sample-filter recover', or remove it",
+			unfinished.at[0].path);
+	recorder->counts = sf_spool_add_stream(&recorder->spool, SF_SOURCE_COUNTS, SF_NO_CPU,
+					       recorder->plan->rings.counts_history);
+	return sf_aux_describe(recorder->plan, &recorder->spool, err) ?:
+		       sf_spool_describe(&recorder->spool, recorder->plan, err);
+}
+
+static int load_programs(struct sf_recorder *recorder, struct sf_sampler *sampler,
+			 struct sf_error *err)
+{
+	const struct sf_event_plan *plan = sampler->plan;
+
+	if (plan->path == SF_PATH_OFFCPU)
+		return sf_offcpu_open(sampler, recorder->follow.members, err);
+	if (!sf_path_uses_bpf(plan->path))
+		return 0;
+	return sf_bpf_open_sample(&sampler->bpf, &plan->config, err) ?:
+		       sf_sampler_load(sampler, recorder->follow.members, err);
+}
+
+static int open_samplers(struct sf_recorder *recorder, struct sf_error *err)
+{
+	const struct sf_plan *plan = recorder->plan;
+	const struct sf_sampler *leader = NULL;
+	int ret = 0;
+
+	recorder->samplers = sf_alloc(plan->events.count, sizeof(*recorder->samplers));
+	sf_vec_for_each(event, &plan->events) {
+		struct sf_sampler *sampler = &recorder->samplers[recorder->nr_samplers++];
+
+		sf_sampler_init(sampler, plan, event, &recorder->target, &recorder->spool);
+		if (event->shares_ring)
+			sf_sampler_share_rings(sampler, &recorder->samplers[event->ring]);
+		sampler->leader = event->spec->group_member ? leader : NULL;
+		leader = sampler->leader ?: sampler;
+		if (!sampler->channels.count)
+			sf_warn("%s exists on none of the CPUs that -C names", event->spec->name);
+		ret = load_programs(recorder, sampler, err);
+		sf_vec_for_each(channel, &sampler->channels)
+			ret = ret ?: sf_channel_open(channel, err);
+		if (ret)
+			return ret;
+	}
+	side_band(recorder)->watch = sf_watch_record;
+	side_band(recorder)->watch_context = &recorder->watch;
+	return 0;
+}
+
+/* After the side-band event is on, so that nothing falls between the two. */
+static void synthesize_existing(struct sf_recorder *recorder)
+{
+	const struct sf_event_plan *event = sf_plan_side_band(recorder->plan);
+	struct sf_stream *stream =
+		sf_spool_add_stream(&recorder->spool, (int)event->event->index, SF_NO_CPU, 0);
+	sf_cleanup(sf_ids_release) struct sf_ids all = { 0 };
+
+	if (event->cpu_wide)
+		sf_proc_processes(&all);
+	if (!recorder->target.is_command) {
+		sf_vec_for_each(pid, event->cpu_wide ? &all : &recorder->target.processes) {
+			sf_watch_root(&recorder->watch, SF_NO_CPU, *pid, 0);
+			sf_synthesize_process(stream, &event->attr, *pid);
+		}
+	}
+	if (event->attr.cgroup)
+		sf_synthesize_cgroups(stream, &event->attr);
+	sf_spool_flush(&recorder->spool);
+}
+
+int sf_recorder_open(struct sf_recorder *recorder, struct sf_plan *plan, struct sf_command *command,
+		     struct sf_outfile *output, struct sf_error *err)
+{
+	int ret;
+
+	*recorder = (struct sf_recorder){ .plan = plan, .command = command, .output = output };
+	sf_raise_file_limit();
+	sf_instance_sweep();
+	describe_origin(&plan->session.origin, plan->host);
+	sf_watch_init(&recorder->watch, plan, &recorder->spool);
+	ret = sf_target_resolve(&recorder->target, plan->options, command->pid, err);
+	if (ret)
+		return ret;
+	recorder->generations = sf_alloc(SF_MAX_CPUS, sizeof(*recorder->generations));
+	sf_cpus_for_each(cpu, &recorder->plan->host->present)
+		recorder->generations[cpu] = sf_cpu_generation(cpu);
+	ret = open_spool(recorder, err)						      ?:
+		      sf_follow_open(&recorder->follow, plan, &recorder->target, err) ?:
+		      open_samplers(recorder, err);
+	if (!ret && plan->options->traces.count)
+		ret = sf_ftrace_open(&recorder->ftrace, plan, &recorder->target, &recorder->follow,
+				     &recorder->spool, err);
+	if (!ret && plan->trigger)
+		ret = sf_trigger_open(&recorder->trigger, plan, &recorder->spool, err);
+	if (ret)
+		return ret;
+	sf_sampler_enable(side_band(recorder));
+	synthesize_existing(recorder);
+	if (command->setuid && recorder->target.is_command)
+		sf_watch_setuid(&recorder->watch, command->name);
+	return 0;
+}
+
+int sf_recorder_start(struct sf_recorder *recorder, struct sf_error *err)
+{
+	u64 start = sf_now();
+	int ret;
+
+	recorder->plan->session.origin.start = sf_aux_time(recorder->plan, start);
+	ret = sf_spool_describe(&recorder->spool, recorder->plan, err);
+	recorder->started = true;
+	for_each_sampler(sampler, recorder) {
+		sf_sampler_set_start(sampler, start);
+		if (!ret && sampler->plan->path == SF_PATH_OFFCPU)
+			ret = sf_offcpu_begin(sampler, err);
+		sf_sampler_enable(sampler);
+	}
+	return ret || !recorder->ftrace ? ret : sf_ftrace_enable(recorder->ftrace, err);
+}
+
+static void account(struct sf_recorder *recorder, bool final)
+{
+	u64 now = sf_aux_time(recorder->plan, sf_now());
+
+	/* The side-band event first, since the other counts depend on its number of tasks. */
+	for (size_t i = recorder->nr_samplers; i--;)
+		sf_sampler_account(&recorder->samplers[i], recorder->counts, now, final,
+				   recorder->target.threads.count + recorder->watch.forks +
+					   sf_sampler_lost(side_band(recorder)));
+	if (recorder->ftrace)
+		sf_ftrace_account(recorder->ftrace, recorder->counts, now);
+	sf_spool_flush(&recorder->spool);
+	if (recorder->trigger)
+		sf_trigger_run(recorder->trigger, final ? UINT64_MAX : now);
+}
+
+void sf_recorder_run_trigger(struct sf_recorder *recorder)
+{
+	u64 now = sf_now();
+
+	for_each_sampler(sampler, recorder)
+		sf_vec_for_each(channel, &sampler->channels)
+			sf_channel_drain(channel);
+	if (recorder->ftrace)
+		sf_ftrace_drain(recorder->ftrace);
+	sf_spool_flush(&recorder->spool);
+	sf_trigger_run(recorder->trigger, now);
+}
+
+void sf_recorder_account(struct sf_recorder *recorder)
+{
+	account(recorder, false);
+}
+
+static void reopen_cpu(struct sf_recorder *recorder, int cpu, bool online)
+{
+	struct sf_error err;
+
+	for_each_sampler(sampler, recorder)
+		sf_vec_for_each(channel, &sampler->channels)
+			if (channel->cpu == cpu)
+				sf_channel_retire(channel);
+	if (!online)
+		return;
+	if (side_band(recorder)->plan->cpu_wide)
+		sf_warn("CPU %d came online; what ran there in its first moments is not recorded or counted",
+			cpu);
+	for_each_sampler(sampler, recorder)
+		sf_vec_for_each(channel, &sampler->channels)
+			if (channel->cpu == cpu && sf_channel_open(channel, &err))
+				sf_warn("CPU %d came online, but is not recorded: %s", cpu,
+					err.text);
+}
+
+bool sf_recorder_follow_cpus(struct sf_recorder *recorder)
+{
+	bool changed = false;
+
+	sf_cpus_for_each(cpu, &recorder->plan->host->present) {
+		u64 generation = sf_cpu_generation(cpu);
+
+		if (generation == recorder->generations[cpu])
+			continue;
+		recorder->generations[cpu] = generation;
+		reopen_cpu(recorder, cpu, generation);
+		changed = true;
+	}
+	return changed;
+}
+
+/* A failure here is no reason to give up all that was recorded. */
+void sf_recorder_add_live_threads(struct sf_recorder *recorder, struct sf_spool *spool)
+{
+	struct sf_error err;
+
+	for_each_sampler(sampler, recorder)
+		if (sampler->plan->path == SF_PATH_OFFCPU &&
+		    sf_offcpu_live_threads(sampler, spool, &err))
+			sf_warn("the waits that had not ended are missing: %s", err.text);
+}
+
+/* A task that found no room in the table is missed as wholly as one whose fork record was lost. */
+static void count_unfollowed(struct sf_recorder *recorder)
+{
+	struct sf_drops change = { .lost = sf_follow_overflow(&recorder->follow) };
+	struct sf_note note = { { SF_NOTE_COUNTS },
+				side_band(recorder)->plan->event->index,
+				.time = sf_aux_time(recorder->plan, sf_now()) };
+
+	if (!change.lost)
+		return;
+	sf_warn("%llu tasks were too many to follow, and are not recorded; use -a with a filter",
+		change.lost);
+	sf_stream_note(recorder->counts, note, &change, sizeof(change), NULL, 0);
+}
+
+/* The counts in the file are only those of its window, so this loss may be in none of them. */
+static void report_trigger(const struct sf_recorder *recorder)
+{
+	u64 lost = recorder->ftrace ? sf_ftrace_lost(recorder->ftrace) : 0;
+	u64 names = sf_sampler_lost(side_band(recorder));
+
+	for_each_sampler(sampler, recorder)
+		lost += sampler == side_band(recorder) ? 0 : sf_sampler_lost(sampler);
+	if (sf_trigger_fired(recorder->trigger))
+		sf_note("a record matched the trigger, and the recording ends there");
+	else
+		sf_note("the trigger never fired, so the file has the end of the recording");
+	if (lost)
+		sf_warn("%llu records were lost before the trigger could see them, so it may have missed a match; sample less often, or filter more in the kernel",
+			lost);
+	if (names)
+		sf_warn("%llu task or mapping records were lost before the trigger could see them, so it may have missed a match on a name",
+			names);
+}
+
+void sf_recorder_stop(struct sf_recorder *recorder)
+{
+	if (recorder->ftrace)
+		sf_ftrace_disable(recorder->ftrace);
+	for_each_sampler(sampler, recorder) {
+		sf_sampler_disable(sampler);
+		if (sampler->plan->path == SF_PATH_OFFCPU)
+			sf_sampler_set_start(sampler, 0);
+	}
+	sf_recorder_add_live_threads(recorder, &recorder->spool);
+	/* The programs stay loaded, so that the finish can name their frames. */
+	for_each_sampler(sampler, recorder)
+		sf_bpf_detach(&sampler->bpf);
+	count_unfollowed(recorder);
+	account(recorder, true);
+	if (recorder->trigger)
+		report_trigger(recorder);
+	recorder->started = false;
+	sf_ftrace_free(sf_take(recorder->ftrace));
+	sf_bpf_detach(&recorder->follow.bpf);
+}
+
+void sf_recorder_release(struct sf_recorder *recorder)
+{
+	sf_trigger_free(recorder->trigger);
+	sf_ftrace_free(recorder->ftrace);
+	for_each_sampler(sampler, recorder)
+		sf_sampler_release(sampler);
+	free(recorder->samplers);
+	free(recorder->generations);
+	sf_watch_release(&recorder->watch);
+	sf_follow_release(&recorder->follow);
+	sf_spool_release(&recorder->spool);
+	sf_target_release(&recorder->target);
+}

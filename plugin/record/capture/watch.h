@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* What must be done about a task while it lives: hold its container's root, notice a setuid exec.
+ */
+#ifndef SF_CAPTURE_WATCH_H
+#define SF_CAPTURE_WATCH_H
+
+#include "base/map.h"
+#include "record/capture/sampler.h"
+
+struct sf_watch {
+	const struct sf_event_plan *side_band;
+	struct sf_spool *spool;
+	struct sf_map streams; /* of roots, by CPU */
+	struct sf_map roots;
+	u64 own_root;
+	u64 forks;
+	bool usable; /* /proc is ours */
+	bool warned;
+};
+
+void sf_watch_init(struct sf_watch *watch, const struct sf_plan *plan, struct sf_spool *spool);
+void sf_watch_release(struct sf_watch *watch);
+
+/* For the sampler of the side-band event, with the watch as its context. */
+sf_watch_fn sf_watch_record;
+
+/* Notes the root of @pid, from @time on, if it is not ours. */
+void sf_watch_root(struct sf_watch *watch, int cpu, u32 pid, u64 time);
+
+/* Warns, once, that events no longer follow @name. */
+void sf_watch_setuid(struct sf_watch *watch, const char *name);
+
+#endif

@@ -1,0 +1,416 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "record/plan/plan.h"
+
+#include "perf/parse.h"
+#include "record/plan/attrs.h"
+
+/* The programs know these two machines' registers. */
+#if defined(__x86_64__) || defined(__aarch64__)
+#define FROM_REGISTERS (SF_HAS_IP | SF_HAS_MODE)
+#else
+#define FROM_REGISTERS 0
+#endif
+
+#define FROM_TASK   (SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_UID | SF_HAS_CGROUP)
+#define FROM_DRIVER (SF_HAS_ADDR | SF_HAS_TXN | SF_HAS_WEIGHT | SF_HAS_WEIGHTS | SF_HAS_DATA_SRC)
+#define PAGE_SIZES  (SF_HAS_CODE_PGSZ | SF_HAS_DATA_PGSZ)
+/* The kernel works these out as it prepares the sample, which old kernels do after the program. */
+#define PREPARED (SF_HAS_PHYS_ADDR | PAGE_SIZES)
+#define OF_WAITS (SF_HAS_DURATION | SF_HAS_RUNNABLE | SF_HAS_STATE)
+#define IN_EVERY_RECORD                                                                     \
+	(SF_HAS_TIME | SF_HAS_TID | SF_HAS_CPU | SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_IP | \
+	 SF_HAS_MODE | SF_HAS_FRAME | SF_HAS_PERIOD | OF_WAITS | SF_HAS_WAKER)
+
+#define SCHED_STAT "name: sched_stat_"
+
+#define WORDS_OF(first, last)                                                                    \
+	((2U << (offsetof(struct sf_values, last) + sizeof(((struct sf_values *)0)->last) - 1) / \
+			8) -                                                                     \
+	 (1U << offsetof(struct sf_values, first) / 8))
+
+/* Where each value that a program can send lies in struct sf_values. */
+static const struct {
+	u64 field;
+	u32 words;
+} value_words[] = {
+	{ SF_HAS_ADDR, WORDS_OF(addr, addr) },
+	{ SF_HAS_PERIOD, WORDS_OF(period, period) },
+	{ SF_HAS_TXN, WORDS_OF(txn, txn) },
+	{ SF_HAS_WEIGHT, WORDS_OF(weight, weight) },
+	{ SF_HAS_WEIGHTS, WORDS_OF(weight2, weight3) },
+	{ SF_HAS_DATA_SRC, WORDS_OF(data_src, data_src) },
+	{ SF_HAS_CGROUP, WORDS_OF(cgroup, cgroup) },
+	{ SF_HAS_COMM, WORDS_OF(comm, comm) },
+	{ SF_HAS_PROCESS, WORDS_OF(process, process) },
+	{ SF_HAS_TID, WORDS_OF(pid, tid) },
+	{ SF_HAS_UID, WORDS_OF(uid, gid) },
+};
+
+static const struct sf_event_spec side_band_spec = { .name = SF_SIDE_BAND };
+
+u64 sf_plan_kernel_fields(const struct sf_event_spec *spec)
+{
+	if (spec->class == SF_CLASS_TRACEPOINT || spec->class == SF_CLASS_INTEL_PT)
+		return 0;
+	return spec->fields & (SF_HAS_TIME | SF_HAS_TID | SF_HAS_CPU | SF_HAS_PERIOD | FROM_TASK |
+			       FROM_REGISTERS | FROM_DRIVER | OF_WAITS);
+}
+
+static int parse_filters(struct sf_plan *plan, struct sf_event_plan *event, size_t index,
+			 struct sf_error *err)
+{
+	const struct sf_event_spec *spec = event->spec;
+	int ret = 0;
+
+	if (spec->implied_filter)
+		ret = sf_filter_parse(&event->filter, spec->implied_filter, err);
+	if (!ret && spec->class == SF_CLASS_OFFCPU && plan->options->min_wait) {
+		sf_cleanup(free) char *text =
+			sf_format("duration >= %lluns", plan->options->min_wait);
+
+		ret = sf_filter_parse(&event->filter, text, err);
+	}
+	sf_vec_for_each(option, &plan->options->filters)
+		if (!ret && !spec->counts_only && sf_filter_option_binds(option, index) &&
+		    !sf_filter_option_has_addresses(plan->options, option, index))
+			ret = sf_filter_parse(&event->filter, option->text, err);
+	if (!ret && event->filter)
+		ret = sf_filter_bind(event->filter, event->event, SF_BIND_LIVE, &event->bound, err);
+	if (!ret && event->bound)
+		sf_bound_filter_warn_sparse(event->bound, spec->sparse, spec->advice);
+	return ret;
+}
+
+/* SF_HAS_*: what the filter and the trigger read of @event. */
+static int find_needs(const struct sf_plan *plan, const struct sf_event_plan *event, u64 *needs,
+		      struct sf_error *err)
+{
+	sf_cleanup(sf_bound_filter_free) struct sf_bound_filter *trigger = NULL;
+	int ret = 0;
+
+	if (plan->trigger)
+		ret = sf_filter_bind(plan->trigger, event->event, SF_BIND_FILE, &trigger, err);
+	*needs = (trigger ? sf_bound_filter_needs(trigger) : 0) |
+		 (event->bound ? sf_bound_filter_needs(event->bound) : 0);
+	*needs &= event->spec->fields;
+	return ret;
+}
+
+static int choose_fields(const struct sf_plan *plan, struct sf_event_plan *event, u64 needs,
+			 struct sf_error *err)
+{
+	const struct sf_event_spec *spec = event->spec;
+	enum sf_call_graph graph = spec->call_graph ?: plan->options->call_graph;
+	u64 fields = IN_EVERY_RECORD | plan->options->wants | needs | sf_attrs_implied_fields(spec);
+
+	if (graph >= SF_CALL_GRAPH_FP || (spec->class == SF_CLASS_OFFCPU && !graph))
+		fields |= SF_HAS_STACK;
+	if (spec->class == SF_CLASS_OFFCPU)
+		fields |= SF_HAS_UID;
+	if (fields & (SF_HAS_MAPPING | SF_HAS_PHYS_ADDR | SF_HAS_DATA_PGSZ))
+		fields |= SF_HAS_ADDR;
+	/* Following data mappings costs the workload, so a filter on addr alone does without. */
+	if ((plan->options->wants | sf_attrs_implied_fields(spec)) & SF_HAS_ADDR)
+		fields |= SF_HAS_MAPPING;
+	if (fields & (SF_HAS_WEIGHT | SF_HAS_WEIGHTS))
+		fields |= SF_HAS_WEIGHT | SF_HAS_WEIGHTS;
+	if (!plan->host->weight_struct)
+		fields &= ~SF_HAS_WEIGHTS;
+	event->fields = spec->counts_only ? 0 : fields & spec->fields;
+	if ((needs & ~event->fields & SF_HAS_WEIGHTS) ||
+	    ((event->fields & PAGE_SIZES) && !plan->host->page_sizes))
+		return sf_fail(err, -EOPNOTSUPP,
+			       "this kernel's samples have no %s; that needs Linux 5.12",
+			       needs & SF_HAS_WEIGHTS ? "weight2 or weight3" : "page sizes");
+	if ((event->fields & SF_HAS_PHYS_ADDR) && !plan->host->kernel_mode)
+		return sf_fail(err, -EACCES, "physical addresses need privilege; use sudo");
+	return 0;
+}
+
+/* Only the event itself can write these, and only it has the registers that the hardware saved. */
+static bool needs_own_sample(const struct sf_event_plan *event)
+{
+	return event->attr.precise_ip || event->spec->raw != SF_RAW_OPAQUE ||
+	       (event->fields & (PREPARED | SF_HAS_ID | SF_HAS_RAW));
+}
+
+static u32 words_of(u64 fields)
+{
+	u32 words = WORDS_OF(has, has);
+
+	for (size_t i = 0; i < ARRAY_SIZE(value_words); i++)
+		if (fields & value_words[i].field)
+			words |= value_words[i].words;
+	return words;
+}
+
+/* A clock counts all the time but samples only in its modes, which would look like loss. */
+static void move_modes_to_program(struct sf_event_plan *event)
+{
+	struct perf_event_attr *attr = &event->attr;
+
+	if (!FROM_REGISTERS || event->spec->class != SF_CLASS_CLOCK ||
+	    !(attr->exclude_user || attr->exclude_kernel))
+		return;
+	event->config.skip_modes = attr->exclude_user << SF_MODE_USER | attr->exclude_kernel
+										<< SF_MODE_KERNEL;
+	event->config.reads |= SF_HAS_MODE;
+	attr->exclude_user = 0;
+	attr->exclude_kernel = 0;
+}
+
+static void compile(const struct sf_plan *plan, struct sf_event_plan *event, u64 available)
+{
+	if (!event->bound)
+		return;
+	/* A program cannot read perf's clock, which a recording with Intel PT uses. */
+	if (sf_record_options_intel_pt(plan->options))
+		available &= ~SF_HAS_TIME;
+	sf_bound_filter_compile(event->bound, available, &event->code);
+	for (size_t term = 0; term < sf_bound_filter_terms(event->bound) && term < 64; term++)
+		if (sf_bound_filter_term_in_bpf(event->bound, term, available))
+			event->kernel_terms |= 1ULL << term;
+}
+
+static void plan_program(const struct sf_plan *plan, struct sf_event_plan *event, u64 needs)
+{
+	u64 available = sf_plan_kernel_fields(event->spec) & (event->fields | SF_HAS_UID);
+	struct sf_sample_config *config = &event->config;
+	u64 sent = 0;
+
+	event->path = needs_own_sample(event) ? SF_PATH_PASS : SF_PATH_EMIT;
+	if ((needs & PREPARED) && plan->host->prepares_samples())
+		available |= needs & PREPARED;
+	compile(plan, event, available);
+	/* The filter runs again at the finish, and must see there what it saw in the kernel. */
+	if (event->path == SF_PATH_EMIT)
+		sent = (event->fields & (FROM_DRIVER | SF_HAS_CGROUP | SF_HAS_TID)) |
+		       (needs & FROM_TASK) | (event->attr.freq ? SF_HAS_PERIOD : 0);
+	else if (needs & SF_HAS_UID)
+		sent = SF_HAS_UID;
+	*config = (struct sf_sample_config){
+		.reads = event->code.reads | sent,
+		.words = sent || event->path == SF_PATH_EMIT ? words_of(sent) : 0,
+		.pid_ns = plan->host->pid_ns,
+		.pass = event->path == SF_PATH_PASS,
+		.decode = !!(event->code.reads & SF_HAS_DATA_SRC),
+		.zero_is_address = sf_perf_zero_is_address(&event->attr),
+		.follow = event->follows,
+	};
+	if (config->reads & (SF_HAS_WEIGHT | SF_HAS_WEIGHTS))
+		config->reads |= event->fields & (SF_HAS_WEIGHT | SF_HAS_WEIGHTS);
+	move_modes_to_program(event);
+}
+
+bool sf_plan_counts_samples(const struct sf_event_plan *event)
+{
+	const struct sf_event_spec *spec = event->spec;
+
+	if (event->attr.freq || event->attr.sample_period != 1 ||
+	    event->event->kind != SF_KIND_SAMPLE)
+		return false;
+	/* The sched_stat tracepoints count nanoseconds. */
+	if (spec->class == SF_CLASS_TRACEPOINT)
+		return strncmp(spec->format, SCHED_STAT, strlen(SCHED_STAT)) != 0;
+	return spec->class == SF_CLASS_OCCURRENCE || spec->class == SF_CLASS_BREAKPOINT;
+}
+
+/*
+ * ftrace's filter rejects before the event counts, so it matches "sample, then filter" only at
+ * period 1, and only a twin that counts occurrences can tell what it dropped.
+ */
+static void plan_ftrace_filter(struct sf_event_plan *event)
+{
+	if (!event->bound || !sf_plan_counts_samples(event))
+		return;
+	event->ftrace_filter = sf_bound_filter_to_ftrace(event->bound, &event->kernel_terms);
+	if (event->ftrace_filter)
+		event->path = SF_PATH_FTRACE;
+}
+
+static int choose_path(const struct sf_plan *plan, struct sf_event_plan *event, u64 needs,
+		       struct sf_error *err)
+{
+	const struct sf_event_spec *spec = event->spec;
+	bool bpf = plan->host->bpf;
+
+	if (!bpf && spec->class == SF_CLASS_OFFCPU)
+		return sf_fail(err, -EPERM, "offcpu needs BPF; %s", sf_host_how_to_bpf());
+	if (!bpf && event->follows)
+		return sf_fail(
+			err, -EPERM,
+			"on this kernel %s can follow a task only through BPF; add -a, or %s",
+			spec->name, sf_host_how_to_bpf());
+	if (spec->class == SF_CLASS_OFFCPU) {
+		event->path = SF_PATH_OFFCPU;
+		compile(plan, event, sf_plan_kernel_fields(spec));
+	} else if (spec->class == SF_CLASS_TRACEPOINT) {
+		plan_ftrace_filter(event);
+	} else if (bpf && sf_plan_kernel_fields(spec) &&
+		   (event->bound || event->follows || (needs & SF_HAS_UID))) {
+		plan_program(plan, event, needs);
+	}
+	if (!(needs & SF_HAS_UID) || sf_path_uses_bpf(event->path))
+		return 0;
+	/* Without privilege only one's own tasks can be watched, and a setuid exec ends that. */
+	event->fixed_uid = !plan->host->cpu_wide;
+	if (event->fixed_uid)
+		return 0;
+	return sf_fail_usage(
+		err,
+		"only a BPF program can learn the uid and gid of a sample of %s, and %s; choose the tasks with -u USER",
+		spec->name,
+		bpf ? "one on a tracepoint would hide events from other tracers" :
+		      "none can be loaded");
+}
+
+static int refuse_privilege(const struct sf_plan *plan, const char *what, int paranoid_needed,
+			    struct sf_error *err)
+{
+	sf_cleanup(free) char *how = sf_host_how_to_perf(plan->host, paranoid_needed);
+
+	return sf_fail(err, -EACCES, "%s is not allowed: %s", what, how);
+}
+
+static int restrict_to_user_mode(const struct sf_plan *plan, struct sf_event_plan *event,
+				 struct sf_error *err)
+{
+	if (plan->host->kernel_mode || event->attr.exclude_kernel)
+		return 0;
+	if (event->spec->explicit_mode)
+		return refuse_privilege(plan, "sampling the kernel", 1, err);
+	event->attr.exclude_kernel = 1;
+	event->attr.exclude_hv = 1;
+	return 0;
+}
+
+static int plan_event(struct sf_plan *plan, size_t index, struct sf_error *err)
+{
+	const struct sf_event_spec *spec = &plan->options->events.at[index];
+	struct sf_event_plan *event = sf_vec_add(&plan->events);
+	bool cpu_wide = sf_record_options_cpu_wide(plan->options);
+	u64 needs = 0;
+
+	event->spec = spec;
+	event->cpu_wide = cpu_wide || spec->cpu_wide_only || spec->class == SF_CLASS_OFFCPU;
+	event->follows = event->cpu_wide && !cpu_wide;
+	if (index < plan->options->event_cgroups.count)
+		event->cgroup = plan->options->event_cgroups.at[index];
+	return sf_event_describe(spec, &plan->session, &event->event, err) ?:
+		       parse_filters(plan, event, index, err)		   ?:
+		       find_needs(plan, event, &needs, err)		   ?:
+		       sf_attrs_set_rate(plan, event, err)		   ?:
+		       choose_fields(plan, event, needs, err)		   ?:
+		       choose_path(plan, event, needs, err)		   ?:
+		       restrict_to_user_mode(plan, event, err)		   ?:
+		       sf_attrs_finish(plan, event, err);
+}
+
+static void plan_side_band(struct sf_plan *plan)
+{
+	struct sf_event_plan *event;
+	u64 fields = 0;
+
+	sf_vec_for_each(other, &plan->events)
+		fields |= other->fields;
+	event = sf_vec_add(&plan->events);
+	event->spec = &side_band_spec;
+	event->event = sf_session_side_band(&plan->session);
+	event->cpu_wide = sf_record_options_cpu_wide(plan->options);
+	sf_attrs_side_band(plan, event, fields);
+}
+
+static int describe_traces(struct sf_plan *plan, struct sf_error *err)
+{
+	sf_vec_for_each(trace, &plan->options->traces) {
+		sf_vec_for_each(spec, &trace->events) {
+			struct sf_event *event;
+			int ret = sf_event_describe(spec, &plan->session, &event, err);
+
+			if (ret)
+				return ret;
+			event->kind = SF_KIND_TRACE;
+			event->fields = SF_HAS_TIME | SF_HAS_TID | SF_HAS_CPU | SF_HAS_COMM |
+					SF_HAS_PROCESS | SF_HAS_RAW;
+			event->filter = trace->filter ? sf_strdup(trace->filter) : NULL;
+		}
+	}
+	/* They share one buffer, so what is lost of several belongs to none of them. */
+	if (plan->session.events.count > plan->events.count + 1)
+		sf_session_add_event(&plan->session, "ftrace", SF_KIND_GAP);
+	return 0;
+}
+
+static int choose_cpus(struct sf_plan *plan, struct sf_error *err)
+{
+	const struct sf_cpus *present = &plan->host->present;
+	const char *list = plan->options->cpus;
+
+	if (!sf_cpus_count(present))
+		return sf_fail(err, -ENOENT, "cannot list the CPUs; mount /sys");
+	plan->cpus = *present;
+	if (list && (sf_cpus_parse(&plan->cpus, list) || !*list))
+		return sf_fail_usage(err, "-C takes a list such as 0-3,8, not '%s'", list);
+	sf_cpus_for_each(cpu, &plan->cpus) {
+		sf_cleanup(free) char *all = NULL;
+
+		if (sf_cpus_has(present, cpu))
+			continue;
+		all = sf_cpus_format(present);
+		return sf_fail_usage(err, "there is no CPU %d; this machine has %s", cpu, all);
+	}
+	return 0;
+}
+
+bool sf_plan_covers(const struct sf_plan *plan, const struct sf_event_plan *event, int cpu)
+{
+	/* A task can map its code, or end its life, on a CPU that is not sampled. */
+	if (event == sf_plan_side_band(plan) || event->path == SF_PATH_OFFCPU)
+		return true;
+	return sf_cpus_has(&plan->cpus, cpu) &&
+	       (!event->spec->has_cpus || sf_cpus_has(&event->spec->cpus, cpu));
+}
+
+int sf_plan_make(struct sf_plan *plan, const struct sf_record_options *options,
+		 const struct sf_host *host, struct sf_error *err)
+{
+	int ret;
+
+	*plan = (struct sf_plan){
+		.options = options,
+		.host = host,
+		.inherit = !options->no_inherit && !options->tids,
+		.session.origin.long_size = host->long_size,
+		.session.origin.big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__,
+	};
+	ret = choose_cpus(plan, err);
+	if (!ret && options->trigger)
+		ret = sf_filter_parse(&plan->trigger, options->trigger, err);
+	for (size_t i = 0; !ret && i < options->events.count; i++)
+		ret = plan_event(plan, i, err);
+	if (ret)
+		return ret;
+	plan_side_band(plan);
+	ret = sf_aux_plan(plan, err) ?: describe_traces(plan, err);
+	if (!ret && plan->trigger)
+		ret = sf_filter_check_session(plan->trigger, &plan->session, err);
+	if (!ret && !host->perf)
+		return refuse_privilege(plan, "sampling", 2, err);
+	if (!ret && sf_plan_side_band(plan)->cpu_wide && !host->cpu_wide)
+		return refuse_privilege(plan, "recording whole CPUs", 0, err);
+	return ret ?: sf_rings_plan(plan, err);
+}
+
+void sf_plan_release(struct sf_plan *plan)
+{
+	sf_vec_for_each(event, &plan->events) {
+		sf_bound_filter_free(event->bound);
+		sf_filter_free(event->filter);
+		free(event->code.insns);
+		free(event->ftrace_filter);
+	}
+	free(plan->events.at);
+	sf_filter_free(plan->trigger);
+	sf_session_release(&plan->session);
+	*plan = (struct sf_plan){ 0 };
+}

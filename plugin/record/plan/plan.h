@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* From options and the kernel's features to attributes and programs. It opens nothing. */
+#ifndef SF_PLAN_PLAN_H
+#define SF_PLAN_PLAN_H
+
+#include "base/out.h"
+#include "files/spool/records.h"
+#include "filter/filter.h"
+#include "host/host.h"
+#include "probes.h"
+#include "record/plan/aux.h"
+#include "record/plan/options.h"
+#include "record/plan/rings.h"
+
+struct sf_event_plan {
+	const struct sf_event_spec *spec;
+	struct sf_event *event; /* in the plan's session, with all that it could record */
+	struct sf_filter *filter;
+	struct sf_bound_filter *bound; /* NULL without a filter */
+	enum sf_path path;
+	u64 fields;		       /* SF_HAS_*: what is recorded */
+	struct perf_event_attr attr;   /* of the event that samples */
+	struct perf_event_attr layout; /* of the samples in the ring */
+	u32 ring; /* the index of the event whose rings it writes to; that one has the sizes */
+	bool shares_ring;
+	u64 ring_bytes;
+	u64 history_bytes; /* what a flight recorder keeps of each CPU */
+	bool cpu_wide;
+	bool follows;			/* it sees every task, and a program picks the target's */
+	bool fixed_uid;			/* its tasks can have no uid but ours */
+	const struct sf_cgroup *cgroup; /* or NULL */
+	u64 kernel_terms;		/* bit n: the kernel decides the filter's term n */
+	char *ftrace_filter;
+	struct sf_bpf_code code;
+	struct sf_sample_config config;
+};
+
+struct sf_plan {
+	const struct sf_record_options *options;
+	const struct sf_host *host;
+	struct sf_session session;
+	/* Those of the options, in their order, and then the one for tasks and mappings. */
+	SF_VEC(struct sf_event_plan) events;
+	struct sf_filter *trigger;
+	struct sf_aux_plan aux;
+	struct sf_ring_plan rings;
+	struct sf_cpus cpus; /* to sample */
+	bool inherit;
+};
+
+/* @options and @kernel must outlive the plan, which needs releasing after a failure too. */
+int sf_plan_make(struct sf_plan *plan, const struct sf_record_options *options,
+		 const struct sf_host *host, struct sf_error *err);
+void sf_plan_release(struct sf_plan *plan);
+
+/* What --dry-run prints. */
+void sf_plan_print(const struct sf_plan *plan, struct sf_out *out);
+
+/* SF_HAS_*: what a BPF filter can read of @spec's samples on every kernel. */
+u64 sf_plan_kernel_fields(const struct sf_event_spec *spec);
+
+/* Whether @event is opened on @cpu, which is present. */
+bool sf_plan_covers(const struct sf_plan *plan, const struct sf_event_plan *event, int cpu);
+
+/* Whether the event's count is exactly the number of samples that it should have given. */
+bool sf_plan_counts_samples(const struct sf_event_plan *event);
+
+static inline bool sf_plan_owns_ring(const struct sf_event_plan *event)
+{
+	return event->ring == event->event->index && !event->spec->counts_only;
+}
+
+static inline const struct sf_event_plan *sf_plan_side_band(const struct sf_plan *plan)
+{
+	return &plan->events.at[plan->events.count - 1];
+}
+
+#endif

@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "record/plan/rings.h"
+
+#include <event-parse.h>
+
+#include "record/plan/attrs.h"
+
+#define KIB 1024ULL
+#define MIB (1024 * KIB)
+
+/* What a ring gets on each CPU while there is room. */
+#define SIDE_BAND_RING (1 * MIB)
+#define SLOW_RING      (2 * MIB)
+#define FAST_RING      (8 * MIB)
+#define LARGEST_RING   (2 * FAST_RING)
+#define FTRACE_RING    (4 * MIB)
+#define AUX_RING       (4 * MIB)
+#define COUNTS_HISTORY (256 * KIB) /* of one event: enough for some minutes */
+
+#define LEAST_RING     (16 * KIB)
+#define LEAST_AUX_RING (64 * KIB)
+/* Intel PT's ordinary ring takes only the few records that tell of the AUX ring. */
+#define AUX_RECORDS_PART 8
+#define AUX_WAKEUP_PART	 4
+/* What a sample has besides its copy of the user stack, unless the kernel's stack is very deep. */
+#define SAMPLE_REST (1 * KIB)
+
+/* The budget of all rings that -m does not size is the least of these three. */
+#define BUDGET_PER_CPU (64 * MIB)
+#define BUDGET_MOST    (1024 * MIB)
+#define BUDGET_PART    8 /* of the available memory */
+/* With -m, all rings may take this part of it. */
+#define ASKED_PART 2
+
+/* In bytes, over all CPUs. */
+struct usage {
+	u64 all;
+	u64 by_default;
+	u64 locked;
+};
+
+static u64 page_size(void)
+{
+	return sysconf(_SC_PAGESIZE);
+}
+
+/*
+ * A sample's id can be that of another event on the same occurrence, but the type in a tracepoint's
+ * raw data is always its own. What a ring lost must also be known for each event: from
+ * PERF_FORMAT_LOST, or from its count. At period 1 there is no throttling to attribute.
+ */
+static bool may_share(const struct sf_plan *plan, const struct sf_event_plan *event)
+{
+	return event->spec->class == SF_CLASS_TRACEPOINT && !event->attr.freq &&
+	       event->attr.sample_period == 1 &&
+	       (plan->host->counts_lost || sf_plan_counts_samples(event));
+}
+
+static bool same_layout(const struct sf_event_plan *a, const struct sf_event_plan *b)
+{
+	return a->layout.sample_type == b->layout.sample_type &&
+	       a->layout.sample_stack_user == b->layout.sample_stack_user;
+}
+
+static u64 member_key(const struct sf_event_plan *owner, const struct sf_event_plan *event)
+{
+	return (u64)owner->event->index << 32 | event->event->tracepoint->id;
+}
+
+static void share_rings(struct sf_plan *plan)
+{
+	struct sf_map members = { 0 };
+
+	sf_vec_for_each(event, &plan->events) {
+		struct sf_event_plan *owner = plan->events.at;
+
+		event->ring = event->event->index;
+		if (!may_share(plan, event))
+			continue;
+		while (owner != event && (!sf_plan_owns_ring(owner) || !may_share(plan, owner) ||
+					  !same_layout(owner, event) ||
+					  sf_map_get(&members, member_key(owner, event))))
+			owner++;
+		sf_map_add(&members, member_key(owner, event), event);
+		event->ring = owner->ring;
+		if (owner != event)
+			owner->shares_ring = event->shares_ring = true;
+	}
+	sf_map_release(&members, NULL);
+}
+
+static u64 ring_that_holds(u64 bytes)
+{
+	u64 ring = page_size();
+
+	while (ring < bytes)
+		ring *= 2;
+	return ring;
+}
+
+u64 sf_ring_least(const struct sf_event_plan *event)
+{
+	return ring_that_holds(
+		sf_max(2 * (event->layout.sample_stack_user + SAMPLE_REST), LEAST_RING));
+}
+
+static u64 wanted_ring(const struct sf_plan *plan, const struct sf_event_plan *event)
+{
+	u64 bytes = sf_attrs_is_paced(event) && !event->layout.sample_stack_user ? SLOW_RING :
+										   FAST_RING;
+
+	if (event == sf_plan_side_band(plan))
+		return sf_max(SIDE_BAND_RING, sf_min(plan->options->ring_bytes, FAST_RING));
+	return event->fields & SF_HAS_STACK ? 2 * bytes : bytes;
+}
+
+/* Books @count buffers, of the size that was @asked for or else of @by_default, and returns it. */
+static u64 take(struct usage *usage, u64 count, u64 asked, u64 by_default)
+{
+	usage->all += count * (asked ?: by_default);
+	usage->by_default += asked ? 0 : count * by_default;
+	return asked ?: by_default;
+}
+
+/* Likewise for perf's rings, which count as locked memory and have a page of their own in front. */
+static u64 take_ring(struct usage *usage, u64 count, u64 asked, u64 by_default)
+{
+	take(usage, count, 0, page_size());
+	usage->locked += count * ((asked ?: by_default) + page_size());
+	return take(usage, count, asked, by_default);
+}
+
+static u64 count_cpus(const struct sf_plan *plan, const struct sf_event_plan *event)
+{
+	u64 count = 0;
+
+	sf_cpus_for_each(cpu, &plan->host->present)
+		count += sf_plan_covers(plan, event, cpu);
+	return count;
+}
+
+static void size_aux(struct sf_plan *plan, struct sf_event_plan *event, u64 cap,
+		     struct usage *usage)
+{
+	u64 cpus = count_cpus(plan, event), bytes = sf_max(sf_min(AUX_RING, cap), LEAST_AUX_RING);
+
+	event->ring_bytes = take_ring(usage, cpus, plan->options->ring_bytes,
+				      ring_that_holds(bytes / AUX_RECORDS_PART));
+	plan->aux.ring_bytes = take(usage, cpus, plan->options->aux_bytes, bytes);
+	usage->locked += cpus * plan->aux.ring_bytes;
+	event->attr.aux_watermark = plan->aux.ring_bytes / AUX_WAKEUP_PART;
+}
+
+/* A flight recorder's -m is the size of its history: a small one must not cause loss. */
+static void size_event(struct sf_plan *plan, struct sf_event_plan *event, u64 cap,
+		       struct usage *usage)
+{
+	const struct sf_record_options *options = plan->options;
+	u64 bytes = sf_max(sf_min(wanted_ring(plan, event), cap), sf_ring_least(event));
+	u64 cpus = count_cpus(plan, event);
+	bool samples = event != sf_plan_side_band(plan);
+
+	event->ring_bytes = take_ring(
+		usage, cpus, samples && !options->overwrite ? options->ring_bytes : 0, bytes);
+	if (samples && options->overwrite)
+		event->history_bytes = take(usage, cpus, options->ring_bytes, bytes);
+	/* A trigger holds what one drain gave, to put it in time order. */
+	if (options->trigger)
+		take(usage, cpus, 0, bytes);
+}
+
+static void size_ftrace(struct sf_plan *plan, u64 cap, struct usage *usage)
+{
+	const struct sf_record_options *options = plan->options;
+	u64 cpus = sf_cpus_count(&plan->cpus), bytes = sf_min(FTRACE_RING, cap);
+
+	/* The kernel gives every CPU this buffer, traced or not. */
+	plan->rings.ftrace = take(usage, sf_cpus_count(&plan->host->present),
+				  options->overwrite ? 0 : options->ring_bytes, bytes);
+	if (options->overwrite)
+		plan->rings.ftrace_history = take(usage, cpus, options->ring_bytes, bytes);
+	if (options->trigger)
+		take(usage, cpus, 0, bytes);
+}
+
+/* Sizes every ring, and lets none that -m does not size be larger than @cap. */
+static struct usage size_rings(struct sf_plan *plan, u64 cap)
+{
+	u64 cpus = sf_cpus_count(&plan->host->present);
+	struct usage usage = { 0 };
+
+	sf_vec_for_each(event, &plan->events) {
+		if (event->spec == plan->aux.spec)
+			size_aux(plan, event, cap, &usage);
+		else if (sf_plan_owns_ring(event))
+			size_event(plan, event, cap, &usage);
+	}
+	if (plan->options->traces.count)
+		size_ftrace(plan, cap, &usage);
+	if (plan->options->overwrite)
+		plan->rings.counts_history =
+			take(&usage, 1, 0, cpus * sf_min(plan->events.count * COUNTS_HISTORY, cap));
+	return usage;
+}
+
+static u64 mib(u64 bytes)
+{
+	return sf_round_up(bytes, MIB) / MIB;
+}
+
+static int check_usage(const struct sf_plan *plan, struct usage usage, struct sf_error *err)
+{
+	const struct sf_host *host = plan->host;
+	const char *less =
+		usage.all > usage.by_default ? "use a smaller -m" : "record fewer events or CPUs";
+	u64 budget = sf_min(sf_cpus_count(&host->present) * BUDGET_PER_CPU, BUDGET_MOST);
+
+	budget = sf_min(budget, host->memory / BUDGET_PART);
+	if (usage.locked > host->lockable)
+		return sf_fail(
+			err, -ENOMEM,
+			"the rings need %llu KiB of locked memory, and you may lock %llu KiB; %s, or raise ulimit -l or kernel.perf_event_mlock_kb",
+			usage.locked / KIB, host->lockable / KIB, less);
+	if (usage.all > host->memory / ASKED_PART)
+		return sf_fail(
+			err, -ENOMEM,
+			"the rings of all events and CPUs would take %llu MiB, which is more than half of the %llu MiB of available memory; %s",
+			mib(usage.all), mib(host->memory), less);
+	if (usage.by_default > budget)
+		return sf_fail(
+			err, -ENOMEM,
+			"even the smallest rings would take %llu MiB, and the default allows %llu MiB; record fewer events or CPUs, or set their size with -m",
+			mib(usage.by_default), mib(budget));
+	return 0;
+}
+
+static int check_samples_fit(const struct sf_plan *plan, struct sf_error *err)
+{
+	sf_vec_for_each(event, &plan->events) {
+		u64 stack = event->layout.sample_stack_user;
+		u64 ring = plan->events.at[event->ring].ring_bytes;
+
+		if (stack && ring < stack + SAMPLE_REST)
+			return sf_fail_usage(
+				err,
+				"-m gives %s a ring of %llu KiB, which cannot hold one sample with its %llu bytes of stack; use -m %lluK or more, or a smaller size in --call-graph",
+				event->spec->name, ring / KIB, stack, sf_ring_least(event) / KIB);
+	}
+	return 0;
+}
+
+int sf_rings_plan(struct sf_plan *plan, struct sf_error *err)
+{
+	int ret = -ENOMEM;
+
+	share_rings(plan);
+	for (u64 cap = LARGEST_RING; ret && cap >= LEAST_RING; cap /= 2) {
+		struct usage usage = size_rings(plan, cap);
+
+		plan->rings.total = usage.all;
+		ret = check_usage(plan, usage, err);
+	}
+	return ret ?: check_samples_fit(plan, err);
+}
