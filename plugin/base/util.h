@@ -28,6 +28,7 @@ typedef __s64 s64;
 #define sf_max(a, b)			((a) > (b) ? (a) : (b))
 #define sf_round_up(n, step)		(((n) + (step)-1) / (step) * (step))
 #define sf_unlikely(x)			__builtin_expect(!!(x), 0)
+#define sf_always_inline		inline __attribute__((always_inline))
 #define sf_printf_like(fmt, args)	__attribute__((format(printf, fmt, args)))
 
 #define NSEC_PER_USEC 1000ULL

@@ -15,6 +15,9 @@ struct sf_sink {
 	/* Called after the last record, when the events' counts are final. May be NULL. */
 	int (*finish)(struct sf_sink *sink, struct sf_error *err);
 	void (*destroy)(struct sf_sink *sink);
+	/* Puts out the result so far. More records may follow. NULL if it has one only at the end.
+	 */
+	int (*flush)(struct sf_sink *sink, struct sf_error *err);
 };
 
 struct sf_source {
