@@ -31,6 +31,9 @@ typedef __s64 s64;
 #define sf_always_inline		inline __attribute__((always_inline))
 #define sf_printf_like(fmt, args)	__attribute__((format(printf, fmt, args)))
 
+/* Before a loop over a constant table, so that each row becomes straight code. */
+#define SF_UNROLL _Pragma("GCC unroll 128")
+
 #define NSEC_PER_USEC 1000ULL
 #define NSEC_PER_MSEC 1000000ULL
 #define NSEC_PER_SEC  1000000000ULL

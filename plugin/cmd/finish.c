@@ -54,7 +54,7 @@ int sf_finish_run(const struct sf_finish *finish, struct sf_error *err)
 	if (source->session.origin.cut)
 		sf_warn(SF_CUT_OFF_NOTE);
 	ret = sf_pipeline_run(
-		&(struct sf_pipeline){
+		&(struct sf_pipeline_options){
 			.source = source,
 			.sink = sink,
 			.filter = manifest->decoded ?

@@ -118,7 +118,7 @@ int sf_input_open(const struct sf_input *input, struct sf_source **source, struc
 int sf_input_run(const struct sf_input *input, struct sf_source *source, struct sf_sink *sink,
 		 const char *progress, struct sf_error *err)
 {
-	struct sf_pipeline pipeline = {
+	struct sf_pipeline_options pipeline = {
 		.source = source,
 		.sink = sink,
 		.filter = input->filter,

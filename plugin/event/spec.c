@@ -7,11 +7,10 @@
 
 #define FIELDS_TASK \
 	(SF_HAS_TIME | SF_HAS_TID | SF_HAS_CPU | SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_FRAME)
-#define FIELDS_LIVE (FIELDS_TASK | SF_HAS_UID | SF_HAS_CGROUP | SF_HAS_STACK)
-#define FIELDS_SAMPLE \
-	(FIELDS_LIVE | SF_HAS_IP | SF_HAS_MODE | SF_HAS_PERIOD | SF_HAS_ID | SF_HAS_CODE_PGSZ)
-#define FIELDS_WAIT  (FIELDS_LIVE | SF_HAS_DURATION | SF_HAS_RUNNABLE | SF_HAS_STATE | SF_HAS_WAKER)
-#define FIELDS_TRACE (FIELDS_TASK | SF_HAS_IP | SF_HAS_MODE | SF_HAS_ADDR | SF_HAS_FLAGS)
+#define FIELDS_LIVE   (FIELDS_TASK | sf_fields_from(SF_FROM_TASK) | SF_HAS_STACK)
+#define FIELDS_SAMPLE (FIELDS_LIVE | sf_fields_from(SF_FROM_SAMPLE))
+#define FIELDS_WAIT   (FIELDS_LIVE | sf_fields_from(SF_FROM_WAIT) | SF_HAS_WAKER)
+#define FIELDS_TRACE  (FIELDS_TASK | SF_HAS_IP | SF_HAS_MODE | SF_HAS_ADDR | SF_HAS_FLAGS)
 
 /* On POWER it is the event's code, not precise_ip, that makes a sample describe an access. */
 #ifdef __powerpc__
@@ -80,7 +79,8 @@ static void finish_software(struct sf_event_spec *spec)
 	case PERF_COUNT_SW_PAGE_FAULTS:
 		/* Sampled before the page is mapped. */
 		spec->fields |= SF_FIELDS_ADDR;
-		spec->sparse = SF_HAS_PHYS_ADDR | SF_HAS_DATA_PGSZ;
+		spec->sparse =
+			sf_fields_from(SF_FROM_ADDRESS) & sf_fields_from(SF_FROM_PAGE_TABLES);
 		spec->advice = "minor-faults and major-faults have it";
 		break;
 	case PERF_COUNT_SW_PAGE_FAULTS_MIN:

@@ -5,31 +5,33 @@
 static const struct {
 	u64 needs;
 	const char *live; /* which events have it */
-	const char *file; /* how to get it into a recording */
+	const char *file; /* how to get it into a recording, where no one option does */
 } advice[] = {
 	{ SF_HAS_DATA_SRC | SF_HAS_WEIGHT | SF_HAS_WEIGHTS,
 	  "only precise memory events have it, such as mem-loads, mem-stores and ibs_op//",
 	  "record a memory event, such as mem-loads, with -d -W" },
 	{ SF_HAS_ADDR | SF_HAS_MAPPING, "page faults, breakpoints and memory events have it",
 	  "record page faults or a memory event with -d" },
-	{ SF_HAS_PHYS_ADDR, "page faults and memory events have it", "record with --phys-data" },
-	{ SF_HAS_DATA_PGSZ, "page faults and memory events have it",
-	  "record with --data-page-size" },
-	{ SF_HAS_CODE_PGSZ, NULL, "record with --code-page-size" },
-	{ SF_HAS_STACK, NULL, "record with -g" },
-	{ SF_HAS_DURATION | SF_HAS_RUNNABLE | SF_HAS_STATE, "the offcpu event has it",
-	  "record with --off-cpu" },
 	{ SF_HAS_EVT_TYPE | SF_HAS_VECTOR | SF_HAS_IFLAG, "intel_pt/event/ has it",
 	  "record intel_pt/event/" },
 	{ SF_HAS_UID, NULL, "no sample holds it unless the filter of the recording needed it" },
 };
 
-static const char *advise(const struct sf_field *field, enum sf_bind_mode mode)
+/* For the caller to free; NULL if there is nothing to say. */
+static char *advise(const struct sf_field *field, enum sf_bind_mode mode)
 {
+	const char *text = NULL;
+
+	if (mode == SF_BIND_FILE && field->option)
+		return sf_format("record with %s", field->option);
+	if (field->from & SF_FROM_ADDRESS)
+		text = "page faults and memory events have it";
+	else if (field->from & SF_FROM_WAIT)
+		text = "the offcpu event has it";
 	for (size_t i = 0; i < ARRAY_SIZE(advice); i++)
 		if (advice[i].needs & field->needs)
-			return mode == SF_BIND_LIVE ? advice[i].live : advice[i].file;
-	return NULL;
+			text = mode == SF_BIND_LIVE ? advice[i].live : advice[i].file;
+	return text ? sf_strdup(text) : NULL;
 }
 
 static bool event_has(const struct sf_event *event, const struct sf_field *field)
@@ -56,8 +58,10 @@ static int check_filled(const struct sf_event *event, const struct sf_test *test
 		return 0;
 	if (hides_arg(event, test))
 		hint = sf_format("for the tracepoint's own field, write args.%s", name->text);
-	return sf_span_fail(&name->span, err, hint ?: advise(&test->field, SF_BIND_LIVE),
-			    "%s never fills in %s", event->name, test->field.name);
+	else
+		hint = advise(&test->field, SF_BIND_LIVE);
+	return sf_span_fail(&name->span, err, hint, "%s never fills in %s", event->name,
+			    test->field.name);
 }
 
 static void print_node(struct sf_out *out, const struct sf_bound_filter *bound,
@@ -200,6 +204,7 @@ static int check_recorded(const struct sf_session *session, const struct sf_test
 {
 	const struct sf_token *name = &test->typed->field;
 	const struct sf_event *tracepoint = NULL;
+	sf_cleanup(free) char *hint = NULL;
 	struct sf_field field;
 
 	if (test->field.type == SF_TYPE_EVENT)
@@ -213,8 +218,9 @@ static int check_recorded(const struct sf_session *session, const struct sf_test
 	}
 	if (test->missing)
 		return sf_fail_unknown_field(tracepoint, name, err);
-	return sf_span_fail(&name->span, err, advise(&test->field, SF_BIND_FILE),
-			    "no event in the recording has %s", test->field.name);
+	hint = advise(&test->field, SF_BIND_FILE);
+	return sf_span_fail(&name->span, err, hint, "no event in the recording has %s",
+			    test->field.name);
 }
 
 int sf_filter_check_session(const struct sf_filter *filter, const struct sf_session *session,

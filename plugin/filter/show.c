@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "filter/show.h"
 
+#include "base/json.h"
 #include "filter/words.h"
 #include "utf8.h"
 
@@ -57,26 +58,28 @@ void sf_field_print(struct sf_out *out, const struct sf_field *field,
 		sf_number_print(out, field->type, key);
 }
 
-static void list_as_json(struct sf_out *out, const struct sf_field *field)
+static void list_as_json(struct sf_json *json, const struct sf_field *field)
 {
 	struct sf_words words;
 
-	sf_out_printf(out, "{\"name\":\"%s\",\"type\":\"%s\",\"description\":", field->name,
-		      type_names[field->type]);
-	sf_out_json_str(out, field->help);
-	sf_out_str(out, ",\"aliases\":[");
+	sf_json_begin(json, NULL, '{');
+	sf_json_word(json, "name", field->name);
+	sf_json_word(json, "type", type_names[field->type]);
+	sf_json_str(json, "description", field->help);
+	sf_json_begin(json, "aliases", '[');
 	for (size_t i = 0; field->aliases[i]; i++)
-		sf_out_printf(out, "%s\"%s\"", i ? "," : "", field->aliases[i]);
-	sf_out_char(out, ']');
+		sf_json_word(json, NULL, field->aliases[i]);
+	sf_json_end(json, ']');
 	if (sf_field_has_words(field)) {
 		sf_field_words(field, &words);
-		sf_out_str(out, ",\"values\":[");
+		sf_json_begin(json, "values", '[');
 		for (size_t i = 0; i < words.count; i++)
 			if (!words.at[i].alias)
-				sf_out_printf(out, "\"%s\",", words.at[i].name);
-		sf_out_str(out, "\"na\"]");
+				sf_json_word(json, NULL, words.at[i].name);
+		sf_json_word(json, NULL, "na");
+		sf_json_end(json, ']');
 	}
-	sf_out_char(out, '}');
+	sf_json_end(json, '}');
 }
 
 static void list_as_text(struct sf_out *out, const struct sf_field *field)
@@ -91,18 +94,20 @@ static void list_as_text(struct sf_out *out, const struct sf_field *field)
 	sf_out_char(out, '\n');
 }
 
-void sf_filter_list_fields(struct sf_out *out, bool json)
+void sf_filter_list_fields(struct sf_out *out, bool as_json)
 {
-	for (size_t i = 0; i < sf_nr_fields; i++) {
-		if (json) {
-			sf_out_char(out, i ? ',' : '[');
-			list_as_json(out, &sf_fields[i]);
-		} else {
-			list_as_text(out, &sf_fields[i]);
-		}
+	struct sf_json json = { .out = out };
+
+	if (as_json) {
+		sf_json_begin(&json, NULL, '[');
+		for (size_t i = 0; i < sf_nr_fields; i++)
+			list_as_json(&json, &sf_fields[i]);
+		sf_json_end(&json, ']');
+		return;
 	}
+	for (size_t i = 0; i < sf_nr_fields; i++)
+		list_as_text(out, &sf_fields[i]);
 	sf_out_str(
 		out,
-		json ? "]" :
-		       "A tracepoint's own fields go by their names, or by args.NAME where one of these has the name.\n");
+		"A tracepoint's own fields go by their names, or by args.NAME where one of these has the name.\n");
 }

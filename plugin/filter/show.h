@@ -14,6 +14,6 @@ void sf_field_print(struct sf_out *out, const struct sf_field *field,
 void sf_filter_quote(struct sf_out *out, const char *text);
 
 /* What "list fields" prints; as JSON, an array. */
-void sf_filter_list_fields(struct sf_out *out, bool json);
+void sf_filter_list_fields(struct sf_out *out, bool as_json);
 
 #endif

@@ -33,11 +33,6 @@ void sf_field_print_takes(struct sf_out *out, const struct sf_field *field);
 /* The same as the last line of an error, "mem_op takes: ...", for the caller to free. */
 char *sf_field_takes(const struct sf_field *field);
 
-static inline enum sf_mem_part sf_field_mem_part(const struct sf_field *field)
-{
-	return field->offset - offsetof(struct sf_values, mem);
-}
-
 /*
  * Reads an unsigned number with any unit that @type has. Returns 0; -EINVAL if it is no such
  * number; -ENODATA if it lacks its unit; -EDOM if it is not whole; -ERANGE past 64 bits.

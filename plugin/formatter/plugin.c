@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* The libtraceevent plugin, which prints our events in trace-cmd report and KernelShark. */
 #include "files/tracedat/decode.h"
+#include "model/tables.h"
 #include "print/print.h"
 #include "print/tracepoint.h"
 #include "pt-names.h"
 
 #define EXPORTED __attribute__((visibility("default")))
+
+#define FRAME_PARTS (SF_FRAME_SYM | SF_FRAME_OFFSET | SF_FRAME_LINE | SF_FRAME_FILE)
 
 EXPORTED int TEP_PLUGIN_LOADER(struct tep_handle *tep);
 EXPORTED void TEP_PLUGIN_UNLOADER(struct tep_handle *tep);
@@ -35,32 +38,10 @@ static const char *word_of(struct sf_dat_decoder *decoder, u32 entry)
 		       NULL;
 }
 
-static void print_place(struct sf_out *out, const struct sf_frame *frame, u32 index)
-{
-	struct sf_inline call = sf_frame_call(frame, index);
-
-	sf_out_char(out, ' ');
-	sf_print_call(out, frame, index, true);
-	if (call.file) {
-		sf_out_char(out, ' ');
-		sf_print_line(out, &call);
-	}
-	if (index < frame->nr_inlines) {
-		sf_out_str(out, " (inlined)");
-	} else if (frame->dso) {
-		const char *slash = strrchr(frame->dso->text, '/');
-		const char *name = slash ? slash + 1 : frame->dso->text;
-
-		sf_out_str(out, " (");
-		sf_out_text(out, name, strlen(name));
-		sf_out_char(out, ')');
-	}
-}
-
 static void print_frame(struct sf_out *out, const struct sf_frame *frame)
 {
 	if (frame)
-		print_place(out, frame, frame->nr_inlines);
+		sf_print_frame(out, frame, frame->nr_inlines, FRAME_PARTS);
 }
 
 /* In the form of ftrace's own stack traces. */
@@ -71,7 +52,7 @@ static void print_stack(struct sf_out *out, const struct sf_stack *stack)
 
 		for (u32 call = 0; call <= frame->nr_inlines; call++) {
 			sf_out_str(out, "\n=>");
-			print_place(out, frame, call);
+			sf_print_frame(out, frame, call, FRAME_PARTS);
 		}
 		if (!frame->sym)
 			sf_print_hex(out, "ip", frame->ip);
@@ -80,30 +61,11 @@ static void print_stack(struct sf_out *out, const struct sf_stack *stack)
 		sf_out_str(out, "\n=> [truncated]");
 }
 
-static void print_values(struct sf_out *out, const struct sf_values *v)
+static void print_values(struct sf_out *out, const struct sf_record *record)
 {
-	static const struct {
-		const char *name;
-		u64 has;
-		size_t member;
-		bool hex;
-	} values[] = {
-#define VALUE(name, key, has, hex) { key, SF_HAS_##has, offsetof(struct sf_values, name), hex }
-		VALUE(ip, "ip", IP, true),
-		VALUE(addr, "addr", ADDR, true),
-		VALUE(phys_addr, "phys_addr", PHYS_ADDR, true),
-		VALUE(weight, "weight", WEIGHT, false),
-		VALUE(txn, "txn", TXN, true),
-		VALUE(code_pgsz, "code_pgsz", CODE_PGSZ, false),
-		VALUE(data_pgsz, "data_pgsz", DATA_PGSZ, false),
-#undef VALUE
-	};
+	const struct sf_values *v = &record->v;
 
-	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
-		if (v->has & values[i].has)
-			(values[i].hex ? sf_print_hex : sf_print_number)(
-				out, values[i].name,
-				*(const u64 *)((const char *)v + values[i].member));
+	sf_print_fields(out, &sf_formatter_values, record);
 	if (v->has & SF_HAS_WEIGHTS && (v->weight2 || v->weight3)) {
 		sf_print_number(out, "weight2", v->weight2);
 		sf_print_number(out, "weight3", v->weight3);
@@ -166,7 +128,7 @@ static void print_record(struct formatter *formatter, const struct sf_record *re
 		sf_out_str(out, " =>");
 		print_frame(out, record->target);
 	}
-	print_values(out, &record->v);
+	print_values(out, record);
 	if (record->kind == SF_KIND_SAMPLE && sf_record_has(record, SF_HAS_PERIOD))
 		sf_print_number(out, "period", record->v.period);
 	if (record->kind == SF_KIND_SAMPLE) {
@@ -220,7 +182,7 @@ int TEP_PLUGIN_LOADER(struct tep_handle *tep)
 	formatter->decoder.session = &formatter->session;
 	formatter->decoder.word = word_of;
 	sf_out_init(&formatter->out, SF_OUT_MEMORY);
-	for (int kind = 0; kind < SF_DAT_KINDS; kind++)
+	for (int kind = 0; kind < SF_KINDS; kind++)
 		tep_register_event_handler(tep, -1, SF_DAT_SYSTEM, sf_kind_name(kind), handle_event,
 					   formatter);
 	formatter->next = formatters;
@@ -246,7 +208,7 @@ void TEP_PLUGIN_UNLOADER(struct tep_handle *tep)
 
 	if (!formatter)
 		return;
-	for (int kind = 0; kind < SF_DAT_KINDS; kind++)
+	for (int kind = 0; kind < SF_KINDS; kind++)
 		tep_unregister_event_handler(tep, -1, SF_DAT_SYSTEM, sf_kind_name(kind),
 					     handle_event, formatter);
 	sf_dat_decoder_release(&formatter->decoder);

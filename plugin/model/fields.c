@@ -3,77 +3,43 @@
 
 #include <event-parse.h>
 
-#include "data-src.h"
+#include "model/tables.h"
 
 #define ARGS_PREFIX "args."
 
-#define AT(member) offsetof(struct sf_values, member), sizeof(((struct sf_values *)NULL)->member)
-#define ELSEWHERE  0, 0
-#define FIELD(name, type, needs, where, ...)                                \
-	{                                                                   \
-		name, SF_TYPE_##type, SF_HAS_##needs, where, 0, __VA_ARGS__ \
-	}
-/* One whose name alone is a comparison with @truth. */
-#define FLAG(name, type, needs, where, truth, ...)                              \
-	{                                                                       \
-		name, SF_TYPE_##type, SF_HAS_##needs, where, truth, __VA_ARGS__ \
-	}
+_Static_assert(offsetof(struct sf_record, v) == 0, "a filter in BPF uses the same offsets");
 
-/* clang-format off */
-const struct sf_field sf_fields[] = {
-	{ "event", SF_TYPE_EVENT, .help = "the event's name" },
-	FIELD("time", TIME, TIME, AT(time), "the time stamp"),
-	FIELD("elapsed", DURATION, TIME, AT(elapsed), "time since the recording began"),
-	FIELD("period", NUMBER, PERIOD, AT(period), "how many events the sample stands for"),
-	FIELD("cpu", CPU, CPU, AT(cpu), "the CPU"),
-	FIELD("pid", NUMBER, TID, AT(pid), "the process's id"),
-	FIELD("tid", NUMBER, TID, AT(tid), "the thread's id"),
-	FIELD("comm", COMM, COMM, AT(comm), "the thread's name"),
-	FIELD("process", COMM, PROCESS, AT(process), "the process's name"),
-	FIELD("uid", USER, UID, AT(uid), "the real user"),
-	FIELD("gid", GROUP, UID, AT(gid), "the real group"),
-	FIELD("cgroup", CGROUP, CGROUP, AT(cgroup), "the task's own cgroup"),
-	FIELD("id", NUMBER, ID, AT(id), "the kernel's id for the event"),
+const struct sf_kind_info *const sf_kinds = sf_kind_table;
+const struct sf_field *const sf_fields = sf_field_table;
+const size_t sf_nr_fields = SF_NAMED_FIELDS;
 
-	FIELD("ip", ADDRESS, IP, AT(ip), "the instruction's address"),
-	FLAG("kernel", BOOL, MODE, AT(mode), SF_MODE_KERNEL, "the CPU was in the kernel"),
-	FLAG("user", BOOL, MODE, AT(mode), SF_MODE_USER, "the CPU was in user space"),
-	FIELD("sym", SYM, FRAME, ELSEWHERE, "the function"),
-	FIELD("dso", DSO, FRAME, ELSEWHERE, "the function's file"),
-	FIELD("stack", STACK, STACK, ELSEWHERE, "any function on the stack, inlined or not"),
-	FIELD("code_pgsz", SIZE, CODE_PGSZ, AT(code_pgsz), "the size of the page at ip"),
-	FIELD("txn", ADDRESS, TXN, AT(txn), "transaction flags"),
+u64 sf_fields_from(enum sf_from from)
+{
+	u64 has = 0;
 
-	FIELD("addr", ADDRESS, ADDR, AT(addr), "the data's address, or a branch's target"),
-	FIELD("phys_addr", ADDRESS, PHYS_ADDR, AT(phys_addr), "the data's physical address"),
-	FIELD("data_pgsz", SIZE, DATA_PGSZ, AT(data_pgsz), "the size of the page at addr"),
-	FIELD("mapping", MAPPING, MAPPING, ELSEWHERE, "where addr lies: heap, stack, anon or a file"),
-	FIELD("weight", NUMBER, WEIGHT, AT(weight), "the access's latency in cycles", { "weight1" }),
-	FIELD("weight2", NUMBER, WEIGHTS, AT(weight2), "the instruction's latency", { "ins_lat" }),
-	FIELD("weight3", NUMBER, WEIGHTS, AT(weight3), "pipeline or retirement latency",
-	      { "p_stage_cyc", "retire_lat" }),
-	FIELD("mem_op", MEM, DATA_SRC, AT(mem.op), "the kind of access"),
-	FIELD("mem_lvl", MEM, DATA_SRC, AT(mem.lvl), "what served the access", { "mem_lvlnum" }),
-	FLAG("mem_remote", MEM, DATA_SRC, AT(mem.remote), SF_MEM_REMOTE_REMOTE,
-	     "whether a remote cache or node served it"),
-	FIELD("mem_hops", MEM, DATA_SRC, AT(mem.hops), "how remote that was"),
-	FIELD("mem_snoop", MEM, DATA_SRC, AT(mem.snoop), "what other caches answered"),
-	FIELD("mem_dtlb", MEM, DATA_SRC, AT(mem.dtlb), "what translated the address"),
-	FLAG("mem_lock", MEM, DATA_SRC, AT(mem.lock), SF_MEM_LOCK_LOCKED,
-	     "whether the access was locked"),
-	FIELD("mem_blk", MEM, DATA_SRC, AT(mem.blk), "what blocked the load"),
+	for (size_t i = 0; i < SF_FIELDS; i++)
+		has |= sf_fields[i].from & from ? sf_fields[i].needs : 0;
+	return has;
+}
 
-	FIELD("duration", DURATION, DURATION, AT(duration), "the length of a wait"),
-	FIELD("runnable", DURATION, RUNNABLE, AT(runnable), "the part of it spent waiting for a CPU"),
-	FIELD("state", STATE, STATE, AT(state), "the task's state in a wait; R is preempted"),
+u64 sf_fields_to_sample_type(u64 has)
+{
+	u64 type = 0;
 
-	FIELD("evt_type", EVT, EVT_TYPE, AT(evt_type), "the type of an Intel PT event"),
-	FIELD("vector", VECTOR, VECTOR, AT(vector), "its interrupt vector"),
-	FLAG("iflag", BOOL, IFLAG, AT(iflag), 1, "the interrupt flag's new value"),
-};
-/* clang-format on */
+	for (size_t i = 0; i < SF_FIELDS; i++)
+		type |= sf_fields[i].needs & has ? sf_fields[i].sample_type : 0;
+	/* The kernel refuses both at once, and the struct includes the plain weight. */
+	return type & PERF_SAMPLE_WEIGHT_STRUCT ? type & ~(u64)PERF_SAMPLE_WEIGHT : type;
+}
 
-const size_t sf_nr_fields = ARRAY_SIZE(sf_fields);
+u64 sf_fields_of_sample_type(u64 sample_type)
+{
+	u64 has = 0;
+
+	for (size_t i = 0; i < SF_FIELDS; i++)
+		has |= sf_fields[i].sample_type & sample_type ? sf_fields[i].needs : 0;
+	return has;
+}
 
 const struct sf_field *sf_field_find(const char *name)
 {
@@ -184,18 +150,11 @@ static bool read_arg(const struct sf_field *field, const struct sf_record *recor
 
 bool sf_field_number(const struct sf_field *field, const struct sf_record *record, u64 *value)
 {
-	const void *member = (const char *)&record->v + field->offset;
-
 	if (field->arg)
 		return read_arg(field, record, value);
 	if (!sf_record_has(record, field->needs))
 		return false;
-	if (field->size == 8)
-		*value = *(const u64 *)member;
-	else if (field->size == 4)
-		*value = *(const u32 *)member;
-	else
-		*value = field->size == 2 ? *(const u16 *)member : *(const u8 *)member;
+	*value = sf_field_load(field, record);
 	return *value || field->type != SF_TYPE_MEM;
 }
 
@@ -233,7 +192,7 @@ static const char *arg_chars(const struct sf_field *field, const struct sf_recor
 const char *sf_field_chars(const struct sf_field *field, const struct sf_record *record,
 			   size_t *len)
 {
-	const char *chars = (const char *)&record->v + field->offset;
+	const char *chars = sf_field_member(field, record);
 	size_t room = SF_COMM_LEN;
 
 	if (field->arg)

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* The fields of a record by name: one table for the checker, both evaluators, sorting and help. */
+/* What a field is, how to find one by name, and how to read it. model/tables.h lists them. */
 #ifndef SF_MODEL_FIELDS_H
 #define SF_MODEL_FIELDS_H
 
+#include "data-src.h"
 #include "model/session.h"
 
 struct tep_format_field;
@@ -34,20 +35,84 @@ enum sf_type {
 	SF_TYPE_STRING, /* of a tracepoint */
 };
 
+/* How a value is written in JSON, SQL and text. */
+enum sf_shape {
+	SF_AS_DECIMAL,
+	SF_AS_SIGNED, /* of 32 bits */
+	SF_AS_HEX,
+	SF_AS_BOOL,
+	SF_AS_WAIT_START,
+	SF_AS_FRAME, /* the id of a row in SQL */
+	SF_AS_STACK, /* likewise */
+	/* Text from the traced machine. */
+	SF_AS_COMM,
+	SF_AS_STATE,
+	SF_AS_NAME,
+	SF_AS_ARGS, /* a tracepoint's or a power event's fields, as JSON */
+	/* Words of ours. */
+	SF_AS_FLAGS,
+	SF_AS_KIND,
+	SF_AS_MODE,
+	SF_AS_MEM,
+	SF_AS_CUT,
+	SF_AS_EVT_TYPE,
+	SF_AS_VECTOR_NAME,
+	SF_AS_POWER_TYPE,
+	SF_AS_REASON,
+};
+
+/* Where a value comes from, which decides the events that have it and who can filter on it. */
+enum sf_from {
+	SF_FROM_TASK = 1 << 0,	  /* the current task_struct */
+	SF_FROM_SAMPLE = 1 << 1,  /* any perf event that is sampled */
+	SF_FROM_DRIVER = 1 << 2,  /* the event's driver, before it calls the BPF program */
+	SF_FROM_ADDRESS = 1 << 3, /* the sample's data address */
+	/* perf_prepare_sample() walks them, which old kernels call only after the BPF program. */
+	SF_FROM_PAGE_TABLES = 1 << 4,
+	SF_FROM_WAIT = 1 << 5,
+};
+
 struct sf_field {
 	const char *name;
+	u64 needs;  /* SF_HAS_*; 0 if every record of a kind that lists it has it */
+	u16 offset; /* in struct sf_record, and so in struct sf_values, which comes first */
+	u16 size;   /* 0 for what is reached through a pointer */
+
+	/* For filters and sort keys. */
 	enum sf_type type;
-	u64 needs;  /* SF_HAS_* */
-	u16 offset; /* in struct sf_values, if it is there */
-	u16 size;
 	u8 truth; /* the value that the field's name alone asks for, if it can stand alone */
 	const char *help;
 	const char *aliases[3];
+	const char *sort_key;	      /* what perf report --sort calls it, if that differs */
 	struct tep_format_field *arg; /* a tracepoint's field, which lies in the raw data */
+
+	/* For the plan. */
+	enum sf_from from;
+	u64 sample_type;    /* the PERF_SAMPLE_* bit that asks for it, where it is optional */
+	const char *option; /* of record, which adds it */
+
+	/* For output. */
+	enum sf_shape shape;
+	const char *key;	  /* in JSON and SQL, if that is not @name */
+	const char *script_field; /* what perf script -F calls it, for those in sf_script_last */
+	bool sparse;		  /* 0 is left out */
+	bool small;		  /* SQL's 32-bit integer holds it, whatever its size */
+
+	/* For trace.dat. */
+	u8 tag;	     /* in the tail of a kind that has no fixed field for it; even, from 32 */
+	u8 mask;     /* the bits that this version knows; 0 for all */
+	bool hidden; /* the event's print format leaves the number out */
 };
 
-extern const struct sf_field sf_fields[];
+/* By enum sf_field_id. A filter can name the first sf_nr_fields. */
+extern const struct sf_field *const sf_fields;
 extern const size_t sf_nr_fields;
+
+/* SF_HAS_* of the fields that come from any of @from. */
+u64 sf_fields_from(enum sf_from from);
+/* From SF_HAS_* to PERF_SAMPLE_*, and back, for the values that a sample may do without. */
+u64 sf_fields_to_sample_type(u64 has);
+u64 sf_fields_of_sample_type(u64 sample_type);
 
 /* By its name or an alias, in any letter case; or NULL. */
 const struct sf_field *sf_field_find(const char *name);
@@ -72,6 +137,30 @@ static inline bool sf_field_has_words(const struct sf_field *field)
 }
 
 bool sf_field_is_signed(const struct sf_field *field);
+
+static inline enum sf_mem_part sf_field_mem_part(const struct sf_field *field)
+{
+	return field->offset - offsetof(struct sf_values, mem);
+}
+
+static inline const void *sf_field_member(const struct sf_field *field,
+					  const struct sf_record *record)
+{
+	return (const char *)record + field->offset;
+}
+
+/* The member's number, whether @record has the value or not. */
+static sf_always_inline u64 sf_field_load(const struct sf_field *field,
+					  const struct sf_record *record)
+{
+	const void *member = sf_field_member(field, record);
+
+	if (field->size == 8)
+		return *(const u64 *)member;
+	if (field->size == 4)
+		return *(const u32 *)member;
+	return field->size == 2 ? *(const u16 *)member : *(const u8 *)member;
+}
 
 /* Each of these returns false or NULL if @record lacks the value, which a filter calls na. */
 

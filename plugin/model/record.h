@@ -56,6 +56,7 @@ struct sf_raw_stack {
 	u64 user_size;
 };
 
+/* model/tables.h describes each. The order means nothing. */
 enum sf_kind {
 	SF_KIND_SAMPLE,
 	SF_KIND_OFFCPU,
@@ -65,11 +66,31 @@ enum sf_kind {
 	SF_KIND_BRANCH,
 	SF_KIND_PTWRITE,
 	SF_KIND_POWER,
-	/* The rest keep the books. No filter applies to them, and they never count as kept. */
 	SF_KIND_GAP,
 	SF_KIND_TALLY,
 	SF_KIND_THREAD,
+	SF_KINDS,
 };
+
+#define SF_MAX_LISTED 46
+
+struct sf_field_list {
+	u8 count;
+	u8 at[SF_MAX_LISTED]; /* enum sf_field_id */
+};
+
+struct sf_kind_info {
+	const char *name;
+	u8 id; /* its event id in trace.dat, from 1 to 63 */
+	/* A filter applies to it, and it counts as kept. The other kinds hold counts themselves. */
+	bool data;
+	struct sf_field_list fixed;   /* what follows the head in trace.dat */
+	struct sf_field_list json;    /* its own keys */
+	const char *table;	      /* in SQL; NULL if it has no rows */
+	struct sf_field_list columns; /* after id, recording_id and event_id */
+};
+
+extern const struct sf_kind_info *const sf_kinds;
 
 /* Bit n stands for the nth of SF_FLAG_LETTERS, which are perf's. */
 #define SF_FLAG_LETTERS "bcrosyiABExghDt"
@@ -116,20 +137,22 @@ struct sf_evd {
 	u8 type;
 };
 
+/* The numbers of these two are in users' files. */
 enum sf_power_type {
-	SF_POWER_CBR,
-	SF_POWER_MWAIT,
-	SF_POWER_PWRE,
-	SF_POWER_EXSTOP,
-	SF_POWER_PWRX,
-	SF_POWER_PSB,
+	SF_POWER_CBR = 0,
+	SF_POWER_MWAIT = 1,
+	SF_POWER_PWRE = 2,
+	SF_POWER_EXSTOP = 3,
+	SF_POWER_PWRX = 4,
+	SF_POWER_PSB = 5,
 };
 
 enum sf_gap_reason {
-	SF_GAP_LOST,
-	SF_GAP_THROTTLED,
-	SF_GAP_OVERFLOW,
-	SF_GAP_DECODE_ERROR,
+	SF_GAP_LOST = 0,
+	SF_GAP_THROTTLED = 1,
+	SF_GAP_OVERFLOW = 2,
+	SF_GAP_DECODE_ERROR = 3,
+	SF_GAP_REASONS, /* a file from a later version may have more */
 };
 
 struct sf_gap {
@@ -166,10 +189,10 @@ struct sf_branch {
  * last as long as their session. v.has tells which members mean something.
  */
 struct sf_record {
+	struct sf_values v; /* a branch goes from v.ip to v.addr */
 	enum sf_kind kind;
 	u32 flags; /* enum sf_flag */
 	struct sf_event *event;
-	struct sf_values v; /* a branch goes from v.ip to v.addr */
 
 	const struct sf_frame *frame;	   /* of v.ip */
 	const struct sf_frame *target;	   /* of a branch's v.addr; else NULL */
@@ -213,7 +236,12 @@ static inline bool sf_record_has(const struct sf_record *record, u64 what)
 
 static inline bool sf_kind_is_data(enum sf_kind kind)
 {
-	return kind < SF_KIND_GAP;
+	return sf_kinds[kind].data;
+}
+
+static inline const char *sf_kind_name(enum sf_kind kind)
+{
+	return sf_kinds[kind].name;
 }
 
 #endif

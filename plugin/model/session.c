@@ -122,18 +122,9 @@ const struct sf_frame *sf_session_frame(struct sf_session *session, const struct
 	return copy;
 }
 
-const char *sf_kind_name(enum sf_kind kind)
+const char *sf_cut_name(unsigned int cut)
 {
-	static const char *const names[] = {
-		[SF_KIND_SAMPLE] = "sample",   [SF_KIND_OFFCPU] = "offcpu",
-		[SF_KIND_TRACE] = "trace",     [SF_KIND_EVT] = "evt",
-		[SF_KIND_IFLAG] = "iflag",     [SF_KIND_BRANCH] = "branch",
-		[SF_KIND_PTWRITE] = "ptwrite", [SF_KIND_POWER] = "power",
-		[SF_KIND_GAP] = "gap",	       [SF_KIND_TALLY] = "tally",
-		[SF_KIND_THREAD] = "thread",
-	};
-
-	return names[kind];
+	return !cut ? NULL : cut == SF_CUT_START ? "start" : cut == SF_CUT_END ? "end" : "both";
 }
 
 const char *sf_gap_reason_name(enum sf_gap_reason reason)
@@ -145,5 +136,5 @@ const char *sf_gap_reason_name(enum sf_gap_reason reason)
 		[SF_GAP_DECODE_ERROR] = "decode-error",
 	};
 
-	return names[reason];
+	return reason < SF_GAP_REASONS ? names[reason] : "unknown";
 }

@@ -106,8 +106,8 @@ static inline const struct sf_name *sf_session_str(struct sf_session *session, c
 	return sf_session_name(session, text, strlen(text));
 }
 
-/* "sample", "offcpu" and so on, as JSON has them. */
-const char *sf_kind_name(enum sf_kind kind);
+/* "start", "end" or "both"; NULL for a wait that is whole. */
+const char *sf_cut_name(unsigned int cut);
 const char *sf_gap_reason_name(enum sf_gap_reason reason);
 
 #endif

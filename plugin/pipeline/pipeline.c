@@ -12,7 +12,7 @@
 #define PROGRESS_STEP  16384
 
 /* What the pipeline holds for one event. */
-struct lane {
+struct event_state {
 	struct sf_bound_filter *filter;
 	u64 needs;
 	u64 rejected[SF_VERDICTS];
@@ -21,11 +21,11 @@ struct lane {
 	SF_VEC(struct sf_tally) unsent; /* by CPU + 1; the first is for records without one */
 };
 
-struct run {
+struct sf_pipeline {
 	struct sf_sink input;
-	const struct sf_pipeline *config;
+	struct sf_pipeline_options options;
 	struct sf_session *session;
-	SF_VEC(struct lane) lanes;
+	SF_VEC(struct event_state) events;
 	struct sf_progress progress;
 	u64 records;
 	u64 now;
@@ -42,10 +42,10 @@ static void note_filter(struct sf_event *event, const struct sf_bound_filter *fi
 	free(before);
 }
 
-static const struct sf_filter *filter_of(const struct sf_pipeline *config, size_t index)
+static const struct sf_filter *filter_of(const struct sf_pipeline_options *options, size_t index)
 {
-	return index < config->nr_event_filters ? config->event_filters[index].filter :
-						  config->filter;
+	return index < options->nr_event_filters ? options->event_filters[index].filter :
+						   options->filter;
 }
 
 /* How libtraceevent learns the name and the start of a function that a tracepoint points to. */
@@ -65,24 +65,24 @@ static char *find_function(void *context, unsigned long long *address, char **mo
 }
 
 /* Catches up with the session, to which a pipe may add events at any time. */
-static int add_lanes(struct run *run, struct sf_error *err)
+static int add_events(struct sf_pipeline *pipeline, struct sf_error *err)
 {
-	while (run->lanes.count < run->session->events.count) {
-		struct sf_event *event = run->session->events.at[run->lanes.count];
-		const struct sf_filter *filter = filter_of(run->config, event->index);
-		struct lane *lane = sf_vec_add(&run->lanes);
+	while (pipeline->events.count < pipeline->session->events.count) {
+		struct sf_event *event = pipeline->session->events.at[pipeline->events.count];
+		const struct sf_filter *filter = filter_of(&pipeline->options, event->index);
+		struct event_state *state = sf_vec_add(&pipeline->events);
 		int ret;
 
-		if (event->tracepoint && run->config->source->machine)
+		if (event->tracepoint && pipeline->options.source->machine)
 			tep_set_function_resolver(event->tracepoint->tep, find_function,
-						  run->config->source);
+						  pipeline->options.source);
 		if (!filter || !sf_kind_is_data(event->kind))
 			continue;
-		ret = sf_filter_bind(filter, event, SF_BIND_FILE, &lane->filter, err);
+		ret = sf_filter_bind(filter, event, SF_BIND_FILE, &state->filter, err);
 		if (ret)
 			return ret;
-		lane->needs = sf_bound_filter_needs(lane->filter);
-		note_filter(event, lane->filter);
+		state->needs = sf_bound_filter_needs(state->filter);
+		note_filter(event, state->filter);
 	}
 	return 0;
 }
@@ -100,15 +100,17 @@ static void add_to(struct sf_counts *counts, const struct sf_record *record)
 		counts->uncounted += !record->gap.count;
 	} else if (record->kind == SF_KIND_GAP && record->gap.reason == SF_GAP_THROTTLED) {
 		counts->throttled += sf_max(record->gap.count, 1);
+	} else if (record->kind == SF_KIND_GAP && record->gap.reason >= SF_GAP_REASONS) {
+		counts->uncounted++;
 	} else if (record->kind == SF_KIND_GAP) {
 		counts->breaks++;
 	}
 }
 
-static int deliver(struct run *run, struct sf_record *record, struct sf_error *err)
+static int deliver(struct sf_pipeline *pipeline, struct sf_record *record, struct sf_error *err)
 {
 	struct sf_event *event = record->event;
-	struct sf_sink *sink = run->config->sink;
+	struct sf_sink *sink = pipeline->options.sink;
 	int ret;
 
 	add_to(&event->total, record);
@@ -118,45 +120,47 @@ static int deliver(struct run *run, struct sf_record *record, struct sf_error *e
 		add_to(&event->cpus.at[record->v.cpu], record);
 	}
 	ret = sink->record(sink, record, err);
-	run->sink_failed |= ret != 0;
+	pipeline->sink_failed |= ret != 0;
 	return ret;
 }
 
-static int send_tally(struct run *run, struct sf_event *event, size_t slot, struct sf_error *err)
+static int send_tally(struct sf_pipeline *pipeline, struct sf_event *event, size_t slot,
+		      struct sf_error *err)
 {
-	struct sf_tally *unsent = &run->lanes.at[event->index].unsent.at[slot];
+	struct sf_tally *unsent = &pipeline->events.at[event->index].unsent.at[slot];
 	struct sf_record record = {
 		.kind = SF_KIND_TALLY,
 		.event = event,
 		.v.has = SF_HAS_TIME | (slot ? SF_HAS_CPU : 0),
-		.v.time = run->now,
+		.v.time = pipeline->now,
 		.v.cpu = slot - 1,
 	};
 
 	record.tally = *unsent;
 	*unsent = (struct sf_tally){ 0 };
-	return deliver(run, &record, err);
+	return deliver(pipeline, &record, err);
 }
 
-static int send_tallies(struct run *run, struct sf_error *err)
+static int send_tallies(struct sf_pipeline *pipeline, struct sf_error *err)
 {
 	int ret = 0;
 
-	for (size_t i = 0; i < run->lanes.count; i++) {
-		struct lane *lane = &run->lanes.at[i];
+	for (size_t i = 0; i < pipeline->events.count; i++) {
+		struct event_state *state = &pipeline->events.at[i];
 
-		for (size_t slot = 0; !ret && slot < lane->unsent.count; slot++)
-			if (lane->unsent.at[slot].filtered)
-				ret = send_tally(run, run->session->events.at[i], slot, err);
+		for (size_t slot = 0; !ret && slot < state->unsent.count; slot++)
+			if (state->unsent.at[slot].filtered)
+				ret = send_tally(pipeline, pipeline->session->events.at[i], slot,
+						 err);
 	}
-	run->next_tally = run->now + TALLY_INTERVAL;
+	pipeline->next_tally = pipeline->now + TALLY_INTERVAL;
 	return ret;
 }
 
-static void resolve(struct run *run, struct sf_record *record, u64 wants)
+static void resolve(struct sf_pipeline *pipeline, struct sf_record *record, u64 wants)
 {
-	if (run->config->source->machine)
-		sf_machine_resolve(run->config->source->machine, record, wants);
+	if (pipeline->options.source->machine)
+		sf_machine_resolve(pipeline->options.source->machine, record, wants);
 }
 
 static bool lacks_mapping(const struct sf_frame *frame)
@@ -179,126 +183,128 @@ static u64 unnamed_fields(const struct sf_record *record, u64 needs)
 	return needs & unnamed;
 }
 
-static bool passes(struct run *run, struct lane *lane, struct sf_record *record)
+static bool passes(struct sf_pipeline *pipeline, struct event_state *state,
+		   struct sf_record *record)
 {
 	size_t slot = sf_record_has(record, SF_HAS_CPU) ? record->v.cpu + 1 : 0;
 	unsigned int verdict;
 	u64 unnamed;
 
 	/* A frame is looked up once, so it must be looked up as fully as the sink will want it. */
-	resolve(run, record, lane->needs | (run->config->sink->wants & SF_HAS_SRCLINE));
-	verdict = sf_bound_filter_test(lane->filter, record);
-	unnamed = unnamed_fields(record, lane->needs);
+	resolve(pipeline, record, state->needs | (pipeline->options.sink->wants & SF_HAS_SRCLINE));
+	verdict = sf_bound_filter_test(state->filter, record);
+	unnamed = unnamed_fields(record, state->needs);
 	if (sf_unlikely(unnamed))
-		lane->doubtful += sf_bound_filter_rests_on(lane->filter, record, verdict, unnamed);
+		state->doubtful +=
+			sf_bound_filter_rests_on(state->filter, record, verdict, unnamed);
 	if (verdict == SF_KEEP)
 		return true;
-	lane->rejected[verdict]++;
-	while (sf_unlikely(lane->unsent.count <= slot))
-		sf_vec_add(&lane->unsent);
-	lane->unsent.at[slot].filtered++;
+	state->rejected[verdict]++;
+	while (sf_unlikely(state->unsent.count <= slot))
+		sf_vec_add(&state->unsent);
+	state->unsent.at[slot].filtered++;
 	if (sf_record_has(record, SF_HAS_DURATION))
-		lane->unsent.at[slot].duration += record->v.duration;
+		state->unsent.at[slot].duration += record->v.duration;
 	return false;
 }
 
-static void keep_time(struct run *run, struct sf_record *record)
+static void keep_time(struct sf_pipeline *pipeline, struct sf_record *record)
 {
-	struct sf_origin *origin = &run->session->origin;
+	struct sf_origin *origin = &pipeline->session->origin;
 
 	if (!sf_record_has(record, SF_HAS_TIME))
 		return;
 	if (sf_unlikely(!origin->start))
 		origin->start = record->v.time;
 	record->v.elapsed = record->v.time > origin->start ? record->v.time - origin->start : 0;
-	run->now = sf_max(run->now, record->v.time);
+	pipeline->now = sf_max(pipeline->now, record->v.time);
 }
 
-static int take_record(struct sf_sink *input, struct sf_record *record, struct sf_error *err)
+int sf_pipeline_push(struct sf_pipeline *pipeline, struct sf_record *record, struct sf_error *err)
 {
-	struct run *run = container_of(input, struct run, input);
-	const struct sf_source *source = run->config->source;
-	struct lane *lane;
+	const struct sf_source *source = pipeline->options.source;
+	struct event_state *state;
 	int ret = 0;
 
-	if (sf_unlikely(record->event->index >= run->lanes.count))
-		ret = add_lanes(run, err);
-	if (sf_unlikely(!ret && run->now >= run->next_tally))
-		ret = send_tallies(run, err);
+	if (sf_unlikely(record->event->index >= pipeline->events.count))
+		ret = add_events(pipeline, err);
+	if (sf_unlikely(!ret && pipeline->now >= pipeline->next_tally))
+		ret = send_tallies(pipeline, err);
 	if (ret)
 		return ret;
-	if (++run->records % PROGRESS_STEP == 0)
-		sf_progress_update(&run->progress, run->records, source->done, source->total);
+	if (++pipeline->records % PROGRESS_STEP == 0)
+		sf_progress_update(&pipeline->progress, pipeline->records, source->done,
+				   source->total);
 	if (sf_unlikely(record->v.cpu >= SF_MAX_CPUS))
 		record->v.has &= ~SF_HAS_CPU;
-	keep_time(run, record);
-	lane = &run->lanes.at[record->event->index];
+	keep_time(pipeline, record);
+	state = &pipeline->events.at[record->event->index];
 	if (sf_unlikely(record->kind == SF_KIND_GAP) && record->gap.detail)
-		lane->cut_off |= !strcmp(record->gap.detail->text, SF_CUT_OFF);
-	if (lane->filter && sf_kind_is_data(record->kind) && !passes(run, lane, record))
+		state->cut_off |= !strcmp(record->gap.detail->text, SF_CUT_OFF);
+	if (state->filter && sf_kind_is_data(record->kind) && !passes(pipeline, state, record))
 		return 0;
-	resolve(run, record, run->config->sink->wants);
-	return deliver(run, record, err);
+	resolve(pipeline, record, pipeline->options.sink->wants);
+	return deliver(pipeline, record, err);
 }
 
-/* So that stock tools, a database and a timeline show it too. */
-static int send_cut_gaps(struct run *run, struct sf_error *err)
+/* Ends each event with a gap, so that stock tools, a database and a timeline show the cut too. */
+static int send_cut_gaps(struct sf_pipeline *pipeline, struct sf_error *err)
 {
-	struct sf_session *session = run->session;
+	struct sf_session *session = pipeline->session;
 	struct sf_record record = {
 		.kind = SF_KIND_GAP,
-		.v = { .has = SF_HAS_TIME, .time = sf_max(run->now, session->origin.start) },
+		.v = { .has = SF_HAS_TIME, .time = sf_max(pipeline->now, session->origin.start) },
 	};
-	int ret = add_lanes(run, err);
+	int ret = add_events(pipeline, err);
 
 	record.gap = (struct sf_gap){ SF_GAP_LOST, .detail = sf_session_str(session, SF_CUT_OFF) };
-	for (size_t i = 0; !ret && i < run->lanes.count; i++) {
+	for (size_t i = 0; !ret && i < pipeline->events.count; i++) {
 		record.event = session->events.at[i];
 		/* A --trace glob names many events that never happen. */
-		if (!run->lanes.at[i].cut_off && !sf_event_is_side_band(record.event) &&
+		if (!pipeline->events.at[i].cut_off && !sf_event_is_side_band(record.event) &&
 		    (record.event->kind != SF_KIND_TRACE || record.event->total.kept))
-			ret = deliver(run, &record, err);
+			ret = deliver(pipeline, &record, err);
 	}
 	return ret;
 }
 
-static bool lost_names(const struct run *run)
+static bool lost_names(const struct sf_pipeline *pipeline)
 {
-	sf_vec_for_each(event, &run->session->events)
+	sf_vec_for_each(event, &pipeline->session->events)
 		if (((*event)->total.lost || (*event)->total.uncounted) &&
-		    (run->config->source->mixed_rings || sf_event_is_side_band(*event)))
+		    (pipeline->options.source->mixed_rings || sf_event_is_side_band(*event)))
 			return true;
 	return false;
 }
 
 /* With nothing lost, an address in no mapping is a fact, and the verdict on it is right. */
-static void settle_doubts(struct run *run)
+static void settle_doubts(struct sf_pipeline *pipeline)
 {
-	bool lost = lost_names(run);
+	bool lost = lost_names(pipeline);
 
-	for (size_t i = 0; i < run->lanes.count; i++) {
-		struct sf_event *event = run->session->events.at[i];
+	for (size_t i = 0; i < pipeline->events.count; i++) {
+		struct sf_event *event = pipeline->session->events.at[i];
 
-		event->doubtful += lost ? run->lanes.at[i].doubtful : 0;
+		event->doubtful += lost ? pipeline->events.at[i].doubtful : 0;
 		if (event->doubtful)
 			sf_warn("%s: %llu " SF_DOUBTFUL_VERDICTS, event->name, event->doubtful);
 	}
 }
 
-static void explain_empty_results(struct run *run)
+static void explain_empty_results(struct sf_pipeline *pipeline)
 {
-	const struct sf_pipeline *config = run->config;
+	const struct sf_pipeline_options *options = &pipeline->options;
 	u64 kept = 0;
 
-	sf_vec_for_each(event, &run->session->events)
+	sf_vec_for_each(event, &pipeline->session->events)
 		kept += (*event)->total.kept;
-	for (size_t i = 0; i < run->lanes.count; i++) {
-		const struct sf_event *event = run->session->events.at[i];
-		struct lane *lane = &run->lanes.at[i];
-		bool own = i < config->nr_event_filters;
+	for (size_t i = 0; i < pipeline->events.count; i++) {
+		const struct sf_event *event = pipeline->session->events.at[i];
+		struct event_state *state = &pipeline->events.at[i];
+		bool own = i < options->nr_event_filters;
 
 		/* One filter for all events is often meant to pick some of them. */
-		if (!lane->filter || (own ? event->total.kept : kept))
+		if (!state->filter || (own ? event->total.kept : kept))
 			continue;
 		if (event->total.lost > event->total.lost_estimated) {
 			sf_warn("nothing of %s was kept, but %llu of its records were lost, and those may have matched",
@@ -306,59 +312,87 @@ static void explain_empty_results(struct run *run)
 			continue;
 		}
 		for (size_t verdict = 0; own && verdict < SF_VERDICTS; verdict++)
-			lane->rejected[verdict] += config->event_filters[i].rejected[verdict];
-		sf_bound_filter_explain(lane->filter, event, lane->rejected);
+			state->rejected[verdict] += options->event_filters[i].rejected[verdict];
+		sf_bound_filter_explain(state->filter, event, state->rejected);
 	}
 }
 
-static int run_to_end(struct run *run, struct sf_error *err)
+static int take_record(struct sf_sink *input, struct sf_record *record, struct sf_error *err)
 {
-	struct sf_source *source = run->config->source;
-	struct sf_sink *sink = run->config->sink;
-	struct sf_error damage;
-	int damaged, ret;
-
-	sf_progress_start(&run->progress, run->config->progress);
-	damaged = source->read(source, &run->input, &damage);
-	sf_progress_clear(&run->progress);
-	if (!damaged || (damaged == -EBADMSG && !run->sink_failed)) {
-		settle_doubts(run);
-		ret = send_tallies(run, err);
-		if (!ret && !damaged && run->session->origin.cut)
-			ret = send_cut_gaps(run, err);
-		run->session->origin.cut |= damaged != 0;
-		if (!ret && sink->finish)
-			ret = sink->finish(sink, err);
-		if (ret)
-			return ret;
-		explain_empty_results(run);
-	}
-	if (damaged)
-		*err = damage;
-	return damaged;
+	return sf_pipeline_push(container_of(input, struct sf_pipeline, input), record, err);
 }
 
-int sf_pipeline_run(const struct sf_pipeline *pipeline, struct sf_error *err)
+int sf_pipeline_open(const struct sf_pipeline_options *options, struct sf_pipeline **opened,
+		     struct sf_error *err)
 {
-	struct run run = {
-		.input = { .wants = pipeline->sink->wants, .record = take_record },
-		.config = pipeline,
-		.session = &pipeline->source->session,
-	};
+	struct sf_pipeline *pipeline = *opened = sf_new(struct sf_pipeline);
 	int ret = 0;
 
-	if (pipeline->filter)
-		ret = sf_filter_check_session(pipeline->filter, run.session, err);
+	pipeline->input = (struct sf_sink){ .wants = options->sink->wants, .record = take_record };
+	pipeline->options = *options;
+	pipeline->session = &options->source->session;
+	if (options->filter)
+		ret = sf_filter_check_session(options->filter, pipeline->session, err);
 	if (!ret)
-		ret = add_lanes(&run, err);
-	sf_vec_for_each(lane, &run.lanes)
-		run.input.wants |= lane->needs;
-	if (!ret)
-		ret = run_to_end(&run, err);
-	sf_vec_for_each(lane, &run.lanes) {
-		sf_bound_filter_free(lane->filter);
-		free(lane->unsent.at);
-	}
-	free(run.lanes.at);
+		ret = add_events(pipeline, err);
+	sf_vec_for_each(state, &pipeline->events)
+		pipeline->input.wants |= state->needs;
+	sf_progress_start(&pipeline->progress, options->progress);
 	return ret;
+}
+
+int sf_pipeline_flush(struct sf_pipeline *pipeline, struct sf_error *err)
+{
+	struct sf_sink *sink = pipeline->options.sink;
+	int ret = send_tallies(pipeline, err);
+
+	return ret || !sink->flush ? ret : sink->flush(sink, err);
+}
+
+int sf_pipeline_finish(struct sf_pipeline *pipeline, bool damaged, struct sf_error *err)
+{
+	struct sf_origin *origin = &pipeline->session->origin;
+	struct sf_sink *sink = pipeline->options.sink;
+	int ret;
+
+	sf_progress_clear(&pipeline->progress);
+	settle_doubts(pipeline);
+	ret = send_tallies(pipeline, err);
+	if (!ret && !damaged && origin->cut)
+		ret = send_cut_gaps(pipeline, err);
+	origin->cut |= damaged;
+	if (!ret && sink->finish)
+		ret = sink->finish(sink, err);
+	if (!ret)
+		explain_empty_results(pipeline);
+	return ret;
+}
+
+void sf_pipeline_free(struct sf_pipeline *pipeline)
+{
+	if (!pipeline)
+		return;
+	sf_progress_clear(&pipeline->progress);
+	sf_vec_for_each(state, &pipeline->events) {
+		sf_bound_filter_free(state->filter);
+		free(state->unsent.at);
+	}
+	free(pipeline->events.at);
+	free(pipeline);
+}
+
+int sf_pipeline_run(const struct sf_pipeline_options *options, struct sf_error *err)
+{
+	sf_cleanup(sf_pipeline_free) struct sf_pipeline *pipeline = NULL;
+	int damaged, ret = sf_pipeline_open(options, &pipeline, err);
+	struct sf_error damage;
+
+	if (ret)
+		return ret;
+	damaged = options->source->read(options->source, &pipeline->input, &damage);
+	if (!damaged || (damaged == -EBADMSG && !pipeline->sink_failed))
+		ret = sf_pipeline_finish(pipeline, damaged, err);
+	if (!ret && damaged)
+		*err = damage;
+	return ret ?: damaged;
 }

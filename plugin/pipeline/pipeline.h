@@ -6,6 +6,7 @@
 #include "model/stream.h"
 
 struct sf_filter;
+struct sf_pipeline;
 
 /* One event's own filter, as a recording has them. */
 struct sf_event_filter {
@@ -14,8 +15,8 @@ struct sf_event_filter {
 	u64 rejected[SF_VERDICTS];
 };
 
-struct sf_pipeline {
-	struct sf_source *source;
+struct sf_pipeline_options {
+	struct sf_source *source; /* for its session and machine; only sf_pipeline_run() reads it */
 	struct sf_sink *sink;
 	/* For every event. It is refused if no event has one of its fields. */
 	const struct sf_filter *filter;
@@ -26,11 +27,23 @@ struct sf_pipeline {
 	const char *progress;
 };
 
+/* Binds the filters. *@opened is to be freed even if that fails. */
+int sf_pipeline_open(const struct sf_pipeline_options *options, struct sf_pipeline **opened,
+		     struct sf_error *err);
+/* Takes the next record, in time order. What a filter drops reaches the sink as tallies. */
+int sf_pipeline_push(struct sf_pipeline *pipeline, struct sf_record *record, struct sf_error *err);
+/* Brings the events' counts up to date and flushes the sink. More records may follow. */
+int sf_pipeline_flush(struct sf_pipeline *pipeline, struct sf_error *err);
 /*
- * Reads the source to its end and finishes the sink. What a filter drops reaches the sink as
- * tallies. A filter that kept nothing gets a warning that names the term at fault. A damaged source
- * still finishes the sink, as a recording that was cut off, and then gives -EBADMSG.
+ * Finishes the sink; with @damaged, as a recording that was cut off. A filter that kept nothing
+ * gets a warning that names the term at fault.
  */
-int sf_pipeline_run(const struct sf_pipeline *pipeline, struct sf_error *err);
+int sf_pipeline_finish(struct sf_pipeline *pipeline, bool damaged, struct sf_error *err);
+void sf_pipeline_free(struct sf_pipeline *pipeline);
+
+SF_DEFINE_CLEANUP(struct sf_pipeline *, sf_pipeline_free)
+
+/* Pushes all of the source and finishes. A damaged source is finished too, and gives -EBADMSG. */
+int sf_pipeline_run(const struct sf_pipeline_options *options, struct sf_error *err);
 
 #endif

@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "data-src.h"
+#include "model/shape.h"
 #include "print/ibs.h"
 #include "pt-names.h"
 
@@ -29,14 +30,40 @@ void sf_print_call(struct sf_out *out, const struct sf_frame *frame, u32 index, 
 	}
 }
 
+static void print_basename(struct sf_out *out, const char *path)
+{
+	sf_out_text(out, basename(path), strlen(basename(path)));
+}
+
 void sf_print_line(struct sf_out *out, const struct sf_inline *call)
 {
-	const char *path = call->file ? call->file->text : "??", *slash = strrchr(path, '/');
-
-	path = slash ? slash + 1 : path;
-	sf_out_text(out, path, strlen(path));
+	print_basename(out, call->file ? call->file->text : "??");
 	sf_out_char(out, ':');
 	sf_out_u64(out, call->line);
+}
+
+void sf_print_frame(struct sf_out *out, const struct sf_frame *frame, u32 index, unsigned int parts)
+{
+	struct sf_inline call = sf_frame_call(frame, index);
+
+	if (parts & SF_FRAME_SYM) {
+		sf_out_char(out, ' ');
+		sf_print_call(out, frame, index, parts & SF_FRAME_OFFSET);
+	}
+	if (parts & SF_FRAME_LINE && call.file) {
+		sf_out_char(out, ' ');
+		sf_print_line(out, &call);
+	}
+	if (index < frame->nr_inlines) {
+		sf_out_str(out, " (inlined)");
+	} else if (parts & SF_FRAME_PATH || (parts & SF_FRAME_FILE && frame->dso)) {
+		sf_out_str(out, " (");
+		if (parts & SF_FRAME_PATH)
+			sf_print_name(out, frame->dso);
+		else
+			print_basename(out, frame->dso->text);
+		sf_out_char(out, ')');
+	}
 }
 
 static void print_key(struct sf_out *out, const char *name)
@@ -62,6 +89,27 @@ void sf_print_hex(struct sf_out *out, const char *name, u64 value)
 {
 	print_word(out, name, "0x");
 	sf_out_hex(out, value);
+}
+
+void sf_print_fields(struct sf_out *out, const struct sf_field_list *list,
+		     const struct sf_record *record)
+{
+	for (u32 i = 0; i < list->count; i++) {
+		const struct sf_field *field = &sf_fields[list->at[i]];
+		struct sf_shaped value;
+
+		if (!sf_field_shape(field, record, &value))
+			continue;
+		print_word(out, field->name, field->shape == SF_AS_HEX ? "0x" : "");
+		if (value.text)
+			sf_out_text(out, value.text, value.len);
+		else if (field->shape == SF_AS_HEX)
+			sf_out_hex(out, value.number);
+		else if (field->shape == SF_AS_SIGNED)
+			sf_out_s64(out, (s64)value.number);
+		else
+			sf_out_u64(out, value.number);
+	}
 }
 
 /* Exact, and in a form that the filter takes. */
@@ -118,11 +166,6 @@ void sf_print_branches(struct sf_out *out, const struct sf_record *record)
 		sf_out_str(out, marks);
 		sf_out_u64(out, SF_BRANCH_CYCLES(branch->flags));
 	}
-}
-
-const char *sf_cut_name(unsigned int cut)
-{
-	return cut == SF_CUT_START ? "start" : cut == SF_CUT_END ? "end" : "both";
 }
 
 static void print_wait(struct sf_out *out, const struct sf_record *record)
@@ -222,9 +265,6 @@ void sf_print_details(struct sf_out *out, const struct sf_record *record)
 	case SF_KIND_IFLAG:
 		print_iflag(out, record);
 		break;
-	case SF_KIND_PTWRITE:
-		sf_print_hex(out, "payload", record->ptwrite.payload);
-		break;
 	case SF_KIND_POWER:
 		print_power(out, record);
 		break;
@@ -238,6 +278,7 @@ void sf_print_details(struct sf_out *out, const struct sf_record *record)
 		print_thread(out, &record->thread);
 		break;
 	default:
+		sf_print_fields(out, &sf_kinds[record->kind].json, record);
 		break;
 	}
 }

@@ -25,6 +25,21 @@ void sf_print_call(struct sf_out *out, const struct sf_frame *frame, u32 index, 
 /* "file.c:12", without the directory. */
 void sf_print_line(struct sf_out *out, const struct sf_inline *call);
 
+enum sf_frame_part {
+	SF_FRAME_SYM = 1 << 0,
+	SF_FRAME_OFFSET = 1 << 1,
+	SF_FRAME_LINE = 1 << 2, /* where it is known */
+	SF_FRAME_FILE = 1 << 3, /* the dso without its directory, where it is known */
+	SF_FRAME_PATH = 1 << 4, /* the dso in full, or [unknown] */
+};
+
+/* " main+0x1c file.c:12 (ls)", or such of it as @parts asks for. An inlined call says so. */
+void sf_print_frame(struct sf_out *out, const struct sf_frame *frame, u32 index,
+		    unsigned int parts);
+
+/* Those of @list that @record has. */
+void sf_print_fields(struct sf_out *out, const struct sf_field_list *list,
+		     const struct sf_record *record);
 void sf_print_number(struct sf_out *out, const char *name, u64 value);
 void sf_print_hex(struct sf_out *out, const char *name, u64 value);
 
@@ -44,9 +59,6 @@ void sf_print_branches(struct sf_out *out, const struct sf_record *record);
 
 /* What only a record of its kind has: a wait's times, an event's type and vector, and so on. */
 void sf_print_details(struct sf_out *out, const struct sf_record *record);
-
-/* "start", "end" or "both". */
-const char *sf_cut_name(unsigned int cut);
 
 /* The bits of struct sf_branch's flags. */
 #define SF_BRANCH_MISPREDICTED	1

@@ -50,7 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	ret = sf_perfdata_open(path, &options, &source, &err);
 	if (!ret)
-		ret = sf_pipeline_run(&(struct sf_pipeline){ source, &sink }, &err);
+		ret = sf_pipeline_run(&(struct sf_pipeline_options){ source, &sink }, &err);
 	if (ret && !err.text[0])
 		abort();
 	return 0;

@@ -229,7 +229,7 @@ static int read_entry(struct sf_manifest *manifest, struct codec *codec, struct 
 	code_entry(codec, &entry);
 	/* To the parser, a filter that starts with @ would name a file to read. */
 	if (codec->in.overrun || (entry.filter && *entry.filter == '@') || !entry.name ||
-	    !entry.unit || entry.kind > SF_KIND_GAP || entry.raw > SF_RAW_IBS_FETCH ||
+	    !entry.unit || entry.kind >= SF_KINDS || entry.raw > SF_RAW_IBS_FETCH ||
 	    (entry.raw == SF_RAW_TRACEPOINT) != (entry.system && entry.format) ||
 	    (entry.raw == SF_RAW_TRACEPOINT && !manifest->live &&
 	     !sf_formats_are_safe(rehearse_format, &entry)))

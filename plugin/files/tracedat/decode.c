@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "files/tracedat/decode.h"
 
-#include "data-src.h"
+#include "model/tables.h"
+#include "pt-names.h"
 
 #define MAX_INLINES 1024
-/* The values that no field and no number in the tail holds. */
-#define LISTED (SF_HAS_PROCESS | SF_HAS_STACK | SF_HAS_MAPPING | SF_HAS_RAW | SF_HAS_BRANCHES)
-#define KNOWN                                                                           \
-	((2 * SF_HAS_IFLAG - 1) | LISTED | SF_HAS_FRAME | SF_HAS_FLAGS | SF_HAS_WAKER | \
-	 SF_HAS_SRCLINE)
 
 void sf_dat_decoder_release(struct sf_dat_decoder *decoder)
 {
@@ -98,7 +94,7 @@ struct sf_event *sf_dat_decoder_add_event(struct sf_dat_decoder *decoder, u64 ad
 	return entry->event = sf_session_add_event(decoder->session, name->text, kind);
 }
 
-SF_DAT_INLINE u64 get_varint(struct sf_cursor *cur)
+static sf_always_inline u64 get_varint(struct sf_cursor *cur)
 {
 	u8 byte = sf_cursor_u8(cur);
 	u64 value = byte & 0x7f;
@@ -188,9 +184,12 @@ static bool get_evds(struct sf_dat_decoder *decoder, struct sf_cursor list,
 	return !list.overrun && !sf_cursor_left(&list);
 }
 
-/* Both of these skip an item that they do not know, and return false for a damaged one. */
-SF_DAT_INLINE bool get_list(struct sf_dat_decoder *decoder, unsigned int tag, const u8 *bytes,
-			    size_t len, struct sf_record *record)
+/*
+ * This and get_number() return false for a damaged item. They skip one that they do not know, or
+ * not for this kind.
+ */
+static sf_always_inline bool get_list(struct sf_dat_decoder *decoder, unsigned int tag,
+				      const u8 *bytes, size_t len, struct sf_record *record)
 {
 	bool wait = record->kind == SF_KIND_OFFCPU;
 
@@ -205,29 +204,29 @@ SF_DAT_INLINE bool get_list(struct sf_dat_decoder *decoder, unsigned int tag, co
 	case SF_DAT_TAG_BRANCHES:
 		return get_branches(decoder, sf_cursor_over(bytes, len, 0, false), record);
 	case SF_DAT_TAG_WAKER_COMM:
-		return wait && get_comm(bytes, len, record->wait.waker.comm);
+		return !wait || get_comm(bytes, len, record->wait.waker.comm);
 	case SF_DAT_TAG_WAKER_STACK:
-		return wait && (decoder->skip_stacks ||
-				get_stack(decoder, bytes, len, &decoder->waker_stack,
-					  &record->wait.waker.stack));
+		return !wait || decoder->skip_stacks ||
+		       get_stack(decoder, bytes, len, &decoder->waker_stack,
+				 &record->wait.waker.stack);
 	case SF_DAT_TAG_EVDS:
-		return record->kind == SF_KIND_EVT &&
+		return record->kind != SF_KIND_EVT ||
 		       get_evds(decoder, sf_cursor_over(bytes, len, 0, false), record);
 	default:
 		return true;
 	}
 }
 
-SF_DAT_INLINE void set_value(struct sf_record *record, const struct sf_dat_field *field, u64 value)
+static sf_always_inline void set_value(struct sf_record *record, const struct sf_field *field,
+				       u64 value)
 {
-	sf_dat_store((char *)record + field->member, value, field->size, false);
+	sf_dat_store((char *)record + field->offset, field->mask ? value & field->mask : value,
+		     field->size, false);
 }
 
-SF_DAT_INLINE bool get_number(struct sf_dat_decoder *decoder, unsigned int tag, u64 value,
-			      struct sf_record *record)
+static sf_always_inline bool get_number(struct sf_dat_decoder *decoder, unsigned int tag, u64 value,
+					struct sf_record *record)
 {
-	unsigned int index = (tag - SF_DAT_TAG_VALUES) / 2;
-
 	switch (tag) {
 	case SF_DAT_TAG_TIME:
 		record->v.time = value;
@@ -241,11 +240,13 @@ SF_DAT_INLINE bool get_number(struct sf_dat_decoder *decoder, unsigned int tag, 
 	case SF_DAT_TAG_TARGET:
 		return (record->target = frame_at(decoder, value));
 	case SF_DAT_TAG_DETAIL:
-		return record->kind == SF_KIND_GAP &&
+		return record->kind != SF_KIND_GAP ||
 		       (record->gap.detail = name_at(decoder, value));
 	default:
-		if (index < sf_dat_values.nr_fields)
-			set_value(record, &sf_dat_values.fields[index], value);
+		SF_UNROLL
+		for (u32 id = 0; id < SF_FIELDS; id++)
+			if (sf_field_table[id].tag && sf_field_table[id].tag == tag)
+				set_value(record, &sf_field_table[id], value);
 		return true;
 	}
 }
@@ -271,47 +272,90 @@ static bool get_tail(struct sf_dat_decoder *decoder, const u8 *tail, size_t len,
 	return true;
 }
 
-/* A later version may have added fields, which lie between these and the tail. */
-SF_DAT_INLINE bool get_fields(const u8 *head, size_t tail, struct sf_dat_layout layout, bool swap,
-			      struct sf_record *record)
+/*
+ * The fixed fields end where the tail begins. A later version wrote more than these, which are
+ * skipped, and an earlier one wrote fewer, which leaves the rest 0.
+ */
+static bool get_fields(const u8 *head, size_t tail, bool swap, struct sf_record *record)
 {
+	const struct sf_field_list *fixed = &sf_kinds[record->kind].fixed;
 	size_t at = SF_DAT_HEAD_SIZE;
 
-#pragma GCC unroll 16
-	for (u32 i = 0; i < layout.nr_fields; i++)
-		at += layout.fields[i].size;
-	if (at > tail)
-		return false;
-	at = SF_DAT_HEAD_SIZE;
-#pragma GCC unroll 16
-	for (u32 i = 0; i < layout.nr_fields; i++) {
-		const struct sf_dat_field field = layout.fields[i];
-		u64 value = sf_dat_load(head + at, field.size, swap);
+	for (u32 i = 0; i < fixed->count; i++) {
+		const struct sf_field *field = &sf_fields[fixed->at[i]];
 
-		if (field.max && value > field.max)
-			return false;
-		set_value(record, &field, value);
-		at += field.size;
+		if (at + field->size > tail)
+			return at == tail;
+		set_value(record, field, sf_dat_load(head + at, field->size, swap));
+		at += field->size;
+	}
+	return at <= tail;
+}
+
+/* The same, unrolled for the usual record. False if it is another. */
+static sf_always_inline bool get_sample_fields(const u8 *head, size_t tail, bool swap,
+					       struct sf_record *record)
+{
+	const struct sf_field_list *fixed = &sf_kind_table[SF_KIND_SAMPLE].fixed;
+	size_t at = SF_DAT_HEAD_SIZE, end = at;
+
+	SF_UNROLL
+	for (u32 i = 0; i < fixed->count; i++)
+		end += sf_field_table[fixed->at[i]].size;
+	if (record->kind != SF_KIND_SAMPLE || swap || end > tail)
+		return false;
+	SF_UNROLL
+	for (u32 i = 0; i < fixed->count; i++) {
+		const struct sf_field *field = &sf_field_table[fixed->at[i]];
+
+		set_value(record, field, sf_dat_load(head + at, field->size, false));
+		at += field->size;
 	}
 	return true;
 }
 
-SF_DAT_INLINE int get_head(struct sf_dat_decoder *decoder, const u8 *head, bool swap,
-			   struct sf_record *record)
+/* SF_KINDS if it is not known. */
+static sf_always_inline enum sf_kind kind_of(u64 id)
+{
+	SF_UNROLL
+	for (u32 kind = 0; kind < SF_KINDS; kind++)
+		if (sf_kind_table[kind].id == id)
+			return kind;
+	return SF_KINDS;
+}
+
+/* The compiler makes a constant of it. */
+static sf_always_inline u64 known_bits(void)
+{
+	u64 has = SF_HAS_FLAGS | SF_HAS_BRANCHES | SF_HAS_SRCLINE;
+
+	SF_UNROLL
+	for (u32 id = 0; id < SF_FIELDS; id++)
+		has |= sf_field_table[id].needs;
+	return has;
+}
+
+u64 sf_dat_known_fields(void)
+{
+	return known_bits();
+}
+
+static sf_always_inline int get_head(struct sf_dat_decoder *decoder, const u8 *head, bool swap,
+				     struct sf_record *record)
 {
 	u64 event = sf_dat_load(head + SF_DAT_EVENT, 8, swap) - SF_DAT_BASE;
-	u64 kind = sf_dat_load(head + SF_DAT_COMMON_TYPE, 2, swap) - SF_DAT_TYPE(0);
+	enum sf_kind kind = kind_of(sf_dat_load(head + SF_DAT_COMMON_TYPE, 2, swap));
 	u32 frame = sf_dat_load(head + SF_DAT_FRAME, 4, swap);
 	struct sf_values *v = &record->v;
 
-	if (kind >= SF_DAT_KINDS)
+	if (kind == SF_KINDS)
 		return SF_DAT_UNKNOWN;
 	record->kind = kind;
 	record->event = event < decoder->entries.count ? decoder->entries.at[event].event : NULL;
 	if (sf_unlikely(!record->event))
 		return word_at(decoder, event) ? SF_DAT_UNKNOWN : -EBADMSG;
 	record->flags = sf_dat_load(head + SF_DAT_FLAGS, 4, swap);
-	v->has = sf_dat_load(head + SF_DAT_HAS, 8, swap) & KNOWN;
+	v->has = sf_dat_load(head + SF_DAT_HAS, 8, swap) & known_bits();
 	v->ip = sf_dat_load(head + SF_DAT_IP, 8, swap);
 	v->mode = sf_min(head[SF_DAT_MODE], SF_MODE_OTHER);
 	memcpy(v->comm, head + SF_DAT_COMM, SF_COMM_LEN);
@@ -356,18 +400,18 @@ static void settle(struct sf_dat_decoder *decoder, struct sf_record *record)
 		v->mem = decode_mem(decoder, v->data_src);
 }
 
-SF_DAT_INLINE int get_record(struct sf_dat_decoder *decoder, const u8 *head, size_t size, bool swap,
-			     struct sf_record *record)
+static sf_always_inline int get_record(struct sf_dat_decoder *decoder, const u8 *head, size_t size,
+				       bool swap, struct sf_record *record)
 {
 	int ret = size < SF_DAT_HEAD_SIZE ? -EBADMSG : get_head(decoder, head, swap, record);
 	size_t tail = ret ? 0 : sf_dat_load(head + SF_DAT_TAIL, 2, swap);
 
 	if (ret || tail > size)
 		return ret ? ret : -EBADMSG;
-	if (!(record->kind == SF_KIND_SAMPLE && !swap ?
-		      get_fields(head, tail, SF_DAT_SAMPLE_LAYOUT, false, record) :
-		      get_fields(head, tail, sf_dat_layouts[record->kind], swap, record)))
+	if (!get_sample_fields(head, tail, swap, record) && !get_fields(head, tail, swap, record))
 		return -EBADMSG;
+	if (record->kind == SF_KIND_POWER && !sf_power_layout(record->power.type))
+		return SF_DAT_UNKNOWN;
 	return get_tail(decoder, head + tail, size - tail, record) ? 0 : -EBADMSG;
 }
 

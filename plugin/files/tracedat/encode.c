@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "files/tracedat/encode.h"
 
+#include "model/tables.h"
 #include "print/tracepoint.h"
 
 #define VARINT_MAX 10UL
@@ -291,17 +292,15 @@ static u8 *put_evds(u8 *to, const struct sf_record *record)
 	return end_list(list, to);
 }
 
-SF_DAT_INLINE u64 value_of(const struct sf_record *record, const struct sf_dat_field *field)
-{
-	return sf_dat_load((const char *)record + field->member, field->size, false);
-}
-
 static u8 *put_values(u8 *to, const struct sf_record *record, u64 which)
 {
-	for (u32 i = 0; i < sf_dat_values.nr_fields; i++)
-		if (which & sf_dat_values.fields[i].has)
-			to = put_number(to, SF_DAT_TAG_VALUES + 2 * i,
-					value_of(record, &sf_dat_values.fields[i]));
+	SF_UNROLL
+	for (u32 id = 0; id < SF_FIELDS; id++) {
+		const struct sf_field *field = &sf_field_table[id];
+
+		if (field->tag && which & field->needs)
+			to = put_number(to, field->tag, sf_field_load(field, record));
+	}
 	return to;
 }
 
@@ -344,8 +343,8 @@ static u8 *put_tail(struct sf_dat_encoder *encoder, u8 *to, const struct sf_reco
 	return put_items_of_kind(encoder, to, record);
 }
 
-SF_DAT_INLINE void put_head(struct sf_dat_encoder *encoder, u8 *head,
-			    const struct sf_record *record, bool swap)
+static sf_always_inline void put_head(struct sf_dat_encoder *encoder, u8 *head,
+				      const struct sf_record *record, bool swap)
 {
 	const struct sf_frame *frame = sf_record_has(record, SF_HAS_FRAME) ? record->frame : NULL;
 	u32 event = sf_dat_event_entry(encoder, record->event);
@@ -355,7 +354,7 @@ SF_DAT_INLINE void put_head(struct sf_dat_encoder *encoder, u8 *head,
 	u64 has = v->has;
 
 	memset(head, 0, SF_DAT_HEAD_SIZE);
-	sf_dat_store(head + SF_DAT_COMMON_TYPE, SF_DAT_TYPE(record->kind), 2, swap);
+	sf_dat_store(head + SF_DAT_COMMON_TYPE, sf_kinds[record->kind].id, 2, swap);
 	sf_dat_store(head + SF_DAT_COMMON_PID, has & SF_HAS_TID ? v->tid : (u32)-1, 4, swap);
 	sf_dat_store(head + SF_DAT_EVENT, SF_DAT_BASE + event, 8, swap);
 	sf_dat_store(head + SF_DAT_HAS, has, 8, swap);
@@ -370,25 +369,13 @@ SF_DAT_INLINE void put_head(struct sf_dat_encoder *encoder, u8 *head,
 }
 
 /* Takes what it stores out of *@left. */
-SF_DAT_INLINE u8 *put_fixed(struct sf_dat_encoder *encoder, u8 *head,
-			    const struct sf_record *record, struct sf_dat_layout layout, bool swap,
-			    u64 *left)
+static sf_always_inline u8 *put_field(u8 *to, const struct sf_field *field,
+				      const struct sf_record *record, bool swap, u64 *left)
 {
-	u8 *to = head + SF_DAT_HEAD_SIZE;
-	u64 lacks = ~record->v.has;
-
-	put_head(encoder, head, record, swap);
-#pragma GCC unroll 16
-	for (u32 i = 0; i < layout.nr_fields; i++) {
-		const struct sf_dat_field field = layout.fields[i];
-
-		*left &= ~field.has;
-		sf_dat_store(to, field.has & lacks ? 0 : value_of(record, &field), field.size,
-			     swap);
-		to += field.size;
-	}
-	sf_dat_store(head + SF_DAT_TAIL, to - head, 2, swap);
-	return to;
+	*left &= ~field->needs;
+	sf_dat_store(to, sf_record_has(record, field->needs) ? sf_field_load(field, record) : 0,
+		     field->size, swap);
+	return to + field->size;
 }
 
 static u8 *pad(const u8 *start, u8 *end)
@@ -400,13 +387,21 @@ static u8 *pad(const u8 *start, u8 *end)
 static u8 *put_record(struct sf_dat_encoder *encoder, u8 *head, const struct sf_record *record,
 		      u64 left)
 {
-	u8 *to;
+	const struct sf_field_list *sample = &sf_kind_table[SF_KIND_SAMPLE].fixed;
+	const struct sf_field_list *fixed = &sf_kinds[record->kind].fixed;
+	u8 *to = head + SF_DAT_HEAD_SIZE;
 
-	if (record->kind == SF_KIND_SAMPLE && !encoder->swap)
-		to = put_fixed(encoder, head, record, SF_DAT_SAMPLE_LAYOUT, false, &left);
-	else
-		to = put_fixed(encoder, head, record, sf_dat_layouts[record->kind], encoder->swap,
-			       &left);
+	if (record->kind == SF_KIND_SAMPLE && !encoder->swap) {
+		put_head(encoder, head, record, false);
+		SF_UNROLL
+		for (u32 i = 0; i < sample->count; i++)
+			to = put_field(to, &sf_field_table[sample->at[i]], record, false, &left);
+	} else {
+		put_head(encoder, head, record, encoder->swap);
+		for (u32 i = 0; i < fixed->count; i++)
+			to = put_field(to, &sf_fields[fixed->at[i]], record, encoder->swap, &left);
+	}
+	sf_dat_store(head + SF_DAT_TAIL, to - head, 2, encoder->swap);
 	return pad(head, put_tail(encoder, to, record, left));
 }
 

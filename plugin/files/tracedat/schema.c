@@ -3,108 +3,16 @@
 
 #include <ctype.h>
 
-#include "pt-names.h"
+#include "model/shape.h"
+#include "model/tables.h"
 #include "utf8.h"
-
-#define OWN(kind, name) SF_DAT_FIELD(#name, kind.name, 0, 0, DECIMAL)
-#define LAYOUT(fields)                     \
-	{                                  \
-		fields, ARRAY_SIZE(fields) \
-	}
 
 /* libtraceevent ends a name at a space, so a space is written as one that does not break. */
 #define NO_BREAK_SPACE "\302\240"
 
-static const struct sf_dat_field offcpu_fields[] = {
-	SF_DAT_VALUE(duration, DURATION, DECIMAL),
-	SF_DAT_VALUE(runnable, RUNNABLE, DECIMAL),
-	SF_DAT_FIELD("waker_pid", wait.waker.pid, SF_HAS_WAKER, 0, HIDDEN),
-	SF_DAT_FIELD("waker_tid", wait.waker.tid, SF_HAS_WAKER, 0, DECIMAL),
-	SF_DAT_FIELD("waker_interrupt", wait.waker.interrupt, SF_HAS_WAKER, 1, HIDDEN),
-	SF_DAT_VALUE(state, STATE, HIDDEN),
-	SF_DAT_FIELD("cut", wait.cut, 0, SF_CUT_START | SF_CUT_END, UNLESS_0),
-};
-
-static const struct sf_dat_field evt_fields[] = {
-	SF_DAT_VALUE(evt_type, EVT_TYPE, HIDDEN),
-	SF_DAT_VALUE(vector, VECTOR, DECIMAL),
-};
-
-static const struct sf_dat_field iflag_fields[] = {
-	SF_DAT_VALUE(iflag, IFLAG, DECIMAL),
-	SF_DAT_FIELD("via_branch", iflag.via_branch, 0, 1, DECIMAL),
-};
-
-static const struct sf_dat_field branch_fields[] = {
-	SF_DAT_VALUE(addr, ADDR, HEX),
-};
-
-static const struct sf_dat_field ptwrite_fields[] = {
-	SF_DAT_FIELD("payload", ptwrite.payload, 0, 0, HEX),
-};
-
-static const struct sf_dat_field power_fields[] = {
-	SF_DAT_FIELD("payload", power.payload, 0, 0, HEX),
-	SF_DAT_FIELD("power_type", power.type, 0, SF_POWER_PSB, HIDDEN),
-};
-
-static const struct sf_dat_field gap_fields[] = {
-	SF_DAT_FIELD("count", gap.count, 0, 0, UNLESS_0),
-	SF_DAT_FIELD("reason", gap.reason, 0, SF_GAP_DECODE_ERROR, HIDDEN),
-	SF_DAT_FIELD("estimate", gap.estimate, 0, 1, UNLESS_0),
-};
-
-static const struct sf_dat_field tally_fields[] = {
-	OWN(tally, filtered),
-	SF_DAT_FIELD("duration", tally.duration, 0, 0, UNLESS_0),
-};
-
-static const struct sf_dat_field thread_fields[] = {
-	OWN(thread, start),   OWN(thread, running), OWN(thread, runnable),
-	OWN(thread, blocked), OWN(thread, waits),
-};
-
-const struct sf_dat_layout sf_dat_layouts[SF_DAT_KINDS] = {
-	[SF_KIND_SAMPLE] = LAYOUT(sf_dat_sample_fields),
-	[SF_KIND_OFFCPU] = LAYOUT(offcpu_fields),
-	[SF_KIND_EVT] = LAYOUT(evt_fields),
-	[SF_KIND_IFLAG] = LAYOUT(iflag_fields),
-	[SF_KIND_BRANCH] = LAYOUT(branch_fields),
-	[SF_KIND_PTWRITE] = LAYOUT(ptwrite_fields),
-	[SF_KIND_POWER] = LAYOUT(power_fields),
-	[SF_KIND_GAP] = LAYOUT(gap_fields),
-	[SF_KIND_TALLY] = LAYOUT(tally_fields),
-	[SF_KIND_THREAD] = LAYOUT(thread_fields),
-};
-
-static const struct sf_dat_field tail_values[] = {
-	SF_DAT_VALUE(addr, ADDR, HIDDEN),
-	SF_DAT_VALUE(phys_addr, PHYS_ADDR, HIDDEN),
-	SF_DAT_VALUE(period, PERIOD, HIDDEN),
-	SF_DAT_VALUE(id, ID, HIDDEN),
-	SF_DAT_VALUE(txn, TXN, HIDDEN),
-	SF_DAT_VALUE(weight, WEIGHT, HIDDEN),
-	SF_DAT_VALUE(weight2, WEIGHTS, HIDDEN),
-	SF_DAT_VALUE(weight3, WEIGHTS, HIDDEN),
-	SF_DAT_VALUE(data_src, DATA_SRC, HIDDEN),
-	SF_DAT_VALUE(code_pgsz, CODE_PGSZ, HIDDEN),
-	SF_DAT_VALUE(data_pgsz, DATA_PGSZ, HIDDEN),
-	SF_DAT_VALUE(cgroup, CGROUP, HIDDEN),
-	SF_DAT_VALUE(uid, UID, HIDDEN),
-	SF_DAT_VALUE(gid, UID, HIDDEN),
-	SF_DAT_VALUE(duration, DURATION, HIDDEN),
-	SF_DAT_VALUE(runnable, RUNNABLE, HIDDEN),
-	SF_DAT_VALUE(state, STATE, HIDDEN),
-	SF_DAT_VALUE(evt_type, EVT_TYPE, HIDDEN),
-	SF_DAT_VALUE(vector, VECTOR, HIDDEN),
-	SF_DAT_VALUE(iflag, IFLAG, HIDDEN),
-};
-
-const struct sf_dat_layout sf_dat_values = LAYOUT(tail_values);
-
 int sf_dat_kind(const char *name)
 {
-	for (int kind = 0; kind < SF_DAT_KINDS; kind++)
+	for (int kind = 0; kind < SF_KINDS; kind++)
 		if (!strcmp(name, sf_kind_name(kind)))
 			return kind;
 	return -1;
@@ -116,7 +24,7 @@ static void declare(struct sf_out *out, const char *what, size_t offset, size_t 
 		      !strncmp(what, "int ", 4));
 }
 
-static void declare_fields(struct sf_out *out, const struct sf_dat_layout *layout)
+static void declare_fields(struct sf_out *out, const struct sf_field_list *fixed)
 {
 	size_t offset = SF_DAT_HEAD_SIZE;
 
@@ -136,8 +44,8 @@ static void declare_fields(struct sf_out *out, const struct sf_dat_layout *layou
 	declare(out, "u32 flags", SF_DAT_FLAGS, 4);
 	declare(out, "u16 tail", SF_DAT_TAIL, 2);
 	declare(out, "u8 mode", SF_DAT_MODE, 1);
-	for (u32 i = 0; i < layout->nr_fields; i++) {
-		const struct sf_dat_field *field = &layout->fields[i];
+	for (u32 i = 0; i < fixed->count; i++) {
+		const struct sf_field *field = &sf_fields[fixed->at[i]];
 		char what[64];
 
 		snprintf(what, sizeof(what), "u%d %s", field->size * 8, field->name);
@@ -153,15 +61,15 @@ struct print_format {
 };
 
 /* An absent value is stored as 0, which prints as nothing when the precision is 0 too. */
-static void print_field(struct print_format *format, const struct sf_dat_field *field)
+static void print_field(struct print_format *format, const struct sf_field *field)
 {
-	bool hex = field->style == SF_DAT_HEX;
+	bool hex = field->shape == SF_AS_HEX;
 	char test[64] = "1";
 
-	if (field->style == SF_DAT_UNLESS_0)
+	if (field->sparse)
 		snprintf(test, sizeof(test), "REC->%s", field->name);
-	else if (field->has)
-		snprintf(test, sizeof(test), "(REC->has & 0x%llx)", field->has);
+	else if (field->needs)
+		snprintf(test, sizeof(test), "(REC->has & 0x%llx)", field->needs);
 	if (strcmp(test, "1") != 0) {
 		sf_out_printf(&format->text, "%%s%%.*ll%c", hex ? 'x' : 'u');
 		sf_out_printf(&format->args, ", %s ? \" %s=%s\" : \"\", %s ? 1 : 0", test,
@@ -182,47 +90,39 @@ static void print_state(struct print_format *format)
 	sf_out_char(&format->args, ')');
 }
 
-static const char *power_name(unsigned int type)
+/* The word for each of the first @count values of a field. */
+static void print_words(struct print_format *format, enum sf_field_id id, unsigned int count)
 {
-	return sf_power_layout(type)->name;
-}
+	const struct sf_field *field = &sf_fields[id];
 
-static const char *gap_name(unsigned int reason)
-{
-	return sf_gap_reason_name(reason);
-}
-
-static void print_words(struct print_format *format, const char *name, unsigned int count,
-			const char *(*word)(unsigned int))
-{
 	sf_out_str(&format->text, " %s");
-	sf_out_printf(&format->args, ", __print_symbolic(REC->%s", name);
+	sf_out_printf(&format->args, ", __print_symbolic(REC->%s", field->name);
 	for (unsigned int i = 0; i < count; i++)
-		sf_out_printf(&format->args, ", { %u, \"%s\" }", i, word(i));
+		sf_out_printf(&format->args, ", { %u, \"%s\" }", i,
+			      sf_shape_word(field, &(struct sf_record){ 0 }, i));
 	sf_out_char(&format->args, ')');
 }
 
 static void compose(struct print_format *format, enum sf_kind kind)
 {
-	static const struct sf_dat_field ip = SF_DAT_VALUE(ip, IP, HEX);
-	const struct sf_dat_layout *layout = &sf_dat_layouts[kind];
+	const struct sf_field_list *fixed = &sf_kinds[kind].fixed;
 
 	sf_out_str(&format->text, "%ps");
 	sf_out_str(&format->args, ", REC->event");
 	if (kind == SF_KIND_EVT)
-		print_words(format, "evt_type", SF_CFE_SYSCALL + 1, sf_cfe_name);
+		print_words(format, FIELD_EVT_TYPE, SF_CFE_SYSCALL + 1);
 	else if (kind == SF_KIND_POWER)
-		print_words(format, "power_type", SF_POWER_TYPES, power_name);
+		print_words(format, FIELD_POWER_TYPE, SF_POWER_TYPES);
 	else if (kind == SF_KIND_GAP)
-		print_words(format, "reason", SF_GAP_DECODE_ERROR + 1, gap_name);
+		print_words(format, FIELD_REASON, SF_GAP_REASONS);
 	if (sf_kind_is_data(kind)) {
 		sf_out_str(&format->text, " %ps");
 		sf_out_str(&format->args, ", REC->sym");
-		print_field(format, &ip);
+		print_field(format, &sf_fields[FIELD_IP]);
 	}
-	for (u32 i = 0; i < layout->nr_fields; i++)
-		if (layout->fields[i].style)
-			print_field(format, &layout->fields[i]);
+	for (u32 i = 0; i < fixed->count; i++)
+		if (!sf_fields[fixed->at[i]].hidden)
+			print_field(format, &sf_fields[fixed->at[i]]);
 	if (kind == SF_KIND_OFFCPU)
 		print_state(format);
 }
@@ -231,8 +131,8 @@ void sf_dat_describe(struct sf_out *out, enum sf_kind kind)
 {
 	struct print_format format;
 
-	sf_out_printf(out, "name: %s\nID: %d\nformat:\n", sf_kind_name(kind), SF_DAT_TYPE(kind));
-	declare_fields(out, &sf_dat_layouts[kind]);
+	sf_out_printf(out, "name: %s\nID: %d\nformat:\n", sf_kind_name(kind), sf_kinds[kind].id);
+	declare_fields(out, &sf_kinds[kind].fixed);
 	sf_out_init(&format.text, SF_OUT_MEMORY);
 	sf_out_init(&format.args, SF_OUT_MEMORY);
 	compose(&format, kind);

@@ -1,21 +1,19 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /*
  * The layout of our records, as trace-cmd-sample-filter.dat(5) describes it. Every number here is
- * in users' files: never change one, and add new fields, tags and kinds at the end.
+ * in users' files: never change one. The fields of each kind are in model/tables.h.
  */
 #ifndef SF_TRACEDAT_SCHEMA_H
 #define SF_TRACEDAT_SCHEMA_H
 
 #include "base/cursor.h"
 #include "base/out.h"
-#include "model/session.h"
+#include "model/fields.h"
 
 #define SF_DAT_FORMAT 1
 #define SF_DAT_SYSTEM "sample_filter"
 
-/* Our events are numbered from 1 by kind, and tracepoints are renumbered to follow them. */
-#define SF_DAT_KINDS		(SF_KIND_THREAD + 1)
-#define SF_DAT_TYPE(kind)	((kind) + 1)
+/* Our events have the id of their kind, and tracepoints are renumbered to follow them. */
 #define SF_DAT_FIRST_TRACEPOINT 64
 
 /*
@@ -67,71 +65,11 @@ enum sf_dat_tag {
 	SF_DAT_TAG_WAKER_STACK = 11,
 	SF_DAT_TAG_DETAIL = 12,
 	SF_DAT_TAG_EVDS = 13,
-	SF_DAT_TAG_VALUES = 32, /* plus twice an index into sf_dat_values */
+	/* From 32 on they are the tags of fields. */
 };
 
 /* Raw data starts with its enum sf_raw_kind, plus this if the CPU's IBS has errata. */
 #define SF_DAT_RAW_ERRATA 16
-
-/* How a field looks without the formatter plugin. */
-enum sf_dat_style {
-	SF_DAT_HIDDEN,
-	SF_DAT_DECIMAL,
-	SF_DAT_HEX,
-	SF_DAT_UNLESS_0,
-};
-
-/* A number in struct sf_record. */
-struct sf_dat_field {
-	const char *name;
-	u64 has; /* 0 if every record of its kind has it */
-	u16 member;
-	u8 size;
-	u8 max; /* for an enum or a bool; else 0 */
-	enum sf_dat_style style;
-};
-
-#define SF_DAT_FIELD(name, member, has, max, style)                                  \
-	{                                                                            \
-		name, has, offsetof(struct sf_record, member),                       \
-			sizeof(((struct sf_record *)0)->member), max, SF_DAT_##style \
-	}
-#define SF_DAT_VALUE(name, has, style) SF_DAT_FIELD(#name, v.name, SF_HAS_##has, 0, style)
-#define SF_DAT_MEM(name)	       SF_DAT_FIELD("mem_" #name, v.mem.name, SF_HAS_DATA_SRC, 0, HIDDEN)
-
-/* Samples are most records. With their table in sight, the compiler unrolls the loops over it. */
-static const struct sf_dat_field sf_dat_sample_fields[] = {
-	SF_DAT_VALUE(addr, ADDR, HEX),
-	SF_DAT_VALUE(period, PERIOD, DECIMAL),
-	SF_DAT_VALUE(weight, WEIGHT, DECIMAL),
-	SF_DAT_VALUE(phys_addr, PHYS_ADDR, HEX),
-	SF_DAT_VALUE(data_src, DATA_SRC, HEX),
-	SF_DAT_MEM(op),
-	SF_DAT_MEM(lvl),
-	SF_DAT_MEM(remote),
-	SF_DAT_MEM(snoop),
-	SF_DAT_MEM(dtlb),
-	SF_DAT_MEM(lock),
-	SF_DAT_MEM(blk),
-	SF_DAT_MEM(hops),
-	SF_DAT_VALUE(weight2, WEIGHTS, HIDDEN),
-	SF_DAT_VALUE(weight3, WEIGHTS, HIDDEN),
-};
-
-/* What follows the head, in order and without padding. */
-struct sf_dat_layout {
-	const struct sf_dat_field *fields;
-	u32 nr_fields;
-};
-
-extern const struct sf_dat_layout sf_dat_layouts[SF_DAT_KINDS];
-
-#define SF_DAT_SAMPLE_LAYOUT \
-	((struct sf_dat_layout){ sf_dat_sample_fields, ARRAY_SIZE(sf_dat_sample_fields) })
-#define SF_DAT_INLINE static inline __attribute__((always_inline))
-
-/* The values that go into the tail when the record's kind has no field for them. */
-extern const struct sf_dat_layout sf_dat_values;
 
 /* Appends the text of the tracefs "format" file for @kind. */
 void sf_dat_describe(struct sf_out *out, enum sf_kind kind);
@@ -149,7 +87,7 @@ static inline bool sf_dat_swaps(bool big_endian)
 }
 
 /* Reads and writes a number of 1, 2, 4 or 8 bytes at any alignment. */
-SF_DAT_INLINE u64 sf_dat_load(const void *from, size_t size, bool swap)
+static sf_always_inline u64 sf_dat_load(const void *from, size_t size, bool swap)
 {
 	struct sf_cursor cur = sf_cursor_over(from, size, 0, swap);
 
@@ -160,7 +98,7 @@ SF_DAT_INLINE u64 sf_dat_load(const void *from, size_t size, bool swap)
 	return size == 2 ? sf_cursor_u16(&cur) : sf_cursor_u8(&cur);
 }
 
-SF_DAT_INLINE void sf_dat_store(void *to, u64 value, size_t size, bool swap)
+static sf_always_inline void sf_dat_store(void *to, u64 value, size_t size, bool swap)
 {
 	if (size == 8)
 		memcpy(to, &(u64){ swap ? bswap_64(value) : value }, 8);

@@ -131,8 +131,8 @@ static void put_event_formats(struct writer *writer, struct bytes *to)
 	}
 	put(to, 1 + systems.count, 4);
 	put_string(to, SF_DAT_SYSTEM);
-	put(to, SF_DAT_KINDS, 4);
-	for (int kind = 0; kind < SF_DAT_KINDS; kind++) {
+	put(to, SF_KINDS, 4);
+	for (int kind = 0; kind < SF_KINDS; kind++) {
 		struct sf_out text = { .fd = SF_OUT_MEMORY };
 
 		sf_dat_describe(&text, kind);

@@ -14,7 +14,7 @@ struct sf_keys {
 	enum sf_grain grain;
 };
 
-/* What perf report and perf mem report call them. */
+/* More of perf report's names, beside each field's sort_key. */
 static const struct {
 	const char *theirs;
 	const char *ours;
@@ -23,20 +23,9 @@ static const struct {
 	{ "function", "sym" },
 	{ "thread", "task" },
 	{ "tgid", "pid" },
-	{ "mem", "mem_lvl" },
-	{ "tlb", "mem_dtlb" },
-	{ "snoop", "mem_snoop" },
-	{ "locked", "mem_lock" },
-	{ "blocked", "mem_blk" },
 	{ "symbol_daddr", "data_sym" },
-	{ "dso_daddr", "mapping" },
-	{ "phys_daddr", "phys_addr" },
 	{ "dcacheline", "cacheline" },
-	{ "data_page_size", "data_pgsz" },
-	{ "code_page_size", "code_pgsz" },
-	{ "local_weight", "weight" },
 	{ "local_ins_lat", "ins_lat" },
-	{ "transaction", "txn" },
 };
 
 static const struct {
@@ -54,6 +43,9 @@ static const char *our_name(const char *typed)
 	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++)
 		if (!strcasecmp(typed, synonyms[i].theirs))
 			return synonyms[i].ours;
+	for (size_t i = 0; i < sf_nr_fields; i++)
+		if (sf_fields[i].sort_key && !strcasecmp(typed, sf_fields[i].sort_key))
+			return sf_fields[i].name;
 	return typed;
 }
 
@@ -76,6 +68,9 @@ static int refuse_unknown(const struct sf_session *session, const char *typed, s
 		*sf_vec_add(&names) = sf_key_kinds[i].name;
 	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++)
 		*sf_vec_add(&names) = synonyms[i].theirs;
+	for (size_t i = 0; i < sf_nr_fields; i++)
+		if (sf_fields[i].sort_key)
+			*sf_vec_add(&names) = sf_fields[i].sort_key;
 	for (size_t i = 0; i <= session->events.count; i++) {
 		nearest = sf_field_suggest(i ? session->events.at[i - 1] : NULL, typed);
 		if (nearest)

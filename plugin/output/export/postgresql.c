@@ -60,7 +60,7 @@ static int send_batch(struct server *server, enum sf_sql_table_id id, struct sf_
 {
 	struct sf_out *batch = &server->batches[id];
 	sf_cleanup(PQclear) PGresult *result = NULL;
-	int ret = start_copy(server, &sf_sql_tables[id], err);
+	int ret = start_copy(server, sf_sql_table(id), err);
 
 	if (ret)
 		return ret;
@@ -91,7 +91,7 @@ static int insert(struct sf_sql_db *db, enum sf_sql_table_id id, const struct sf
 		  struct sf_error *err)
 {
 	struct server *server = container_of(db, struct server, db);
-	const struct sf_sql_table *table = &sf_sql_tables[id];
+	const struct sf_sql_table *table = sf_sql_table(id);
 	struct sf_out *batch = &server->batches[id];
 
 	for (size_t i = 0; i < table->nr_columns; i++) {

@@ -45,7 +45,7 @@ void sf_sql_bytes(struct sf_sql_row *row, const char *text, size_t len)
 
 void sf_sql_insert(struct sf_sql_row *row, enum sf_sql_table_id table)
 {
-	assert(row->count == sf_sql_tables[table].nr_columns);
+	assert(row->count == sf_sql_table(table)->nr_columns);
 	if (!row->error)
 		row->error = row->db->insert(row->db, table, row->values, &row->err);
 	row->count = 0;

@@ -2,24 +2,22 @@
 /* What has been released here never changes: a later version may only add. */
 #include "output/export/sql-schema.h"
 
+#include "model/shape.h"
+
 /* clang-format off */
 #define SMALL(name)  { #name, SF_SQL_INT32 }
 #define NUMBER(name) { #name, SF_SQL_INT64 }
 #define TEXT(name)   { #name, SF_SQL_TEXT }
-#define JSON(name)   { #name, SF_SQL_JSON }
 
 #define ROW    NUMBER(id), NUMBER(recording_id)
-#define RECORD ROW, NUMBER(event_id), NUMBER(time), SMALL(cpu), SMALL(pid), SMALL(tid), TEXT(comm)
-#define PLACE  NUMBER(ip), NUMBER(frame_id), NUMBER(stack_id)
-#define OWNER  TEXT(process), NUMBER(uid), NUMBER(gid), TEXT(cgroup)
-#define FLAGS  SMALL(flags), TEXT(flag_letters)
 #define COUNTS NUMBER(kept), NUMBER(filtered), NUMBER(lost), NUMBER(lost_estimated), \
 	       NUMBER(throttled), NUMBER(filtered_duration)
 
 #define COLUMNS(...) ((const struct sf_sql_column[]){ __VA_ARGS__ })
 #define TABLE(name, key, ...) { #name, key, COLUMNS(__VA_ARGS__), ARRAY_SIZE(COLUMNS(__VA_ARGS__)) }
 
-const struct sf_sql_table sf_sql_tables[SF_SQL_TABLES] = {
+/* add_kind() fills in those of the records. */
+static struct sf_sql_table tables[SF_SQL_TABLES] = {
 	[SF_SQL_RECORDINGS] = TABLE(recordings, "id",
 		NUMBER(id), TEXT(origin), NUMBER(digest), TEXT(path), TEXT(hostname), TEXT(kernel),
 		TEXT(arch), TEXT(cpuid), TEXT(cmdline), TEXT(clock), SMALL(nr_cpus),
@@ -39,34 +37,8 @@ const struct sf_sql_table sf_sql_tables[SF_SQL_TABLES] = {
 		ROW, SMALL(depth), SMALL(truncated)),
 	[SF_SQL_STACK_FRAMES] = TABLE(stack_frames, "stack_id, depth",
 		NUMBER(stack_id), SMALL(depth), NUMBER(recording_id), NUMBER(frame_id)),
-	[SF_SQL_SAMPLES] = TABLE(samples, "id",
-		RECORD, PLACE, OWNER, FLAGS, TEXT(kind), TEXT(mode), NUMBER(period), NUMBER(addr),
-		NUMBER(phys_addr), NUMBER(target_frame_id), TEXT(mapping), TEXT(data_sym),
-		NUMBER(code_pgsz), NUMBER(data_pgsz), NUMBER(txn), NUMBER(weight), SMALL(weight2),
-		SMALL(weight3), NUMBER(data_src), TEXT(mem_op), TEXT(mem_lvl), TEXT(mem_remote),
-		TEXT(mem_snoop), TEXT(mem_dtlb), TEXT(mem_lock), TEXT(mem_blk), TEXT(mem_hops),
-		JSON(fields)),
-	[SF_SQL_OFFCPU] = TABLE(offcpu, "id",
-		RECORD, PLACE, OWNER, NUMBER(start), NUMBER(duration), NUMBER(runnable), TEXT(state),
-		TEXT(cut), SMALL(waker_pid), SMALL(waker_tid), TEXT(waker_comm),
-		SMALL(waker_interrupt), NUMBER(waker_stack_id)),
-	[SF_SQL_TRACE_EVENTS] = TABLE(trace_events, "id",
-		RECORD, JSON(fields)),
-	[SF_SQL_PT_EVT] = TABLE(pt_evt, "id",
-		RECORD, PLACE, FLAGS, TEXT(type), SMALL(vector), TEXT(vector_name)),
 	[SF_SQL_PT_EVD] = TABLE(pt_evd, "evt_id, ordinal",
 		NUMBER(evt_id), SMALL(ordinal), NUMBER(recording_id), TEXT(type), NUMBER(payload)),
-	[SF_SQL_PT_IFLAG] = TABLE(pt_iflag, "id",
-		RECORD, PLACE, FLAGS, SMALL(iflag), SMALL(via_branch)),
-	[SF_SQL_PT_PTWRITE] = TABLE(pt_ptwrite, "id",
-		RECORD, PLACE, FLAGS, NUMBER(payload)),
-	[SF_SQL_PT_POWER] = TABLE(pt_power, "id",
-		RECORD, TEXT(type), NUMBER(payload), JSON(fields)),
-	[SF_SQL_GAPS] = TABLE(gaps, "id",
-		RECORD, TEXT(reason), NUMBER(count), SMALL(estimate), TEXT(detail)),
-	[SF_SQL_THREAD_TIMES] = TABLE(thread_times, "id",
-		RECORD, NUMBER(start), NUMBER(running), NUMBER(runnable), NUMBER(blocked),
-		NUMBER(waits)),
 };
 
 /* In a view, {column} stands for the column in hexadecimal. Its record is always called r. */
@@ -126,6 +98,51 @@ static const struct {
 };
 /* clang-format on */
 
+static enum sf_sql_type type_of(const struct sf_field *field)
+{
+	if (field->shape == SF_AS_ARGS)
+		return SF_SQL_JSON;
+	if (sf_shape_is_text(field->shape))
+		return SF_SQL_TEXT;
+	if (field->small || field->shape == SF_AS_SIGNED || (field->size && field->size < 4))
+		return SF_SQL_INT32;
+	return SF_SQL_INT64;
+}
+
+enum sf_sql_table_id sf_sql_table_of(enum sf_kind kind)
+{
+	enum sf_kind first = 0;
+
+	while (!sf_kinds[first].table || strcmp(sf_kinds[first].table, sf_kinds[kind].table) != 0)
+		first++;
+	return SF_SQL_RECORDS + first;
+}
+
+static void add_kind(enum sf_kind kind)
+{
+	static const struct sf_sql_column first[] = { ROW, NUMBER(event_id) };
+	static struct sf_sql_column all[SF_KINDS][SF_SQL_MAX_COLUMNS];
+	const struct sf_field_list *list = &sf_kinds[kind].columns;
+	struct sf_sql_column *column = mempcpy(all[kind], first, sizeof(first));
+
+	for (u32 i = 0; i < list->count; i++) {
+		const struct sf_field *field = &sf_fields[list->at[i]];
+
+		*column++ = (struct sf_sql_column){ field->key ?: field->name, type_of(field) };
+	}
+	tables[SF_SQL_RECORDS + kind] =
+		(struct sf_sql_table){ sf_kinds[kind].table, "id", all[kind], column - all[kind] };
+}
+
+const struct sf_sql_table *sf_sql_table(enum sf_sql_table_id id)
+{
+	enum sf_kind kind = id - SF_SQL_RECORDS;
+
+	if (!tables[id].name && sf_kinds[kind].table && sf_sql_table_of(kind) == id)
+		add_kind(kind);
+	return &tables[id];
+}
+
 void sf_sql_print_columns(struct sf_out *out, const struct sf_sql_table *table)
 {
 	sf_out_str(out, table->name);
@@ -172,7 +189,8 @@ char *sf_sql_schema(const struct sf_sql_dialect *dialect)
 		      "INSERT INTO schema_version VALUES (%d);\n",
 		      SF_SQL_VERSION);
 	for (size_t i = 0; i < SF_SQL_TABLES; i++)
-		print_table(&out, &sf_sql_tables[i], dialect);
+		if (sf_sql_table(i)->name)
+			print_table(&out, sf_sql_table(i), dialect);
 	for (size_t i = 0; i < ARRAY_SIZE(views); i++)
 		print_view(&out, views[i].name, views[i].query, dialect);
 	sf_out_str(&out, "CREATE INDEX recordings_by_origin ON recordings (origin);\n"
@@ -180,8 +198,9 @@ char *sf_sql_schema(const struct sf_sql_dialect *dialect)
 	/* Foreign keys would do this too, but checking them costs more than the load itself. */
 	sf_out_str(&out, dialect->on_delete[0]);
 	for (size_t i = SF_SQL_RECORDINGS + 1; i < SF_SQL_TABLES; i++)
-		sf_out_printf(&out, "  DELETE FROM %s WHERE recording_id = OLD.id;\n",
-			      sf_sql_tables[i].name);
+		if (sf_sql_table(i)->name)
+			sf_out_printf(&out, "  DELETE FROM %s WHERE recording_id = OLD.id;\n",
+				      sf_sql_table(i)->name);
 	sf_out_printf(&out, "%s%s", dialect->on_delete[1], dialect->setup);
 	return sf_out_take(&out);
 }

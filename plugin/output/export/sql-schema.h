@@ -4,9 +4,10 @@
 #define SF_EXPORT_SQL_SCHEMA_H
 
 #include "base/out.h"
+#include "model/record.h"
 
 #define SF_SQL_VERSION	   1
-#define SF_SQL_MAX_COLUMNS 48
+#define SF_SQL_MAX_COLUMNS (3 + SF_MAX_LISTED)
 /* A row's id is its recording's id times this, plus a number of the loader's own. */
 #define SF_SQL_ID_RANGE 100000000000LL
 
@@ -19,17 +20,9 @@ enum sf_sql_table_id {
 	SF_SQL_INLINES,
 	SF_SQL_STACKS,
 	SF_SQL_STACK_FRAMES,
-	SF_SQL_SAMPLES,
-	SF_SQL_OFFCPU,
-	SF_SQL_TRACE_EVENTS,
-	SF_SQL_PT_EVT,
 	SF_SQL_PT_EVD,
-	SF_SQL_PT_IFLAG,
-	SF_SQL_PT_PTWRITE,
-	SF_SQL_PT_POWER,
-	SF_SQL_GAPS,
-	SF_SQL_THREAD_TIMES,
-	SF_SQL_TABLES,
+	SF_SQL_RECORDS, /* plus an enum sf_kind */
+	SF_SQL_TABLES = SF_SQL_RECORDS + SF_KINDS,
 };
 
 enum sf_sql_type {
@@ -52,7 +45,11 @@ struct sf_sql_table {
 	size_t nr_columns;
 };
 
-extern const struct sf_sql_table sf_sql_tables[SF_SQL_TABLES];
+/* Its name is NULL for a kind that has no table, or that shares an earlier kind's. */
+const struct sf_sql_table *sf_sql_table(enum sf_sql_table_id id);
+
+/* Where the rows of @kind go, which must have a table. */
+enum sf_sql_table_id sf_sql_table_of(enum sf_kind kind);
 
 /* Where the two databases spell things differently. */
 struct sf_sql_dialect {

@@ -89,7 +89,7 @@ static int insert(struct sf_sql_db *db, enum sf_sql_table_id id, const struct sf
 {
 	struct database *database = container_of(db, struct database, db);
 	struct inserter *inserter = &database->inserters[id];
-	const struct sf_sql_table *table = &sf_sql_tables[id];
+	const struct sf_sql_table *table = sf_sql_table(id);
 	int status = SQLITE_OK;
 	u64 bound = 0;
 

@@ -2,13 +2,14 @@
 #include "output/script/fields.h"
 
 #include "base/out.h"
+#include "model/tables.h"
 
-static const struct {
+static const struct column {
 	const char *name;
-	enum sf_script_field field;
+	u32 field;
 	u64 needs;
 	const char *option; /* of record, which gives it */
-} known_fields[] = {
+} columns[] = {
 	{ "comm", SF_F_COMM },
 	{ "pid", SF_F_PID },
 	{ "tid", SF_F_TID },
@@ -34,10 +35,21 @@ static const struct {
 	{ "dso", SF_F_DSO },
 	{ "srcline", SF_F_SRCLINE },
 	{ "brstack", SF_F_BRSTACK, SF_HAS_BRANCHES, "perf record -b" },
-	{ "phys_addr", SF_F_PHYS_ADDR, SF_HAS_PHYS_ADDR, "--phys-data" },
-	{ "data_page_size", SF_F_DATA_PGSZ, SF_HAS_DATA_PGSZ, "--data-page-size" },
-	{ "code_page_size", SF_F_CODE_PGSZ, SF_HAS_CODE_PGSZ, "--code-page-size" },
 };
+
+#define NR_COLUMNS (ARRAY_SIZE(columns) + sf_script_last.count)
+
+static struct column column_at(size_t index)
+{
+	const struct sf_field *field;
+
+	if (index < ARRAY_SIZE(columns))
+		return columns[index];
+	index -= ARRAY_SIZE(columns);
+	field = &sf_fields[sf_script_last.at[index]];
+	return (struct column){ field->script_field, SF_F_LAST << index, field->needs,
+				field->option };
+}
 
 /* A recording does not say which of perf's types a sampled event had. */
 static const struct {
@@ -50,17 +62,17 @@ static const struct {
 
 static int refuse_field(const char *name, struct sf_error *err)
 {
-	const char *names[ARRAY_SIZE(known_fields)], *nearest;
+	const char *names[ARRAY_SIZE(columns) + SF_MAX_LISTED], *nearest;
 	sf_cleanup(free) char *list = NULL;
 	struct sf_out out;
 
 	sf_out_init(&out, SF_OUT_MEMORY);
-	for (size_t i = 0; i < ARRAY_SIZE(known_fields); i++) {
-		names[i] = known_fields[i].name;
+	for (size_t i = 0; i < NR_COLUMNS; i++) {
+		names[i] = column_at(i).name;
 		sf_out_printf(&out, "%s%s", i ? ", " : "", names[i]);
 	}
 	list = sf_out_take(&out);
-	nearest = sf_nearest_word(name, names, ARRAY_SIZE(names));
+	nearest = sf_nearest_word(name, names, NR_COLUMNS);
 	if (nearest)
 		return sf_fail_usage(err, "-F has no field '%s'; did you mean %s?", name, nearest);
 	return sf_fail_usage(err, "-F has no field '%s'\n-F takes: %s", name, list);
@@ -68,9 +80,9 @@ static int refuse_field(const char *name, struct sf_error *err)
 
 static u32 find_field(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(known_fields); i++)
-		if (!strcasecmp(name, known_fields[i].name))
-			return known_fields[i].field;
+	for (size_t i = 0; i < NR_COLUMNS; i++)
+		if (!strcasecmp(name, column_at(i).name))
+			return column_at(i).field;
 	return 0;
 }
 
@@ -159,8 +171,8 @@ void sf_script_fields_check(const struct sf_script_fields fields[SF_SCRIPT_CLASS
 		asked |= fields[sf_script_class_of(*event)].added;
 		has |= (*event)->fields;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(known_fields); i++)
-		if (asked & known_fields[i].field && known_fields[i].needs & ~has)
-			sf_warn("no event here has %s; it is recorded with %s",
-				known_fields[i].name, known_fields[i].option);
+	for (size_t i = 0; i < NR_COLUMNS; i++)
+		if (asked & column_at(i).field && column_at(i).needs & ~has)
+			sf_warn("no event here has %s; it is recorded with %s", column_at(i).name,
+				column_at(i).option);
 }

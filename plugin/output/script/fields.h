@@ -32,9 +32,7 @@ enum sf_script_field {
 	SF_F_DSO = 1 << 22,
 	SF_F_SRCLINE = 1 << 23,
 	SF_F_BRSTACK = 1 << 24,
-	SF_F_PHYS_ADDR = 1 << 25,
-	SF_F_DATA_PGSZ = 1 << 26,
-	SF_F_CODE_PGSZ = 1 << 27,
+	SF_F_LAST = 1 << 25, /* the first of sf_script_last; the others have the bits above */
 };
 
 /* The fields that describe a place in code. */

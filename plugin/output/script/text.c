@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* Prints records in the columns of perf script, so that what parses those parses these. */
+#include "model/tables.h"
 #include "output/script/columns.h"
 #include "output/script/script.h"
 #include "output/script/snippets.h"
@@ -178,33 +179,31 @@ static void put_page_size(struct sf_out *out, u64 size)
 static void put_last_columns(struct sf_out *out, const struct style *style,
 			     const struct sf_record *record)
 {
-	const struct sf_values *v = &record->v;
-
 	if (style->fields & SF_F_BRSTACK)
 		sf_print_branches(out, record);
-	if (begin_column(out, style, SF_F_PHYS_ADDR, v->has & SF_HAS_PHYS_ADDR))
-		sf_column_hex(out, v->phys_addr);
-	if (begin_column(out, style, SF_F_DATA_PGSZ, v->has & SF_HAS_DATA_PGSZ))
-		put_page_size(out, v->data_pgsz);
-	if (begin_column(out, style, SF_F_CODE_PGSZ, v->has & SF_HAS_CODE_PGSZ))
-		put_page_size(out, v->code_pgsz);
+	for (u32 i = 0; style->fields >= SF_F_LAST && i < sf_script_last.count; i++) {
+		const struct sf_field *field = &sf_fields[sf_script_last.at[i]];
+		u64 value = sf_field_load(field, record);
+
+		if (!begin_column(out, style, SF_F_LAST << i, sf_record_has(record, field->needs)))
+			continue;
+		if (field->type == SF_TYPE_SIZE)
+			put_page_size(out, value);
+		else if (field->shape == SF_AS_HEX)
+			sf_column_hex(out, value);
+		else
+			sf_column_decimal(out, value, SF_COLUMN_WIDE - 1, ' ');
+	}
 }
 
 static void put_call(struct sf_out *out, u32 fields, const struct sf_frame *frame, u32 index)
 {
 	if (fields & SF_F_IP)
 		sf_column_hex(out, frame->ip);
-	if (fields & SF_F_SYM) {
-		sf_out_char(out, ' ');
-		sf_print_call(out, frame, index, fields & SF_F_SYMOFF);
-	}
-	if (index < frame->nr_inlines) {
-		sf_out_str(out, " (inlined)");
-	} else if (fields & SF_F_DSO) {
-		sf_out_str(out, " (");
-		sf_print_name(out, frame->dso);
-		sf_out_char(out, ')');
-	}
+	sf_print_frame(out, frame, index,
+		       (fields & SF_F_SYM ? SF_FRAME_SYM : 0) |
+			       (fields & SF_F_SYMOFF ? SF_FRAME_OFFSET : 0) |
+			       (fields & SF_F_DSO ? SF_FRAME_PATH : 0));
 }
 
 static void put_line(struct sf_out *out, u32 fields, const struct sf_frame *frame, u32 index)

@@ -3,6 +3,8 @@
 
 #include <time.h>
 
+#include "model/fields.h"
+
 #define DEFAULT_FREQ	   4000
 #define DEFAULT_STACK_SIZE 8192
 #define MIN_CLOCK_PERIOD   10000 /* nanoseconds */
@@ -21,41 +23,10 @@
 #define UNWIND_REGS 0ULL
 #endif
 
-static const struct {
-	u64 field;
-	u64 type;
-} sample_types[] = {
-	{ SF_HAS_ADDR, PERF_SAMPLE_ADDR },
-	{ SF_HAS_PHYS_ADDR, PERF_SAMPLE_PHYS_ADDR },
-	{ SF_HAS_ID, PERF_SAMPLE_ID },
-	{ SF_HAS_TXN, PERF_SAMPLE_TRANSACTION },
-	{ SF_HAS_WEIGHT, PERF_SAMPLE_WEIGHT },
-	{ SF_HAS_WEIGHTS, PERF_SAMPLE_WEIGHT_STRUCT },
-	{ SF_HAS_DATA_SRC, PERF_SAMPLE_DATA_SRC },
-	{ SF_HAS_CODE_PGSZ, PERF_SAMPLE_CODE_PAGE_SIZE },
-	{ SF_HAS_DATA_PGSZ, PERF_SAMPLE_DATA_PAGE_SIZE },
-	{ SF_HAS_CGROUP, PERF_SAMPLE_CGROUP },
-	{ SF_HAS_RAW, PERF_SAMPLE_RAW },
-};
-
-static u64 sample_type_of(u64 fields)
-{
-	u64 type = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(sample_types); i++)
-		if (fields & sample_types[i].field)
-			type |= sample_types[i].type;
-	return type & PERF_SAMPLE_WEIGHT_STRUCT ? type & ~(u64)PERF_SAMPLE_WEIGHT : type;
-}
-
 u64 sf_attrs_implied_fields(const struct sf_event_spec *spec)
 {
-	u64 fields = spec->class == SF_CLASS_TRACEPOINT ? SF_HAS_RAW : 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(sample_types); i++)
-		if (spec->attr.sample_type & sample_types[i].type)
-			fields |= sample_types[i].field;
-	return fields;
+	return sf_fields_of_sample_type(spec->attr.sample_type) |
+	       (spec->class == SF_CLASS_TRACEPOINT ? SF_HAS_RAW : 0);
 }
 
 static bool samples_each_by_default(const struct sf_event_plan *event)
@@ -168,12 +139,12 @@ int sf_attrs_finish(const struct sf_plan *plan, struct sf_event_plan *event, str
 		attr->wakeup_events = WAKEUP_SAMPLES;
 	if (sent) {
 		/* Newer kernels build all that the event asks for before the program runs. */
-		attr->sample_type = sample_type_of(event->config.reads & ~SF_HAS_CGROUP);
+		attr->sample_type = sf_fields_to_sample_type(event->config.reads & ~SF_HAS_CGROUP);
 		*layout = (struct perf_event_attr){ .sample_type = SF_MESSAGE_TYPE };
 		layout->freq = attr->freq;
 		layout->sample_period = attr->sample_period;
 	} else {
-		attr->sample_type = SF_SAMPLE_HEAD | sample_type_of(event->fields) |
+		attr->sample_type = SF_SAMPLE_HEAD | sf_fields_to_sample_type(event->fields) |
 				    (needs_period(event) ? PERF_SAMPLE_PERIOD : 0);
 		*layout = *attr;
 	}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "record/plan/plan.h"
 
+#include "model/tables.h"
 #include "perf/parse.h"
 #include "record/plan/attrs.h"
 
@@ -11,40 +12,16 @@
 #define FROM_REGISTERS 0
 #endif
 
-#define FROM_TASK   (SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_UID | SF_HAS_CGROUP)
-#define FROM_DRIVER (SF_HAS_ADDR | SF_HAS_TXN | SF_HAS_WEIGHT | SF_HAS_WEIGHTS | SF_HAS_DATA_SRC)
-#define PAGE_SIZES  (SF_HAS_CODE_PGSZ | SF_HAS_DATA_PGSZ)
-/* The kernel works these out as it prepares the sample, which old kernels do after the program. */
-#define PREPARED (SF_HAS_PHYS_ADDR | PAGE_SIZES)
-#define OF_WAITS (SF_HAS_DURATION | SF_HAS_RUNNABLE | SF_HAS_STATE)
+#define FROM_TASK   sf_fields_from(SF_FROM_TASK)
+#define FROM_DRIVER sf_fields_from(SF_FROM_DRIVER)
+#define PREPARED    sf_fields_from(SF_FROM_PAGE_TABLES)
+#define PAGE_SIZES  (PREPARED & ~SF_HAS_PHYS_ADDR)
+#define OF_WAITS    sf_fields_from(SF_FROM_WAIT)
 #define IN_EVERY_RECORD                                                                     \
 	(SF_HAS_TIME | SF_HAS_TID | SF_HAS_CPU | SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_IP | \
 	 SF_HAS_MODE | SF_HAS_FRAME | SF_HAS_PERIOD | OF_WAITS | SF_HAS_WAKER)
 
 #define SCHED_STAT "name: sched_stat_"
-
-#define WORDS_OF(first, last)                                                                    \
-	((2U << (offsetof(struct sf_values, last) + sizeof(((struct sf_values *)0)->last) - 1) / \
-			8) -                                                                     \
-	 (1U << offsetof(struct sf_values, first) / 8))
-
-/* Where each value that a program can send lies in struct sf_values. */
-static const struct {
-	u64 field;
-	u32 words;
-} value_words[] = {
-	{ SF_HAS_ADDR, WORDS_OF(addr, addr) },
-	{ SF_HAS_PERIOD, WORDS_OF(period, period) },
-	{ SF_HAS_TXN, WORDS_OF(txn, txn) },
-	{ SF_HAS_WEIGHT, WORDS_OF(weight, weight) },
-	{ SF_HAS_WEIGHTS, WORDS_OF(weight2, weight3) },
-	{ SF_HAS_DATA_SRC, WORDS_OF(data_src, data_src) },
-	{ SF_HAS_CGROUP, WORDS_OF(cgroup, cgroup) },
-	{ SF_HAS_COMM, WORDS_OF(comm, comm) },
-	{ SF_HAS_PROCESS, WORDS_OF(process, process) },
-	{ SF_HAS_TID, WORDS_OF(pid, tid) },
-	{ SF_HAS_UID, WORDS_OF(uid, gid) },
-};
 
 static const struct sf_event_spec side_band_spec = { .name = SF_SIDE_BAND };
 
@@ -134,13 +111,16 @@ static bool needs_own_sample(const struct sf_event_plan *event)
 	       (event->fields & (PREPARED | SF_HAS_ID | SF_HAS_RAW));
 }
 
+/* A bit for each 8 bytes of struct sf_values that hold has or one of @fields. */
 static u32 words_of(u64 fields)
 {
-	u32 words = WORDS_OF(has, has);
+	u32 words = 1;
 
-	for (size_t i = 0; i < ARRAY_SIZE(value_words); i++)
-		if (fields & value_words[i].field)
-			words |= value_words[i].words;
+	for (const struct sf_field *field = sf_fields; field < sf_fields + SF_FIELDS; field++)
+		/* The parts of data_src are decoded again from the word. */
+		if (field->needs & fields && field->size && field->shape != SF_AS_MEM)
+			words |= (2U << (field->offset + field->size - 1) / 8) -
+				 (1U << field->offset / 8);
 	return words;
 }
 

@@ -247,7 +247,7 @@ static void add_event(void)
 {
 	/* These clash with the numbers of our own events, and with the last there is. */
 	static const int ids[] = { 1, 65, 64, 65535 };
-	size_t index = session.events.count, probe = index - SF_DAT_KINDS;
+	size_t index = session.events.count, probe = index - SF_KINDS;
 	sf_cleanup(free) char *probe_name = sf_format("probe%zu", probe);
 	struct sf_event *event;
 
@@ -255,7 +255,7 @@ static void add_event(void)
 		event = add_probe(&session, probe_name, ids[probe],
 				  probe % 2 ? SF_KIND_SAMPLE : SF_KIND_TRACE);
 	} else {
-		event = sf_session_add_event(&session, text(), index % SF_DAT_KINDS);
+		event = sf_session_add_event(&session, text(), index % SF_KINDS);
 		event->raw = below(2) ? SF_RAW_OPAQUE : SF_RAW_IBS_OP + below(2);
 	}
 	event->fields = any();
@@ -412,7 +412,7 @@ static void write_file(char **argv)
 	check(sf_outfile_prepare(&file, argv[1], &error));
 	sink = sf_tracedat_create(&file, &session);
 	for (unsigned long i = 0; i < strtoul(argv[3], NULL, 0); i++) {
-		if (i % 10 == 0 && session.events.count < 2 * SF_DAT_KINDS)
+		if (i % 10 == 0 && session.events.count < 2 * SF_KINDS)
 			add_event();
 		write_record(sink, argv[6]);
 	}
