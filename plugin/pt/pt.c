@@ -2,6 +2,7 @@
 /* Merges the streams by time, and follows which task each CPU runs. */
 #include "pt/pt.h"
 
+#include "base/heap.h"
 #include "pt/flow.h"
 
 #define UNKNOWN	    ((u32)-1)
@@ -38,53 +39,19 @@ struct sf_pt {
 	struct sf_pt_output output;
 	struct sf_pt_code *code;
 	struct sf_map streams;		     /* by index */
-	SF_VEC(struct stream *) heap;	     /* those not idle, the first due first */
+	struct sf_heap heap;		     /* those not idle, by when they are due */
 	SF_VEC(struct task) running;	     /* by CPU */
 	SF_VEC(struct sf_pt_emitter) losses; /* that the kernel has reported since the last run */
 	u64 reached;			     /* everything before this time has been passed on */
 };
 
-static bool earlier(const struct stream *a, const struct stream *b)
-{
-	return a->due != b->due ? a->due < b->due : a->index < b->index;
-}
-
 static void wake(struct sf_pt *pt, struct stream *stream)
 {
-	size_t at = pt->heap.count;
-
 	if (stream->phase != IDLE)
 		return;
 	stream->phase = FETCH;
 	stream->due = 0;
-	sf_vec_add(&pt->heap);
-	for (; at && earlier(stream, pt->heap.at[(at - 1) / 2]); at = (at - 1) / 2)
-		pt->heap.at[at] = pt->heap.at[(at - 1) / 2];
-	pt->heap.at[at] = stream;
-}
-
-/* Of the two streams under @at in the heap, the one that is due first; or NULL. */
-static struct stream **first_child(struct sf_pt *pt, size_t at)
-{
-	size_t child = 2 * at + 1;
-
-	if (child >= pt->heap.count)
-		return NULL;
-	return &pt->heap.at[child + (child + 1 < pt->heap.count &&
-				     earlier(pt->heap.at[child + 1], pt->heap.at[child]))];
-}
-
-/* Puts the first stream back in its place, or takes it out if it is idle. */
-static void settle(struct sf_pt *pt)
-{
-	struct stream *stream = pt->heap.at[0], **child;
-	size_t at = 0;
-
-	if (stream->phase == IDLE)
-		stream = pt->heap.at[--pt->heap.count];
-	for (; (child = first_child(pt, at)) && earlier(*child, stream); at = child - pt->heap.at)
-		pt->heap.at[at] = *child;
-	pt->heap.at[at] = stream;
+	sf_heap_push(&pt->heap, stream->due, stream->index, stream);
 }
 
 static void find_task(struct sf_pt *pt, struct stream *stream)
@@ -165,12 +132,15 @@ int sf_pt_run(struct sf_pt *pt, u64 time, struct sf_sink *sink, struct sf_error 
 		sf_map_for_each(slot, &pt->streams)
 			wake(pt, slot->value);
 	while (!ret && pt->heap.count && (time || !pt->config.timed) &&
-	       pt->heap.at[0]->due <= until) {
-		struct stream **rival = first_child(pt, 0);
+	       pt->heap.at[0].time <= until) {
+		const struct sf_heap_entry *second = sf_heap_child(&pt->heap, 0);
+		struct stream *stream = pt->heap.at[0].stream;
 
-		ret = advance(pt, pt->heap.at[0], rival ? sf_min(until, (*rival)->due) : until,
-			      final, err);
-		settle(pt);
+		ret = advance(pt, stream, second ? sf_min(until, second->time) : until, final, err);
+		if (stream->phase == IDLE)
+			sf_heap_pop(&pt->heap);
+		else
+			sf_heap_advance(&pt->heap, stream->due);
 	}
 	if (!final)
 		pt->reached = sf_max(pt->reached, time);

@@ -2,6 +2,7 @@
 #include "files/perfdata/order.h"
 
 #include "base/file.h"
+#include "base/heap.h"
 
 #define BLOCK_SIZE (128 * 1024UL)
 /* Past this many blocks in memory, a block that fills up goes to the temporary file. */
@@ -30,24 +31,19 @@ struct block {
 
 /* Consecutive entries whose times never fall. */
 struct run {
-	u64 number;
 	u64 count;
 	struct block *block;
 	u32 pos;
 };
 
-struct head {
-	u64 time; /* of the run's first entry that is left */
-	struct run *run;
-};
-
 struct sf_perf_order {
 	struct block *last;
 	struct block *spent; /* the caller may still be looking at it */
-	struct head open;    /* being added to, and not yet in the heap */
+	struct run *open;    /* being added to, and not yet in the heap */
+	u64 open_from;
 	u64 open_until;
 	u64 runs;
-	SF_VEC(struct head) heap;
+	struct sf_heap heap; /* of runs, ranked in the order that they were added */
 	SF_VEC(u8 *) spare;
 	size_t resident;
 	int fd;
@@ -101,8 +97,8 @@ void sf_perf_order_free(struct sf_perf_order *order)
 		free(*bytes);
 	free(order->spare.at);
 	sf_vec_for_each(head, &order->heap)
-		free(head->run);
-	free(order->open.run);
+		free(head->stream);
+	free(order->open);
 	free(order->heap.at);
 	if (order->fd >= 0)
 		close(order->fd);
@@ -157,42 +153,18 @@ static void add_block(struct sf_perf_order *order)
 	give_memory(order, block);
 }
 
-static inline bool earlier(struct head a, struct head b)
-{
-	return a.time < b.time || (a.time == b.time && a.run->number < b.run->number);
-}
-
 static void close_run(struct sf_perf_order *order)
 {
-	size_t i = order->heap.count;
-
-	sf_vec_add(&order->heap);
-	for (; i && earlier(order->open, order->heap.at[(i - 1) / 2]); i = (i - 1) / 2)
-		order->heap.at[i] = order->heap.at[(i - 1) / 2];
-	order->heap.at[i] = order->open;
-	order->open.run = NULL;
+	sf_heap_push(&order->heap, order->open_from, order->runs++, sf_take(order->open));
 }
 
 static void open_run(struct sf_perf_order *order, u64 time)
 {
-	if (order->open.run)
+	if (order->open)
 		close_run(order);
-	order->open = (struct head){ time, sf_new(struct run) };
-	*order->open.run = (struct run){ order->runs++, 0, order->last, order->last->used };
-}
-
-static inline void replace_top(struct sf_perf_order *order, struct head head)
-{
-	struct head *heap = order->heap.at;
-	size_t i = 0, count = order->heap.count;
-
-	for (size_t child; (child = 2 * i + 1) < count; i = child) {
-		child += child + 1 < count && earlier(heap[child + 1], heap[child]);
-		if (!earlier(heap[child], head))
-			break;
-		heap[i] = heap[child];
-	}
-	heap[i] = head;
+	order->open_from = time;
+	order->open = sf_new(struct run);
+	*order->open = (struct run){ 0, order->last, order->last->used };
 }
 
 static inline size_t room_for(size_t body_size)
@@ -216,9 +188,9 @@ void sf_perf_order_add(struct sf_perf_order *order, const struct sf_perf_queued 
 		add_block(order);
 		block = order->last;
 	}
-	if (!order->open.run || item->time < order->open_until)
+	if (!order->open || item->time < order->open_until)
 		open_run(order, item->time);
-	order->open.run->count++;
+	order->open->count++;
 	order->open_until = item->time;
 	entry = entry_at(block, block->used);
 	*entry = (struct entry){
@@ -238,7 +210,7 @@ void sf_perf_order_add(struct sf_perf_order *order, const struct sf_perf_queued 
 /* Moves the earliest run past @entry, its first. */
 static inline int step(struct sf_perf_order *order, const struct entry *entry, struct sf_error *err)
 {
-	struct run *run = order->heap.at[0].run;
+	struct run *run = order->heap.at[0].stream;
 	struct block *block = run->block;
 
 	if (!--block->waiting && block != order->last)
@@ -246,8 +218,7 @@ static inline int step(struct sf_perf_order *order, const struct entry *entry, s
 	run->pos += room_for(entry->size);
 	if (!--run->count) {
 		free(run);
-		order->heap.count--;
-		replace_top(order, order->heap.at[order->heap.count]);
+		sf_heap_pop(&order->heap);
 		return 1;
 	}
 	if (sf_unlikely(run->pos == block->used)) {
@@ -258,7 +229,7 @@ static inline int step(struct sf_perf_order *order, const struct entry *entry, s
 		run->block = block->next;
 		run->pos = 0;
 	}
-	replace_top(order, (struct head){ entry_at(run->block, run->pos)->time, run });
+	sf_heap_advance(&order->heap, entry_at(run->block, run->pos)->time);
 	return 1;
 }
 
@@ -271,11 +242,11 @@ int sf_perf_order_next(struct sf_perf_order *order, u64 limit, struct sf_perf_qu
 
 	if (sf_unlikely(order->spent))
 		free_block(order, sf_take(order->spent));
-	if (sf_unlikely(order->open.run))
+	if (sf_unlikely(order->open))
 		close_run(order);
 	if (!order->heap.count || order->heap.at[0].time > limit)
 		return 0;
-	run = order->heap.at[0].run;
+	run = order->heap.at[0].stream;
 	ret = load(order, run->block, err);
 	if (ret)
 		return ret;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "files/tracedat/merge.h"
 
+#include "base/heap.h"
 #include "files/tracedat/container.h"
 #include "files/tracedat/pages.h"
 #include "files/tracedat/schema.h"
@@ -155,38 +156,14 @@ static int next_item(struct reader *reader, struct sf_error *err)
 	}
 }
 
-/* A binary heap of the readers that have an item, the earliest first. */
-struct heap {
-	struct reader **at;
-	size_t count;
-};
-
-static bool earlier(const struct reader *a, const struct reader *b)
-{
-	return a->item.stamp < b->item.stamp || (a->item.stamp == b->item.stamp && a < b);
-}
-
-static void sift_down(struct heap *heap, size_t at)
-{
-	struct reader *reader = heap->at[at];
-
-	for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
-		child += child + 1 < heap->count && earlier(heap->at[child + 1], heap->at[child]);
-		if (!earlier(heap->at[child], reader))
-			break;
-		heap->at[at] = heap->at[child];
-	}
-	heap->at[at] = reader;
-}
-
 struct merge {
-	struct heap heap;
-	int failure; /* the first reader's to fail */
+	struct sf_heap heap; /* the readers that have an item, ranked by extent */
+	int failure;	     /* the error of the first reader that failed */
 	struct sf_error cause;
 };
 
-/* Takes what advancing a reader returned, and tells whether the reader goes on. */
-static bool survives(struct merge *merge, int ret, const struct sf_error *err)
+/* Whether next_item() gave an item. The first error is kept, and the other readers go on. */
+static bool has_item(struct merge *merge, int ret, const struct sf_error *err)
 {
 	if (sf_unlikely(ret && ret != -ENODATA && !merge->failure)) {
 		merge->failure = ret;
@@ -198,21 +175,20 @@ static bool survives(struct merge *merge, int ret, const struct sf_error *err)
 static int drain(struct merge *merge, sf_dat_visit_fn *visit, void *context, u64 *done,
 		 struct sf_error *err)
 {
-	struct heap *heap = &merge->heap;
+	struct sf_heap *heap = &merge->heap;
 
-	for (size_t i = heap->count / 2; i--;)
-		sift_down(heap, i);
 	while (heap->count) {
-		struct reader *reader = heap->at[0];
+		struct reader *reader = heap->at[0].stream;
 		u64 before = reader->next;
 		int ret = visit(context, &reader->item, err);
 
 		if (ret)
 			return ret;
-		if (!survives(merge, next_item(reader, err), err))
-			heap->at[0] = heap->at[--heap->count];
+		if (has_item(merge, next_item(reader, err), err))
+			sf_heap_advance(heap, reader->item.stamp);
+		else
+			sf_heap_pop(heap);
 		*done += reader->next - before;
-		sift_down(heap, 0);
 	}
 	if (merge->failure)
 		*err = merge->cause;
@@ -224,13 +200,13 @@ int sf_dat_merge(const struct sf_dat_file *file, sf_dat_visit_fn *visit, void *c
 {
 	size_t count = file->extents.count;
 	struct reader *readers = sf_alloc(count + 1, sizeof(*readers));
-	struct merge merge = { .heap.at = sf_alloc(count + 1, sizeof(void *)) };
+	struct merge merge = { 0 };
 	int ret;
 
 	for (size_t i = 0; i < count; i++) {
 		ret = open_reader(&readers[i], file, i, err);
-		if (survives(&merge, ret ? ret : next_item(&readers[i], err), err))
-			merge.heap.at[merge.heap.count++] = &readers[i];
+		if (has_item(&merge, ret ? ret : next_item(&readers[i], err), err))
+			sf_heap_push(&merge.heap, readers[i].item.stamp, i, &readers[i]);
 	}
 	ret = drain(&merge, visit, context, done, err);
 	for (size_t i = 0; i < count; i++)
