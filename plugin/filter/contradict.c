@@ -3,6 +3,7 @@
  * Finds parts of a filter that no record can satisfy. It takes one field at a time, and works out
  * the values for which each node could still come out as it must. It errs on the side of "could".
  */
+#include "base/search.h"
 #include "filter/bound.h"
 
 /* Longer than any name, even with the slash that a cgroup gains. */
@@ -68,17 +69,8 @@ static void collect_names(struct search *search)
 /* How many names sort before the first @len bytes of @text, or with @ties, not after them. */
 static u64 rank(const struct search *search, const char *text, size_t len, bool ties)
 {
-	size_t first = 0, end = search->names.count;
-
-	while (first < end) {
-		size_t middle = (first + end) / 2;
-
-		if (compare_names(search, search->names.at[middle], text, len) < ties)
-			first = middle + 1;
-		else
-			end = middle;
-	}
-	return first;
+	return sf_search_first(i, search->names.count,
+			       compare_names(search, search->names.at[i], text, len) >= ties);
 }
 
 /*

@@ -3,6 +3,7 @@
 #ifndef SF_FILTER_SET_H
 #define SF_FILTER_SET_H
 
+#include "base/search.h"
 #include "base/util.h"
 
 /* Both ends are members. */
@@ -31,19 +32,9 @@ void sf_set_invert(struct sf_set *set, struct sf_interval within);
 
 static inline bool sf_set_has(const struct sf_set *set, u64 value)
 {
-	size_t first = 0, end = set->count;
+	size_t at = sf_search_first(i, set->count, set->at[i].high >= value);
 
-	while (first < end) {
-		size_t middle = (first + end) / 2;
-
-		if (value < set->at[middle].low)
-			end = middle;
-		else if (value > set->at[middle].high)
-			first = middle + 1;
-		else
-			return true;
-	}
-	return false;
+	return at < set->count && set->at[at].low <= value;
 }
 
 #endif

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "base/search.h"
 #include "symbols/open.h"
 #include "symbols/ranges.h"
 
@@ -227,22 +228,16 @@ static struct line choose_alias(const char *text, const char *after)
 struct sf_hit sf_kallsyms_find(const struct sf_kallsyms *kallsyms, struct sf_session *session,
 			       u64 addr)
 {
-	const char *own = kallsyms->own, *low = own, *high = own + kallsyms->own_size;
+	const char *own = kallsyms->own;
+	/* The search is over bytes, each of which stands for the line that it is in. */
+	size_t after = sf_search_first(i, kallsyms->own_size,
+				       parse_line(line_start(own, own + i)).addr > addr);
 	struct line line;
 
-	while (low < high) {
-		const char *middle = line_start(low, low + (high - low) / 2);
-
-		line = parse_line(middle);
-		if (line.addr > addr)
-			high = middle;
-		else
-			low = line.end + 1;
-	}
-	/* The last symbol marks an end. */
-	if (low == own || low == own + kallsyms->own_size)
+	/* The last symbol, such as _end, names no code or data. */
+	if (!after || after == kallsyms->own_size)
 		return (struct sf_hit){ 0 };
-	line = choose_alias(own, low);
+	line = choose_alias(own, own + after);
 	if (!names_something(&line) || ends_code(&line))
 		return (struct sf_hit){ 0 };
 	return hit_of(&line, session);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "symbols/ranges.h"
 
+#include "base/search.h"
+
 /* So many late additions are searched one by one, which spares a sort for each. */
 #define MAX_UNSORTED 64
 
@@ -32,24 +34,17 @@ static void sort(struct sf_ranges *ranges)
 const struct sf_range *sf_ranges_find(struct sf_ranges *ranges, u64 addr)
 {
 	const struct sf_range *all = ranges->all.at, *best = NULL;
-	size_t low = 0, high;
+	size_t at;
 
 	if (ranges->all.count - ranges->sorted > MAX_UNSORTED)
 		sort(ranges);
 	for (size_t i = ranges->all.count; i-- > ranges->sorted;)
 		if (all[i].start <= addr && addr < all[i].end)
 			return &all[i];
-	for (high = ranges->sorted; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (all[middle].start > addr)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	while (low-- && all[low].reach > addr)
-		if (addr < all[low].end && (!best || all[low].order > best->order))
-			best = &all[low];
+	at = sf_search_first(i, ranges->sorted, all[i].start > addr);
+	while (at-- && all[at].reach > addr)
+		if (addr < all[at].end && (!best || all[at].order > best->order))
+			best = &all[at];
 	return best;
 }
 

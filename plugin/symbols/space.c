@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "symbols/space.h"
 
+#include "base/search.h"
+
 struct sf_space *sf_space_share(struct sf_space *space)
 {
 	if (space)
@@ -18,17 +20,7 @@ void sf_space_drop(struct sf_space *space)
 
 static size_t first_ending_after(const struct sf_space *space, u64 addr)
 {
-	size_t low = 0, high = space->mappings.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (space->mappings.at[middle].end > addr)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return sf_search_first(i, space->mappings.count, space->mappings.at[i].end > addr);
 }
 
 const struct sf_mapping *sf_space_find_from(const struct sf_space *space, u64 addr)

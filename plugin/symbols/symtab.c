@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "symbols/symtab.h"
 
+#include "base/search.h"
 #include "symbols/plt.h"
 
 /* How many smaller symbols within a function are looked past to find the function. */
@@ -162,27 +163,14 @@ static bool is_better_alias(struct sf_symbol *a, struct sf_symbol *b, struct sf_
 	return name_a->len != name_b->len ? name_a->len > name_b->len : a->order < b->order;
 }
 
-static size_t first_after(const struct sf_symtab *table, u64 address)
-{
-	size_t low = 0, high = table->symbols.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->symbols.at[middle].start > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
-}
-
 static struct sf_symbol *find(struct sf_symtab *table, struct sf_session *session, u64 address)
 {
+	size_t after =
+		sf_search_first(i, table->symbols.count, table->symbols.at[i].start > address);
 	struct sf_symbol *best = NULL;
 	size_t misses = 0;
 
-	for (size_t i = first_after(table, address); i-- && misses < MAX_NESTED;) {
+	for (size_t i = after; i-- && misses < MAX_NESTED;) {
 		struct sf_symbol *symbol = &table->symbols.at[i];
 
 		if (best && symbol->start != best->start)

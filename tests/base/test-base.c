@@ -3,8 +3,10 @@
 
 #include "base/cpus.h"
 #include "base/cursor.h"
+#include "base/heap.h"
 #include "base/map.h"
 #include "base/out.h"
+#include "base/search.h"
 #include "unit.h"
 
 static void assert_written(void (*write)(struct sf_out *, const char *, size_t), const char *text,
@@ -107,9 +109,54 @@ static void cpu_lists_come_back_merged(void **state)
 		assert_int_equal(sf_cpus_parse(&cpus, bad[i]), -EINVAL);
 }
 
+static void the_heap_merges_by_time_and_then_by_rank(void **state)
+{
+	/* Stream n has the times 0, periods[n], 2 * periods[n] and so on, below the end. */
+	static u64 periods[] = { 6, 1, 4, 4, 9, 2, 3 };
+	const u64 end = 40;
+	struct sf_heap heap = { 0 };
+
+	for (size_t n = ARRAY_SIZE(periods); n--;)
+		sf_heap_push(&heap, 0, n, &periods[n]);
+	assert_ptr_equal(sf_heap_child(&heap, 0)->stream, &periods[1]);
+	for (u64 time = 0; time < end; time++) {
+		for (size_t n = 0; n < ARRAY_SIZE(periods); n++) {
+			if (time % periods[n])
+				continue;
+			assert_true(heap.count);
+			assert_int_equal(heap.at[0].time, time);
+			assert_ptr_equal(heap.at[0].stream, &periods[n]);
+			if (time + periods[n] < end)
+				sf_heap_advance(&heap, time + periods[n]);
+			else
+				sf_heap_pop(&heap);
+		}
+	}
+	assert_int_equal(heap.count, 0);
+	assert_null(sf_heap_child(&heap, 0));
+	free(heap.at);
+}
+
+static void the_search_finds_what_a_scan_finds(void **state)
+{
+	static const int sorted[] = { 1, 3, 3, 3, 4, 7, 7, 9 };
+
+	for (size_t count = 0; count <= ARRAY_SIZE(sorted); count++) {
+		for (int wanted = 0; wanted <= 10; wanted++) {
+			size_t found = sf_search_first(i, count, sorted[i] >= wanted), first = 0;
+
+			while (first < count && sorted[first] < wanted)
+				first++;
+			assert_int_equal(found, first);
+		}
+	}
+}
+
 UNIT_MAIN(cmocka_unit_test(hostile_names_stay_text),
 	  cmocka_unit_test(direction_controls_are_spelled_out),
 	  cmocka_unit_test(numbers_print_as_printf_does),
 	  cmocka_unit_test(a_cursor_remembers_its_first_overrun),
 	  cmocka_unit_test(removal_keeps_the_other_entries),
-	  cmocka_unit_test(cpu_lists_come_back_merged))
+	  cmocka_unit_test(cpu_lists_come_back_merged),
+	  cmocka_unit_test(the_heap_merges_by_time_and_then_by_rank),
+	  cmocka_unit_test(the_search_finds_what_a_scan_finds))
