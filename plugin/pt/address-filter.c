@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 
+#include "host/kallsyms.h"
 #include "symbols/symtab.h"
 
 #define BLANKS	   " \t\n"
@@ -146,25 +147,24 @@ static void find_in_file(const struct request *request, const char *name, struct
 /* A function of the kernel ends where the next one starts. */
 static int find_in_kernel(const char *name, struct ranges *found, struct sf_error *err)
 {
-	sf_cleanup(fclose) FILE *file = fopen("/proc/kallsyms", "re");
+	sf_cleanup(fclose) FILE *file = fopen(SF_PROC_KALLSYMS, "re");
 	bool all = !strcmp(name, "*");
-	char digits[17], type, symbol[512];
+	char text[SF_KSYM_LINE_SIZE];
+	struct sf_ksym symbol;
 	u64 highest = 0;
 
 	for (int pass = 0; file && pass < 2; pass++, rewind(file)) {
-		while (fscanf(file, "%16s %c %511s%*[^\n]", digits, &type, symbol) == 3) {
-			u64 addr = strtoull(digits, NULL, 16);
-
-			if (tolower(type) != 't' && tolower(type) != 'w')
+		while (sf_ksym_read(file, text, &symbol)) {
+			if (tolower(symbol.type) != 't' && tolower(symbol.type) != 'w')
 				continue;
-			highest = sf_max(highest, addr);
-			if (!pass && !strcmp(symbol, all ? "_stext" : name))
+			highest = sf_max(highest, symbol.addr);
+			if (!pass && sf_ksym_is(&symbol, all ? "_stext" : name))
 				*sf_vec_add(&found->list) =
-					(struct range){ addr, ~0ULL, isupper(type) };
+					(struct range){ symbol.addr, ~0ULL, isupper(symbol.type) };
 			sf_vec_for_each(range, &found->list)
-				if (pass && addr > range->start &&
-				    (!all || !strcmp(symbol, "_etext")))
-					range->end = sf_min(range->end, addr);
+				if (pass && symbol.addr > range->start &&
+				    (!all || sf_ksym_is(&symbol, "_etext")))
+					range->end = sf_min(range->end, symbol.addr);
 		}
 	}
 	if (!highest)

@@ -11,23 +11,14 @@
 
 #include "base/file.h"
 #include "base/search.h"
+#include "host/kallsyms.h"
 #include "symbols/open.h"
 #include "symbols/ranges.h"
 
-#define PROC_KALLSYMS "/proc/kallsyms"
-#define MAX_SIZE      (512 * 1024 * 1024UL)
-#define PAGE	      4096
+#define MAX_SIZE (512 * 1024 * 1024UL)
+#define PAGE	 4096
 /* Enough lines to get past the absolute symbols, whose addresses are 0 for everyone. */
 #define HEAD_SIZE 2048
-
-struct line {
-	u64 addr;
-	char type;
-	const char *name;
-	size_t len;
-	const char *module; /* with its brackets; NULL for the kernel itself */
-	const char *end;    /* where the newline is */
-};
 
 struct sf_kallsyms {
 	const char *own; /* whole lines, in the copy or in @text */
@@ -38,23 +29,6 @@ struct sf_kallsyms {
 	struct sf_ranges loaded; /* each value is where a line starts */
 };
 
-/* @start is within text that ends in a newline. */
-static struct line parse_line(const char *start)
-{
-	struct line line = { .end = rawmemchr(start, '\n'), .name = "" };
-	const char *space = memchr(start, ' ', line.end - start), *tab;
-
-	if (!space || space == start || line.end - space < 4)
-		return line;
-	line.addr = strtoull(start, NULL, 16);
-	line.type = space[1];
-	line.name = space + 3;
-	tab = memchr(line.name, '\t', line.end - line.name);
-	line.len = (tab ? tab : line.end) - line.name;
-	line.module = tab ? tab + 1 : NULL;
-	return line;
-}
-
 static const char *line_start(const char *text, const char *within)
 {
 	const char *newline = memrchr(text, '\n', within - text);
@@ -62,7 +36,7 @@ static const char *line_start(const char *text, const char *within)
 	return newline ? newline + 1 : text;
 }
 
-static bool names_something(const struct line *line)
+static bool names_something(const struct sf_ksym *line)
 {
 	return line->type && strchr("TtWwDdBbRr", line->type) && line->name[0] != '$';
 }
@@ -83,7 +57,8 @@ static bool shows_addresses(const struct sf_kallsyms *kallsyms)
 {
 	const char *own = kallsyms->own;
 
-	return kallsyms->own_size && parse_line(line_start(own, own + kallsyms->own_size - 1)).addr;
+	return kallsyms->own_size &&
+	       sf_ksym_parse(line_start(own, own + kallsyms->own_size - 1)).addr;
 }
 
 struct sf_kallsyms *sf_kallsyms_open(const char *path)
@@ -111,7 +86,7 @@ static char *copy_path(void)
 /* The copy counts only while the kernel would show this user the same. */
 static bool starts_like_proc(const char *copy, size_t size)
 {
-	sf_cleanup(close) int fd = open(PROC_KALLSYMS, O_RDONLY | O_CLOEXEC);
+	sf_cleanup(close) int fd = open(SF_PROC_KALLSYMS, O_RDONLY | O_CLOEXEC);
 	char head[HEAD_SIZE];
 
 	return fd >= 0 && size > sizeof(head) && read(fd, head, sizeof(head)) == sizeof(head) &&
@@ -160,7 +135,7 @@ struct sf_kallsyms *sf_kallsyms_running(void)
 
 	if (kallsyms)
 		return kallsyms;
-	kallsyms = sf_kallsyms_open(PROC_KALLSYMS);
+	kallsyms = sf_kallsyms_open(SF_PROC_KALLSYMS);
 	if (kallsyms && path)
 		save_copy(kallsyms, path);
 	return kallsyms;
@@ -182,22 +157,22 @@ u64 sf_kallsyms_address_of(const struct sf_kallsyms *kallsyms, const char *name)
 	sf_cleanup(free) char *ending = sf_format(" %s\n", name);
 	const char *found = memmem(kallsyms->own, kallsyms->own_size, ending, strlen(ending));
 
-	return found ? parse_line(line_start(kallsyms->own, found)).addr : 0;
+	return found ? sf_ksym_parse(line_start(kallsyms->own, found)).addr : 0;
 }
 
-static struct sf_hit hit_of(const struct line *line, struct sf_session *session)
+static struct sf_hit hit_of(const struct sf_ksym *line, struct sf_session *session)
 {
 	sf_cleanup(free) char *name = sf_strndup(line->name, line->len);
 
 	return (struct sf_hit){ sf_demangle(session, name), line->addr };
 }
 
-static bool ends_code(const struct line *line)
+static bool ends_code(const struct sf_ksym *line)
 {
 	return !strncmp(line->name, "_etext\n", 7) || !strncmp(line->name, "_einittext\n", 11);
 }
 
-static bool ends_with(const struct line *line, const char *suffix)
+static bool ends_with(const struct sf_ksym *line, const char *suffix)
 {
 	size_t len = strlen(suffix);
 
@@ -205,18 +180,18 @@ static bool ends_with(const struct line *line, const char *suffix)
 }
 
 /* The linker's names for the edges of a section, which come after a function's at that address. */
-static bool is_marker(const struct line *line)
+static bool is_marker(const struct sf_ksym *line)
 {
 	return ends_with(line, "_text_start") || ends_with(line, "_text_end");
 }
 
 /* Of several names for one address, the last is perf's choice. @after is the line that follows. */
-static struct line choose_alias(const char *text, const char *after)
+static struct sf_ksym choose_alias(const char *text, const char *after)
 {
-	struct line line = parse_line(after = line_start(text, after - 1));
+	struct sf_ksym line = sf_ksym_parse(after = line_start(text, after - 1));
 
 	while (after > text && (is_marker(&line) || line.name[0] == '$')) {
-		struct line before = parse_line(after = line_start(text, after - 1));
+		struct sf_ksym before = sf_ksym_parse(after = line_start(text, after - 1));
 
 		if (before.addr != line.addr && is_marker(&line))
 			break;
@@ -231,8 +206,8 @@ struct sf_hit sf_kallsyms_find(const struct sf_kallsyms *kallsyms, struct sf_ses
 	const char *own = kallsyms->own;
 	/* The search is over bytes, each of which stands for the line that it is in. */
 	size_t after = sf_search_first(i, kallsyms->own_size,
-				       parse_line(line_start(own, own + i)).addr > addr);
-	struct line line;
+				       sf_ksym_parse(line_start(own, own + i)).addr > addr);
+	struct sf_ksym line;
 
 	/* The last symbol, such as _end, names no code or data. */
 	if (!after || after == kallsyms->own_size)
@@ -245,14 +220,14 @@ struct sf_hit sf_kallsyms_find(const struct sf_kallsyms *kallsyms, struct sf_ses
 
 static int by_address(const void *left, const void *right)
 {
-	const struct line *a = left, *b = right;
+	const struct sf_ksym *a = left, *b = right;
 
 	if (a->addr != b->addr)
 		return a->addr < b->addr ? -1 : 1;
 	return (a->name > b->name) - (a->name < b->name);
 }
 
-static bool same_module(const struct line *a, const struct line *b)
+static bool same_module(const struct sf_ksym *a, const struct sf_ksym *b)
 {
 	return a->end - a->module == b->end - b->module &&
 	       !memcmp(a->module, b->module, a->end - a->module);
@@ -261,14 +236,15 @@ static bool same_module(const struct line *a, const struct line *b)
 /* The list has no sizes. A symbol ends at the next, and a module's last one within two pages. */
 static void parse_loaded(struct sf_kallsyms *kallsyms)
 {
-	size_t own_size = kallsyms->text ? kallsyms->own_size : read_list(kallsyms, PROC_KALLSYMS);
-	SF_VEC(struct line) lines = { 0 };
+	size_t own_size =
+		kallsyms->text ? kallsyms->own_size : read_list(kallsyms, SF_PROC_KALLSYMS);
+	SF_VEC(struct sf_ksym) lines = { 0 };
 
 	kallsyms->parsed_loaded = true;
 	if (!own_size)
 		return;
 	for (const char *at = kallsyms->text + own_size; *at;) {
-		struct line line = parse_line(at);
+		struct sf_ksym line = sf_ksym_parse(at);
 
 		if (line.module && names_something(&line))
 			*sf_vec_add(&lines) = line;
@@ -277,7 +253,7 @@ static void parse_loaded(struct sf_kallsyms *kallsyms)
 	if (lines.at)
 		qsort(lines.at, lines.count, sizeof(*lines.at), by_address);
 	sf_vec_for_each(line, &lines) {
-		const struct line *next = line + 1 < lines.at + lines.count ? line + 1 : NULL;
+		const struct sf_ksym *next = line + 1 < lines.at + lines.count ? line + 1 : NULL;
 		u64 end = sf_round_up(line->addr + PAGE, PAGE);
 
 		if (next && (next->addr < end || same_module(line, next)))
@@ -292,14 +268,14 @@ struct sf_hit sf_kallsyms_find_loaded(struct sf_kallsyms *kallsyms, struct sf_se
 				      u64 addr, const struct sf_name **module)
 {
 	const struct sf_range *range;
-	struct line line;
+	struct sf_ksym line;
 
 	if (!kallsyms->parsed_loaded)
 		parse_loaded(kallsyms);
 	range = sf_ranges_find(&kallsyms->loaded, addr);
 	if (!range)
 		return (struct sf_hit){ 0 };
-	line = parse_line(range->value);
+	line = sf_ksym_parse(range->value);
 	*module = sf_session_name(session, line.module, line.end - line.module);
 	return hit_of(&line, session);
 }

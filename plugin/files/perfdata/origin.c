@@ -5,12 +5,13 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "host/kallsyms.h"
 #include "symbols/machine.h"
 #include "symbols/side-band.h"
 
 #define PIECES	   64
 #define PIECE_SIZE (16 * 1024UL)
-/* The start of the text comes right after the per-CPU symbols, and the whole list is slow. */
+/* _text and _stext follow the per-CPU symbols, and reading the whole list takes up to 70 ms. */
 #define KALLSYMS_HEAD_LINES 4096
 
 void sf_perf_origin_hash(struct sf_origin *origin, const void *bytes, size_t len)
@@ -62,18 +63,15 @@ void sf_perf_origin_find_anchor(const struct sf_perf_record *record, struct sf_p
 }
 
 /* 0 if the kernel hides it. */
-static u64 running_address_of(const char *symbol)
+static u64 running_address_of(const char *name)
 {
-	sf_cleanup(fclose) FILE *list = fopen("/proc/kallsyms", "re");
-	char line[1024];
+	sf_cleanup(fclose) FILE *list = fopen(SF_PROC_KALLSYMS, "re");
+	char text[SF_KSYM_LINE_SIZE];
+	struct sf_ksym symbol;
 
-	for (int i = 0; list && i < KALLSYMS_HEAD_LINES && fgets(line, sizeof(line), list); i++) {
-		const char *name = strrchr(line, ' ');
-
-		line[strcspn(line, "\n")] = '\0';
-		if (name && !strcmp(name + 1, symbol))
-			return strtoull(line, NULL, 16);
-	}
+	for (int i = 0; i < KALLSYMS_HEAD_LINES && sf_ksym_read(list, text, &symbol); i++)
+		if (sf_ksym_is(&symbol, name))
+			return symbol.addr;
 	return 0;
 }
 
