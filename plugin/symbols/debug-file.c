@@ -2,8 +2,7 @@
 #include "symbols/debug-file.h"
 
 #include <elfutils/libdwelf.h>
-
-#define CRC32_POLYNOMIAL 0xedb88320
+#include <zlib.h>
 
 struct sf_binary *sf_binary_with_id(struct sf_binary *binary, const struct sf_build_id *id)
 {
@@ -46,21 +45,6 @@ struct sf_binary *sf_debug_file_by_id(const char *root, const struct sf_build_id
 				 id);
 }
 
-/* zlib has this too, but only the exports link it. */
-static u32 checksum(const struct sf_binary *binary)
-{
-	u32 table[256], crc = ~0U;
-
-	for (u32 i = 0; i < ARRAY_SIZE(table); i++) {
-		table[i] = i;
-		for (int bit = 0; bit < 8; bit++)
-			table[i] = (table[i] >> 1) ^ (table[i] & 1 ? CRC32_POLYNOMIAL : 0);
-	}
-	for (size_t i = 0; i < binary->size; i++)
-		crc = table[(u8)crc ^ binary->bytes[i]] ^ (crc >> 8);
-	return ~crc;
-}
-
 static bool belongs_to(const struct sf_binary *debug, const struct sf_binary *binary, u32 crc)
 {
 	/* A debuglink may give the binary's own name, meaning that name in another directory. */
@@ -68,7 +52,7 @@ static bool belongs_to(const struct sf_binary *debug, const struct sf_binary *bi
 		return false;
 	if (binary->build_id.size)
 		return sf_build_id_equal(&debug->build_id, &binary->build_id);
-	return checksum(debug) == crc;
+	return crc32_z(0, debug->bytes, debug->size) == crc;
 }
 
 static struct sf_binary *by_name(const char *root, const char *path, const struct sf_binary *binary)
