@@ -2,6 +2,7 @@
 #include "print/tracepoint.h"
 
 #include "base/cursor.h"
+#include "base/json.h"
 
 /* How far libtraceevent may read past a field's start without asking how long the field is. */
 #define SLACK 512
@@ -89,30 +90,27 @@ static bool is_address(const struct tep_format_field *field)
 	return false;
 }
 
-static void put_number(struct sf_out *out, const struct tep_format_field *field,
+static void put_number(struct sf_json *json, const struct tep_format_field *field,
 		       struct sf_cursor *cur, size_t size)
 {
 	unsigned int spare = 64 - 8 * size;
 	u64 value = get_number(cur, size);
 
 	if (field->flags & TEP_FIELD_IS_SIGNED)
-		sf_out_s64(out, (s64)(value << spare) >> spare);
+		sf_json_s64(json, NULL, (s64)(value << spare) >> spare);
 	else
-		sf_out_u64(out, value);
+		sf_json_u64(json, NULL, value);
 }
 
-static void put_array(struct sf_out *out, const struct tep_format_field *field,
+static void put_array(struct sf_json *json, const struct tep_format_field *field,
 		      struct sf_cursor *cur)
 {
 	size_t step = is_number_size(field->elementsize) ? field->elementsize : 1;
 
-	sf_out_char(out, '[');
-	while (sf_cursor_left(cur) >= step) {
-		if (cur->pos)
-			sf_out_char(out, ',');
-		put_number(out, field, cur, step);
-	}
-	sf_out_char(out, ']');
+	sf_json_begin(json, NULL, '[');
+	while (sf_cursor_left(cur) >= step)
+		put_number(json, field, cur, step);
+	sf_json_end(json, ']');
 }
 
 /* libtraceevent takes any array of bytes for a string. */
@@ -123,49 +121,61 @@ static bool is_string(const struct tep_format_field *field)
 	       !strchr(field->type, '*');
 }
 
-static void put_value(struct sf_out *out, const struct tep_format_field *field,
-		      struct sf_cursor cur, bool json)
+/* Text is written like JSON, but for strings and addresses, which have no quotes. */
+static void put_value(struct sf_json *json, const struct tep_format_field *field,
+		      struct sf_cursor cur, bool as_text)
 {
-	const char *quote = json ? "\"" : "";
-
 	if (is_string(field)) {
 		const char *text = cur.data ? (const char *)cur.data : "";
 
-		(json ? sf_out_json : sf_out_text)(out, text, strnlen(text, cur.size));
+		if (as_text)
+			sf_out_text(json->out, text, strnlen(text, cur.size));
+		else
+			sf_json_text(json, NULL, text, strnlen(text, cur.size));
 	} else if (field->flags & TEP_FIELD_IS_ARRAY || !is_number_size(cur.size)) {
-		put_array(out, field, &cur);
-	} else if (cur.size >= 4 && is_address(field)) {
-		sf_out_printf(out, "%s0x%llx%s", quote, get_number(&cur, cur.size), quote);
+		put_array(json, field, &cur);
+	} else if (cur.size < 4 || !is_address(field)) {
+		put_number(json, field, &cur, cur.size);
+	} else if (as_text) {
+		sf_out_printf(json->out, "0x%llx", get_number(&cur, cur.size));
 	} else {
-		put_number(out, field, &cur, cur.size);
+		sf_json_hex(json, NULL, get_number(&cur, cur.size));
 	}
 }
 
-static void put_fields(struct sf_out *out, const struct tep_event *tracepoint, const void *raw,
-		       size_t size, bool json)
+/* NAME=VALUE for each field, in place of a print format that libtraceevent cannot safely use. */
+static void put_fields(struct sf_out *out, const struct tep_format_field *field, const void *raw,
+		       size_t size)
 {
-	const struct tep_format_field *field = tracepoint->format.fields;
-
-	for (bool first = true; field; field = field->next) {
+	for (const char *space = ""; field; field = field->next) {
 		struct sf_cursor cur = bytes_of(field, raw, size);
 
 		if (cur.overrun)
 			continue;
-		if (!first)
-			sf_out_char(out, json ? ',' : ' ');
-		(json ? sf_out_json : sf_out_text)(out, field->name, strlen(field->name));
-		sf_out_char(out, json ? ':' : '=');
-		put_value(out, field, cur, json);
-		first = false;
+		sf_out_str(out, space);
+		sf_out_text(out, field->name, strlen(field->name));
+		sf_out_char(out, '=');
+		put_value(&(struct sf_json){ .out = out }, field, cur, true);
+		space = " ";
 	}
 }
 
 void sf_tracepoint_json(struct sf_out *out, const struct tep_event *tracepoint, const void *raw,
 			size_t size)
 {
-	sf_out_char(out, '{');
-	put_fields(out, tracepoint, raw, size, true);
-	sf_out_char(out, '}');
+	const struct tep_format_field *field = tracepoint->format.fields;
+	struct sf_json json = { .out = out };
+
+	sf_json_begin(&json, NULL, '{');
+	for (; field; field = field->next) {
+		struct sf_cursor cur = bytes_of(field, raw, size);
+
+		if (cur.overrun)
+			continue;
+		sf_json_key(&json, field->name);
+		put_value(&json, field, cur, false);
+	}
+	sf_json_end(&json, '}');
 }
 
 /* The value of @arg if it is a constant, else 0. */
@@ -232,7 +242,7 @@ void sf_tracepoint_text(struct sf_out *out, struct tep_event *tracepoint, const 
 	struct trace_seq text;
 
 	if (!is_printable(tracepoint, copy, size)) {
-		put_fields(out, tracepoint, raw, size, false);
+		put_fields(out, tracepoint->format.fields, raw, size);
 		return;
 	}
 	trace_seq_init(&text);

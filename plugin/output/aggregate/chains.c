@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "output/aggregate/chains.h"
 
+#include "print/print.h"
+
 struct wanted_chain {
 	const u32 *frames;
 	u32 depth;
@@ -163,7 +165,7 @@ void sf_frame_label(struct sf_out *out, const struct sf_frame *frame)
 	const char *file = frame->dso ? sf_base_name(frame->dso) : SF_UNKNOWN;
 
 	if (frame->sym) {
-		sf_out_text(out, frame->sym->text, frame->sym->len);
+		sf_print_name(out, frame->sym);
 		return;
 	}
 	sf_out_str(out, *file == '[' ? "" : "[");
@@ -188,25 +190,17 @@ void sf_frame_describe(struct sf_out *out, const struct sf_frame *frame)
 	sf_out_str(out, frame->kernel ? " [k]" : "");
 }
 
-static void put_json_name(struct sf_out *out, const char *key, const struct sf_name *name)
-{
-	if (!name)
-		return;
-	sf_out_printf(out, "\"%s\": ", key);
-	sf_out_json(out, name->text, name->len);
-	sf_out_str(out, ", ");
-}
-
-void sf_frame_json(struct sf_out *out, const struct sf_frame *frame)
+void sf_frame_json(struct sf_json *json, const struct sf_frame *frame)
 {
 	if (frame->ip)
-		sf_out_printf(out, "\"ip\": \"0x%llx\", ", frame->ip);
-	put_json_name(out, "sym", frame->sym);
+		sf_json_hex(json, "ip", frame->ip);
+	sf_json_str(json, "sym", frame->sym ? frame->sym->text : NULL);
 	if (frame->sym && frame->offset)
-		sf_out_printf(out, "\"offset\": %llu, ", frame->offset);
-	put_json_name(out, "dso", frame->dso);
-	put_json_name(out, "file", frame->file);
-	if (frame->file)
-		sf_out_printf(out, "\"line\": %u, ", frame->line);
-	sf_out_str(out, frame->kernel ? "\"kernel\": true" : "\"kernel\": false");
+		sf_json_u64(json, "offset", frame->offset);
+	sf_json_str(json, "dso", frame->dso ? frame->dso->text : NULL);
+	if (frame->file) {
+		sf_json_str(json, "file", frame->file->text);
+		sf_json_u64(json, "line", frame->line);
+	}
+	sf_json_bool(json, "kernel", frame->kernel);
 }

@@ -3,7 +3,7 @@
 #ifndef SF_AGGREGATE_CHAINS_H
 #define SF_AGGREGATE_CHAINS_H
 
-#include "base/out.h"
+#include "base/json.h"
 #include "model/session.h"
 
 /* What makes two frames the same. A stored frame has nothing more than that. */
@@ -65,7 +65,7 @@ void sf_frame_label(struct sf_out *out, const struct sf_frame *frame);
 /* The label, whatever a stored frame has of its place, and [k] in the kernel. */
 void sf_frame_describe(struct sf_out *out, const struct sf_frame *frame);
 /* The same as members of a JSON object, without the braces. */
-void sf_frame_json(struct sf_out *out, const struct sf_frame *frame);
+void sf_frame_json(struct sf_json *json, const struct sf_frame *frame);
 /* A path's last part, or the whole of a name in brackets. */
 const char *sf_base_name(const struct sf_name *path);
 

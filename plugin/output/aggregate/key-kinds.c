@@ -2,12 +2,11 @@
 #include "output/aggregate/key-kinds.h"
 
 #include "filter/show.h"
+#include "print/print.h"
 
 #define CACHE_LINE	  64
 #define SMALLEST_PAGE	  4096
 #define STACK_INDENTATION "      "
-#define INTERRUPT_JSON \
-	"{\"pid\": 0, \"tid\": 0, \"comm\": \"" SF_INTERRUPT "\", \"interrupt\": true}"
 
 struct task {
 	u32 id;
@@ -85,7 +84,7 @@ static void put_value(const struct sf_key *key, const struct sf_field *field, u6
 		sf_field_print(sf_table_cell(table, key->label, SF_ALIGN_RIGHT), field,
 			       key->session, value);
 	else if (sf_field_is_signed(field))
-		sf_out_s64(sf_table_cell(table, key->label, SF_ALIGN_RIGHT), (s64)value);
+		sf_json_s64(sf_table_json(table, key->label), NULL, (s64)value);
 	else
 		sf_table_count(table, key->label, value);
 }
@@ -175,25 +174,36 @@ static bool read_stack(struct sf_key *key, const struct sf_record *record, u64 *
 	return chain->depth;
 }
 
+static void put_stack_json(const struct sf_key *key, const struct sf_chain *chain,
+			   struct sf_json *json)
+{
+	sf_json_begin(json, NULL, '[');
+	for (u32 level = 0; level < chain->depth; level++) {
+		sf_json_begin(json, NULL, '{');
+		sf_frame_json(json, sf_chain_frame(&key->chains, chain, level));
+		sf_json_end(json, '}');
+	}
+	sf_json_end(json, ']');
+	if (chain->truncated)
+		sf_json_bool(json, "truncated", true);
+}
+
 static void put_stack(const struct sf_key *key, u64 id, struct sf_table *table)
 {
 	const struct sf_chain *chain = key->objects.at[id];
-	struct sf_out *out = sf_table_cell(table, key->label, SF_ALIGN_BELOW);
+	struct sf_out *out;
 
-	if (!table->json) {
-		for (u32 level = 0; level < chain->depth; level++) {
-			sf_out_str(out, STACK_INDENTATION);
-			sf_frame_describe(out, sf_chain_frame(&key->chains, chain, level));
-			sf_out_char(out, '\n');
-		}
-		sf_out_str(out, chain->truncated ? STACK_INDENTATION SF_TRUNCATED "\n\n" : "\n");
+	if (table->json) {
+		put_stack_json(key, chain, sf_table_json(table, key->label));
 		return;
 	}
+	out = sf_table_cell(table, key->label, SF_ALIGN_BELOW);
 	for (u32 level = 0; level < chain->depth; level++) {
-		sf_out_str(out, level ? "}, {" : "[{");
-		sf_frame_json(out, sf_chain_frame(&key->chains, chain, level));
+		sf_out_str(out, STACK_INDENTATION);
+		sf_frame_describe(out, sf_chain_frame(&key->chains, chain, level));
+		sf_out_char(out, '\n');
 	}
-	sf_out_str(out, chain->truncated ? "}], \"truncated\": true" : "}]");
+	sf_out_str(out, chain->truncated ? STACK_INDENTATION SF_TRUNCATED "\n\n" : "\n");
 }
 
 static void put_no_stack(const struct sf_key *key, struct sf_table *table)
@@ -252,24 +262,34 @@ static bool read_waker(struct sf_key *key, const struct sf_record *record, u64 *
 	return true;
 }
 
+static void put_task_json(const struct task_identity *task, struct sf_json *json)
+{
+	sf_json_begin(json, NULL, '{');
+	sf_json_s64(json, "pid", (s32)task->pid);
+	sf_json_s64(json, "tid", (s32)task->tid);
+	if (task->interrupt) {
+		sf_json_word(json, "comm", SF_INTERRUPT);
+		sf_json_bool(json, "interrupt", true);
+	} else if (task->comm[0]) {
+		sf_json_text(json, "comm", task->comm, strnlen(task->comm, SF_COMM_LEN));
+	}
+	sf_json_end(json, '}');
+}
+
 static void put_task(const struct sf_key *key, u64 id, struct sf_table *table)
 {
 	const struct task_identity *task = &((const struct task *)key->objects.at[id])->is;
-	struct sf_out *out = sf_table_cell(table, key->label, SF_ALIGN_LEFT);
-	size_t len = strnlen(task->comm, SF_COMM_LEN);
 
-	if (task->interrupt) {
-		sf_out_str(out, table->json ? INTERRUPT_JSON : SF_INTERRUPT);
-	} else if (table->json) {
-		sf_out_printf(out, "{\"pid\": %d, \"tid\": %d", (s32)task->pid, (s32)task->tid);
-		if (len) {
-			sf_out_str(out, ", \"comm\": ");
-			sf_out_json(out, task->comm, len);
-		}
-		sf_out_char(out, '}');
+	if (table->json) {
+		put_task_json(task, sf_table_json(table, key->label));
+	} else if (task->interrupt) {
+		sf_table_text(table, key->label, SF_INTERRUPT);
 	} else {
-		sf_out_text(out, task->comm, len);
-		sf_out_printf(out, "%s%d/%d", len ? " " : "", (s32)task->pid, (s32)task->tid);
+		struct sf_out *out = sf_table_cell(table, key->label, SF_ALIGN_LEFT);
+
+		sf_print_comm(out, task->comm);
+		sf_out_printf(out, "%s%d/%d", task->comm[0] ? " " : "", (s32)task->pid,
+			      (s32)task->tid);
 	}
 }
 

@@ -15,6 +15,7 @@ void sf_table_init(struct sf_table *table, const struct sf_session *session,
 		.json = options->json,
 		.color = options->color,
 		.cut = session->origin.cut,
+		.writer = { .out = options->out, .spaced = true },
 	};
 	sf_out_init(&table->text, SF_OUT_MEMORY);
 	if (table->cut)
@@ -129,8 +130,12 @@ static void flush_text(struct sf_table *table)
 
 static void close_list(struct sf_table *table)
 {
-	sf_out_str(table->out, table->rows ? "}\n]" : "]");
-	table->rows = 0;
+	if (table->in_row) {
+		sf_json_end(&table->writer, '}');
+		sf_out_char(table->out, '\n');
+	}
+	sf_json_end(&table->writer, ']');
+	table->in_row = false;
 }
 
 void sf_table_list(struct sf_table *table, const char *name)
@@ -139,7 +144,9 @@ void sf_table_list(struct sf_table *table, const char *name)
 		return;
 	if (table->printed)
 		close_list(table);
-	sf_out_printf(table->out, "%s\"%s\": [", table->printed ? ", " : "{", name);
+	else
+		sf_json_begin(&table->writer, NULL, '{');
+	sf_json_begin(&table->writer, name, '[');
 	table->printed = true;
 }
 
@@ -147,7 +154,10 @@ void sf_table_finish(struct sf_table *table)
 {
 	if (table->json) {
 		close_list(table);
-		sf_out_str(table->out, table->cut ? ", \"cut\": true}\n" : "}\n");
+		if (table->cut)
+			sf_json_bool(&table->writer, "cut", true);
+		sf_json_end(&table->writer, '}');
+		sf_out_char(table->out, '\n');
 	}
 	flush_text(table);
 	sf_out_release(&table->text);
@@ -233,26 +243,30 @@ void sf_table_row(struct sf_table *table, const struct sf_event *event)
 	table->filled = 0;
 	if (!table->json)
 		return;
-	sf_out_str(table->out, table->rows++ ? "},\n{" : "\n{");
+	if (table->in_row)
+		sf_json_end(&table->writer, '}');
+	sf_json_newline(&table->writer);
+	sf_json_begin(&table->writer, NULL, '{');
+	table->in_row = true;
 	if (event)
 		sf_table_text(table, "event", event->name);
 }
 
+struct sf_json *sf_table_json(struct sf_table *table, const char *name)
+{
+	sf_json_key(&table->writer, name);
+	return &table->writer;
+}
+
 struct sf_out *sf_table_cell(struct sf_table *table, const char *name, enum sf_align align)
 {
-	bool first = !table->filled++;
-
-	if (table->json) {
-		sf_out_str(table->out, first ? "" : ", ");
-		sf_out_json_str(table->out, name);
-		sf_out_str(table->out, ": ");
-		return table->out;
-	}
+	if (table->json)
+		return sf_json_value(sf_table_json(table, name), NULL);
 	*sf_vec_add(&table->cells) = (struct sf_table_cell){
 		.name = name,
 		.start = table->text.len,
 		.align = align,
-		.first = first,
+		.first = !table->filled++,
 	};
 	sf_out_reserve(&table->text, 1);
 	return &table->text;
@@ -308,18 +322,18 @@ void sf_table_duration(struct sf_table *table, const char *name, u64 ns)
 
 void sf_table_address(struct sf_table *table, const char *name, u64 address)
 {
-	sf_out_printf(sf_table_cell(table, name, SF_ALIGN_RIGHT),
-		      table->json ? "\"0x%llx\"" : "0x%llx", address);
+	if (table->json)
+		sf_json_hex(sf_table_json(table, name), NULL, address);
+	else
+		sf_out_printf(sf_table_cell(table, name, SF_ALIGN_RIGHT), "0x%llx", address);
 }
 
 void sf_table_text(struct sf_table *table, const char *name, const char *text)
 {
-	struct sf_out *out = sf_table_cell(table, name, SF_ALIGN_LEFT);
-
 	if (table->json)
-		sf_out_json_str(out, text);
+		sf_json_str(sf_table_json(table, name), NULL, text);
 	else
-		sf_out_text(out, text, strlen(text));
+		sf_out_text(sf_table_cell(table, name, SF_ALIGN_LEFT), text, strlen(text));
 }
 
 void sf_table_bar(struct sf_table *table, u64 part, u64 whole)

@@ -18,6 +18,7 @@
 #ifndef SF_AGGREGATE_TABLE_H
 #define SF_AGGREGATE_TABLE_H
 
+#include "base/json.h"
 #include "output/aggregate/options.h"
 
 enum sf_style {
@@ -48,9 +49,10 @@ struct sf_table {
 	bool color;
 	bool cut;
 	bool printed;		      /* a line of text, or a JSON list */
-	size_t rows;		      /* in the open JSON list */
+	bool in_row;		      /* the JSON object of a row is open */
 	const struct sf_event *event; /* of the open row */
-	size_t filled;		      /* cells in the open row */
+	size_t filled;		      /* cells in the open row of text */
+	struct sf_json writer;
 	/* Text waits here until the widths of its columns are known. */
 	struct sf_out text;
 	SF_VEC(struct sf_table_cell) cells;
@@ -87,6 +89,8 @@ void sf_table_bar(struct sf_table *table, u64 part, u64 whole);
 void sf_table_none(struct sf_table *table, const char *name, enum sf_align align);
 /* Any other cell. The caller writes one JSON value or escaped text, as table->json says. */
 struct sf_out *sf_table_cell(struct sf_table *table, const char *name, enum sf_align align);
+/* JSON only: a cell whose value the caller writes to the result, with a NULL key. */
+struct sf_json *sf_table_json(struct sf_table *table, const char *name);
 
 /* Switches the style of what is written to @out next, if the table has colour. */
 void sf_table_style(const struct sf_table *table, struct sf_out *out, enum sf_style style);

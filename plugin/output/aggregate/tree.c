@@ -90,24 +90,24 @@ static const char *graph_name(const struct sf_tree *tree)
 static void put_json(struct walk *walk, const struct branch *trunk)
 {
 	struct branches branches = split(walk, trunk);
+	struct sf_json *json = sf_table_json(walk->table, graph_name(walk->tree));
 	const struct sf_tree *tree = walk->tree;
 
 	walk->depth++;
-	sf_out_char(walk->out, '[');
+	sf_json_begin(json, NULL, '[');
 	sf_vec_for_each(branch, &branches) {
-		sf_out_str(walk->out, branch == branches.at ? "{" : ", {");
+		sf_json_begin(json, NULL, '{');
 		if (branch->frame == TRUNCATED)
-			sf_out_str(walk->out, "\"truncated\": true");
+			sf_json_bool(json, "truncated", true);
 		else
-			sf_frame_json(walk->out, tree->chains->store->frames.at[branch->frame]);
-		sf_out_printf(walk->out, ", \"samples\": %llu, \"%s\": %llu, \"percent\": %.10g",
-			      branch->samples, tree->weight_name, branch->weight,
-			      sf_percent(branch->weight, tree->total));
-		sf_out_printf(walk->out, ", \"%s\": ", graph_name(tree));
+			sf_frame_json(json, tree->chains->store->frames.at[branch->frame]);
+		sf_json_u64(json, "samples", branch->samples);
+		sf_json_u64(json, tree->weight_name, branch->weight);
+		sf_table_percent(walk->table, "percent", branch->weight, tree->total);
 		put_json(walk, branch);
-		sf_out_char(walk->out, '}');
+		sf_json_end(json, '}');
 	}
-	sf_out_char(walk->out, ']');
+	sf_json_end(json, ']');
 	walk->depth--;
 	free(branches.at);
 }
@@ -152,17 +152,15 @@ void sf_tree_put(const struct sf_tree *tree, struct sf_tree_stack *stacks, size_
 		 struct sf_table *table)
 {
 	struct branch trunk = { .stacks = stacks, .count = count };
-	struct walk walk = {
-		.tree = tree,
-		.table = table,
-		.out = sf_table_cell(table, graph_name(tree), SF_ALIGN_BELOW),
-	};
-	size_t before = walk.out->len;
+	struct walk walk = { .tree = tree, .table = table };
+	size_t before;
 
 	if (table->json) {
 		put_json(&walk, &trunk);
 		return;
 	}
+	walk.out = sf_table_cell(table, graph_name(tree), SF_ALIGN_BELOW);
+	before = walk.out->len;
 	sf_out_init(&walk.margin, SF_OUT_MEMORY);
 	sf_out_reserve(&walk.margin, 1);
 	put_text(&walk, &trunk);

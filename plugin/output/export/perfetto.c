@@ -12,6 +12,7 @@
 #include "output/aggregate/table.h"
 #include "output/export/export.h"
 #include "output/export/file.h"
+#include "print/print.h"
 
 /*
  * The kernel's ids stay below 2^22. The bits above number the tracks that one id has: those of
@@ -50,7 +51,7 @@ struct timeline {
 	struct sf_exporter exporter;
 	struct sf_export_file target;
 	const struct sf_export_options *options;
-	bool started;
+	struct sf_json json;
 	u32 banks;
 	/* Of the input in hand. */
 	struct sf_sink sink;
@@ -81,20 +82,16 @@ static int new_bank(struct timeline *timeline, u32 *bank, struct sf_error *err)
 }
 
 /* The format counts in microseconds. */
-static void put_time(struct sf_out *out, const char *key, u64 ns)
+static void put_time(struct sf_json *json, const char *key, u64 ns)
 {
-	sf_out_printf(out, ",\"%s\":%llu.%03llu", key, ns / NSEC_PER_USEC, ns % NSEC_PER_USEC);
+	sf_out_printf(sf_json_value(json, key), "%llu.%03llu", ns / NSEC_PER_USEC,
+		      ns % NSEC_PER_USEC);
 }
 
 /* Empties timeline->text into a member of the open object. */
 static void put_text(struct timeline *timeline, const char *key)
 {
-	struct sf_out *out = &timeline->target.out;
-
-	sf_out_char(out, ',');
-	sf_out_json_str(out, key);
-	sf_out_char(out, ':');
-	sf_out_json(out, timeline->text.data, timeline->text.len);
+	sf_json_text(&timeline->json, key, timeline->text.data, timeline->text.len);
 	timeline->text.len = 0;
 }
 
@@ -103,17 +100,26 @@ static void add_text(struct timeline *timeline, const char *text)
 	sf_out_text(&timeline->text, text, strlen(text));
 }
 
-/* Leaves the object open. */
-static struct sf_out *open_event(struct timeline *timeline, char phase, const struct track *track,
-				 u64 time)
+/* Leaves the object open. Without @track, the event belongs to the input as a whole. */
+static struct sf_json *open_event(struct timeline *timeline, const char *phase,
+				  const struct track *track, u64 time)
 {
-	struct sf_out *out = &timeline->target.out;
+	struct sf_json *json = &timeline->json;
 
-	sf_out_printf(out, "%s\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u", timeline->started ? "," : "",
-		      phase, track->pid, track->tid);
-	put_time(out, "ts", time);
-	timeline->started = true;
-	return out;
+	sf_json_newline(json);
+	sf_json_begin(json, NULL, '{');
+	sf_json_word(json, "ph", phase);
+	sf_json_u64(json, "pid", track ? track->pid : in_bank(0, timeline->bank));
+	sf_json_u64(json, "tid", track ? track->tid : in_bank(0, timeline->bank));
+	put_time(json, "ts", time);
+	return json;
+}
+
+/* Closes "args", and the event whose last member it is. */
+static void close_args(struct sf_json *json)
+{
+	sf_json_end(json, '}');
+	sf_json_end(json, '}');
 }
 
 static void put_category(struct timeline *timeline, const struct sf_event *event)
@@ -166,11 +172,11 @@ static const struct sf_frame *chart_frame(const struct timeline *timeline,
 }
 
 /* Some readers pair an end with its beginning by name, so both have it. */
-static void put_edge(struct timeline *timeline, char phase, const struct track *track, u32 row,
-		     u64 time)
+static void put_edge(struct timeline *timeline, const char *phase, const struct track *track,
+		     u32 row, u64 time)
 {
 	const struct sf_frame *frame = chart_frame(timeline, track->open, row);
-	struct sf_out *out = open_event(timeline, phase, track, time);
+	struct sf_json *json = open_event(timeline, phase, track, time);
 
 	if (frame)
 		sf_frame_label(&timeline->text, frame);
@@ -178,13 +184,13 @@ static void put_edge(struct timeline *timeline, char phase, const struct track *
 		add_text(timeline, track->open->truncated ? SF_TRUNCATED : SF_UNKNOWN);
 	put_text(timeline, "name");
 	put_category(timeline, track->event);
-	sf_out_char(out, '}');
+	sf_json_end(json, '}');
 }
 
 static void end_slices(struct timeline *timeline, const struct track *track, u32 keep)
 {
 	for (u32 row = chart_depth(track->open); row > keep; row--)
-		put_edge(timeline, 'E', track, row - 1, track->end);
+		put_edge(timeline, "E", track, row - 1, track->end);
 }
 
 /*
@@ -209,20 +215,21 @@ static void add_to_chart(struct timeline *timeline, const struct sf_record *reco
 	track->event = record->event;
 	track->open = chain;
 	for (; row < chart_depth(chain); row++)
-		put_edge(timeline, 'B', track, row, start);
+		put_edge(timeline, "B", track, row, start);
 	track->end = start + period;
 }
 
 static void show_counter(struct timeline *timeline, struct track *track)
 {
-	struct sf_out *out = open_event(timeline, 'C', track, track->end);
+	struct sf_json *json = open_event(timeline, "C", track, track->end);
 
 	add_text(timeline, track->event->name);
 	put_text(timeline, "name");
 	put_category(timeline, track->event);
-	sf_out_str(out, ",\"args\":{");
-	sf_out_json_str(out, track->event->unit);
-	sf_out_printf(out, ":%llu}}", track->sum);
+	sf_json_begin(json, "args", '{');
+	sf_json_key(json, track->event->unit);
+	sf_json_u64(json, NULL, track->sum);
+	close_args(json);
 	track->shown = track->end;
 }
 
@@ -259,7 +266,8 @@ static void put_argument(struct timeline *timeline, const struct sf_field *field
 		return;
 	}
 	snprintf(key, sizeof(key), "%s%s", field->arg ? "fields." : "", field->name);
-	put_text(timeline, key);
+	sf_json_key(&timeline->json, key);
+	put_text(timeline, NULL);
 }
 
 static void put_stack(struct timeline *timeline, const char *key, const struct sf_stack *stack)
@@ -275,20 +283,17 @@ static void put_stack(struct timeline *timeline, const char *key, const struct s
 
 static void put_wait(struct timeline *timeline, const struct sf_record *record)
 {
-	static const char *const cuts[] = { NULL, "start", "end", "both" };
 	const struct sf_wait *wait = &record->wait;
+	unsigned int cut = wait->cut & (SF_CUT_START | SF_CUT_END);
 
-	if (wait->cut & (SF_CUT_START | SF_CUT_END)) {
-		add_text(timeline, cuts[wait->cut & (SF_CUT_START | SF_CUT_END)]);
-		put_text(timeline, "cut");
-	}
+	if (cut)
+		sf_json_word(&timeline->json, "cut", sf_cut_name(cut));
 	if (!sf_record_has(record, SF_HAS_WAKER))
 		return;
 	if (wait->waker.interrupt) {
 		add_text(timeline, SF_INTERRUPT);
 	} else {
-		sf_out_text(&timeline->text, wait->waker.comm,
-			    strnlen(wait->waker.comm, SF_COMM_LEN));
+		sf_print_comm(&timeline->text, wait->waker.comm);
 		sf_out_printf(&timeline->text, " %u/%u", wait->waker.pid, wait->waker.tid);
 	}
 	put_text(timeline, "waker");
@@ -302,47 +307,43 @@ static void add_to_thread(struct timeline *timeline, const struct sf_record *rec
 	const struct sf_frame *frame = sf_record_frame(record);
 	bool wait = record->kind == SF_KIND_OFFCPU;
 	u64 weight = sf_record_weight(record), length = wait ? sf_min(weight, record->v.time) : 0;
-	struct sf_out *out = open_event(timeline, wait ? 'X' : 'I', track, record->v.time - length);
+	struct sf_json *json =
+		open_event(timeline, wait ? "X" : "I", track, record->v.time - length);
 
 	if (wait)
-		put_time(out, "dur", length);
+		put_time(json, "dur", length);
 	else
-		sf_out_str(out, ",\"s\":\"t\"");
+		sf_json_word(json, "s", "t");
 	if (frame && (wait || record->kind == SF_KIND_SAMPLE) && !record->event->tracepoint)
 		sf_frame_label(&timeline->text, frame);
 	else
 		add_text(timeline, record->event->name);
 	put_text(timeline, "name");
 	put_category(timeline, record->event);
-	sf_out_printf(out, ",\"args\":{\"period\":%llu,\"unit\":", weight);
-	sf_out_json_str(out, record->event->unit);
+	sf_json_begin(json, "args", '{');
+	sf_json_u64(json, "period", weight);
+	sf_json_str(json, "unit", record->event->unit);
 	sf_vec_for_each(field, &state->arguments)
 		put_argument(timeline, field, record);
 	if (sf_record_has(record, SF_HAS_STACK))
 		put_stack(timeline, "stack", &record->stack);
 	if (wait)
 		put_wait(timeline, record);
-	sf_out_str(out, "}}");
+	close_args(json);
 }
 
 /* A line across the whole timeline, since what is missing belongs to no known thread. */
 static void add_gap(struct timeline *timeline, const struct sf_record *record)
 {
-	static const char *const reasons[] = {
-		[SF_GAP_LOST] = "lost",
-		[SF_GAP_THROTTLED] = "throttled",
-		[SF_GAP_OVERFLOW] = "overflow",
-		[SF_GAP_DECODE_ERROR] = "decode-error",
-	};
-	struct track none = { .pid = in_bank(0, timeline->bank),
-			      .tid = in_bank(0, timeline->bank) };
-	struct sf_out *out = open_event(timeline, 'I', &none, record->v.time);
+	struct sf_json *json = open_event(timeline, "I", NULL, record->v.time);
 
 	put_category(timeline, record->event);
-	sf_out_printf(out, ",\"s\":\"g\",\"name\":\"%s\",\"args\":{", reasons[record->gap.reason]);
+	sf_json_word(json, "s", "g");
+	sf_json_word(json, "name", sf_gap_reason_name(record->gap.reason));
+	sf_json_begin(json, "args", '{');
 	if (record->gap.count)
-		sf_out_printf(out, "\"count\":%llu", record->gap.count);
-	sf_out_str(out, "}}");
+		sf_json_u64(json, "count", record->gap.count);
+	close_args(json);
 }
 
 static int add_event(struct timeline *timeline, const struct sf_event *event, struct sf_error *err)
@@ -394,12 +395,13 @@ static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf
 /* Empties timeline->text into the name. */
 static void put_name(struct timeline *timeline, const struct track *track, const char *what)
 {
-	struct sf_out *out = open_event(timeline, 'M', track, 0);
+	struct sf_json *json = open_event(timeline, "M", track, 0);
 
-	sf_out_printf(out, ",\"cat\":\"__metadata\",\"name\":\"%s\",\"args\":{\"name\":", what);
-	sf_out_json(out, timeline->text.data, timeline->text.len);
-	sf_out_str(out, "}}");
-	timeline->text.len = 0;
+	sf_json_word(json, "cat", "__metadata");
+	sf_json_word(json, "name", what);
+	sf_json_begin(json, "args", '{');
+	put_text(timeline, "name");
+	close_args(json);
 }
 
 static void end_thread(struct timeline *timeline, struct track *track)
@@ -428,19 +430,19 @@ static void end_thread(struct timeline *timeline, struct track *track)
 static void put_counts(struct timeline *timeline, const struct sf_event *event)
 {
 	sf_cleanup(free) char *counts = sf_counts_text(&event->total, event->kind);
-	struct track none = { .pid = in_bank(0, timeline->bank),
-			      .tid = in_bank(0, timeline->bank) };
-	struct sf_out *out = open_event(timeline, 'I', &none, timeline->session->origin.start);
+	struct sf_json *json = open_event(timeline, "I", NULL, timeline->session->origin.start);
 
 	add_text(timeline, event->name);
 	sf_out_printf(&timeline->text, ": %s%s", counts,
 		      timeline->session->origin.cut ? "; " SF_CUT_OFF : "");
 	put_text(timeline, "name");
-	sf_out_str(out, ",\"cat\":\"counts\",\"s\":\"g\",\"args\":{\"unit\":");
-	sf_out_json_str(out, event->unit);
+	sf_json_word(json, "cat", "counts");
+	sf_json_word(json, "s", "g");
+	sf_json_begin(json, "args", '{');
+	sf_json_str(json, "unit", event->unit);
 	add_text(timeline, event->filter ? event->filter : "none");
 	put_text(timeline, "filter");
-	sf_out_str(out, "}}");
+	close_args(json);
 }
 
 static int end_input(struct sf_sink *sink, struct sf_error *err)
@@ -502,7 +504,10 @@ static int finish(struct sf_exporter *exporter, struct sf_error *err)
 {
 	struct timeline *timeline = container_of(exporter, struct timeline, exporter);
 
-	sf_out_str(&timeline->target.out, "\n]}\n");
+	sf_out_char(&timeline->target.out, '\n');
+	sf_json_end(&timeline->json, ']');
+	sf_json_end(&timeline->json, '}');
+	sf_out_char(&timeline->target.out, '\n');
 	return sf_export_file_commit(&timeline->target, err);
 }
 
@@ -531,7 +536,9 @@ int sf_export_perfetto(const struct sf_export_options *options, struct sf_export
 	timeline->options = options;
 	sf_out_init(&timeline->text, SF_OUT_MEMORY);
 	sf_out_reserve(&timeline->text, 1);
-	sf_out_str(&timeline->target.out, "{\"traceEvents\":[");
+	timeline->json.out = &timeline->target.out;
+	sf_json_begin(&timeline->json, NULL, '{');
+	sf_json_begin(&timeline->json, "traceEvents", '[');
 	*exporter = &timeline->exporter;
 	return ret;
 }

@@ -2,6 +2,7 @@
 /* report --irq: interrupts by vector, and the longest stretches with interrupts off. */
 #include "output/aggregate/table.h"
 #include "output/report/report.h"
+#include "print/print.h"
 #include "pt-names.h"
 
 #define MAX_NESTING	16
@@ -286,14 +287,6 @@ static void print_rows(const struct irq_report *report, struct sf_table *table,
 	free(rows);
 }
 
-static void print_json_name(struct sf_out *out, const char *key, const struct sf_name *name)
-{
-	if (!name)
-		return;
-	sf_out_printf(out, ",\"%s\":", key);
-	sf_out_json(out, name->text, name->len);
-}
-
 static void print_place(struct sf_table *table, const char *name, const struct sf_frame *frame)
 {
 	struct sf_out *out;
@@ -304,13 +297,15 @@ static void print_place(struct sf_table *table, const char *name, const struct s
 	}
 	out = sf_table_cell(table, name, SF_ALIGN_LEFT);
 	if (table->json) {
-		sf_out_printf(out, "{\"ip\":\"0x%llx\"", frame->ip);
-		print_json_name(out, "sym", frame->sym);
-		print_json_name(out, "dso", frame->dso);
-		sf_out_char(out, '}');
+		struct sf_json json = { .out = out };
+
+		sf_json_begin(&json, NULL, '{');
+		sf_json_hex(&json, "ip", frame->ip);
+		sf_json_str(&json, "sym", frame->sym ? frame->sym->text : NULL);
+		sf_json_str(&json, "dso", frame->dso ? frame->dso->text : NULL);
+		sf_json_end(&json, '}');
 	} else if (frame->sym) {
-		sf_out_text(out, frame->sym->text, frame->sym->len);
-		sf_out_printf(out, "+0x%llx", frame->offset);
+		sf_print_call(out, frame, frame->nr_inlines, true);
 	} else {
 		sf_out_printf(out, "0x%llx", frame->ip);
 	}
@@ -319,7 +314,7 @@ static void print_place(struct sf_table *table, const char *name, const struct s
 static void print_number(struct sf_table *table, const char *name, bool has, u32 number)
 {
 	if (has)
-		sf_out_u64(sf_table_cell(table, name, SF_ALIGN_RIGHT), number);
+		sf_table_count(table, name, number);
 	else
 		sf_table_none(table, name, SF_ALIGN_RIGHT);
 }

@@ -200,31 +200,28 @@ static struct usage usage_of(const struct sf_cache_line *line)
 	return usage;
 }
 
-static void put_offsets(struct sf_out *out, u64 offsets, bool json)
+static void put_user_json(struct sf_json *json, const struct sf_line_user *user)
 {
-	for (const char *comma = ""; offsets; offsets &= offsets - 1, comma = json ? ", " : ",")
-		sf_out_printf(out, "%s%d", comma, __builtin_ctzll(offsets));
-}
-
-static void put_user_json(struct sf_out *out, const struct sf_line_user *user)
-{
-	sf_out_printf(out, "{\"pid\": %d, \"tid\": %d, \"loads\": %llu, \"stores\": %llu",
-		      (s32)user->pid, (s32)user->tid, user->loads, user->stores);
-	sf_out_str(out, ", \"offsets\": [");
-	put_offsets(out, user->touched, true);
-	sf_out_char(out, ']');
-	if (user->frame && user->frame->sym) {
-		sf_out_str(out, ", \"sym\": ");
-		sf_out_json_str(out, user->frame->sym->text);
-	}
-	sf_out_char(out, '}');
+	sf_json_begin(json, NULL, '{');
+	sf_json_s64(json, "pid", (s32)user->pid);
+	sf_json_s64(json, "tid", (s32)user->tid);
+	sf_json_u64(json, "loads", user->loads);
+	sf_json_u64(json, "stores", user->stores);
+	sf_json_begin(json, "offsets", '[');
+	for (u64 left = user->touched; left; left &= left - 1)
+		sf_json_u64(json, NULL, __builtin_ctzll(left));
+	sf_json_end(json, ']');
+	if (user->frame && user->frame->sym)
+		sf_json_str(json, "sym", user->frame->sym->text);
+	sf_json_end(json, '}');
 }
 
 static void put_user_text(struct sf_out *out, const struct sf_line_user *user)
 {
 	sf_out_printf(out, "      thread %d: %llu loads, %llu stores, at offset ", (s32)user->tid,
 		      user->loads, user->stores);
-	put_offsets(out, user->touched, false);
+	for (u64 left = user->touched; left; left &= left - 1)
+		sf_out_printf(out, "%s%d", left == user->touched ? "" : ",", __builtin_ctzll(left));
 	if (user->frame) {
 		sf_out_str(out, ", in ");
 		sf_frame_label(out, user->frame);
@@ -244,21 +241,25 @@ static int compare_users(const void *left, const void *right)
 static void put_users(const struct sf_cache_line *line, struct sf_table *table)
 {
 	sf_cleanup(free) struct sf_line_user *users = sf_alloc(line->threads, sizeof(*users));
-	struct sf_out *out = sf_table_cell(table, "users", SF_ALIGN_BELOW);
+	struct sf_out *out;
 	u32 count = 0;
 
 	for (const struct sf_line_user *user = &line->first; user; user = user->next)
 		users[count++] = *user;
 	qsort(users, count, sizeof(*users), compare_users);
-	for (u32 i = 0; table->json && i < count; i++) {
-		sf_out_str(out, i ? ", " : "[");
-		put_user_json(out, &users[i]);
+	if (table->json) {
+		struct sf_json *json = sf_table_json(table, "users");
+
+		sf_json_begin(json, NULL, '[');
+		for (u32 i = 0; i < count; i++)
+			put_user_json(json, &users[i]);
+		sf_json_end(json, ']');
+		return;
 	}
-	for (u32 i = 0; !table->json && i < sf_min(count, USERS_IN_TEXT); i++)
+	out = sf_table_cell(table, "users", SF_ALIGN_BELOW);
+	for (u32 i = 0; i < sf_min(count, USERS_IN_TEXT); i++)
 		put_user_text(out, &users[i]);
-	if (table->json)
-		sf_out_char(out, ']');
-	else if (count > USERS_IN_TEXT)
+	if (count > USERS_IN_TEXT)
 		sf_out_printf(out, "      and %u more\n", count - USERS_IN_TEXT);
 }
 

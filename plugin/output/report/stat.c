@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* How many records were kept, filtered and lost, and what else limits trust in a recording. */
+#include "base/json.h"
 #include "output/report/report.h"
 
 struct stat_sink {
@@ -176,78 +177,70 @@ static void put_report(const struct stat_sink *stat)
 		sf_out_str(out, SF_CUT_OFF_NOTE "\n");
 }
 
-static void json_text(struct sf_out *out, const char *key, const char *text)
-{
-	if (!text)
-		return;
-	sf_out_printf(out, "\"%s\":", key);
-	sf_out_json_str(out, text);
-	sf_out_char(out, ',');
-}
-
-static void json_optional(struct sf_out *out, const char *key, u64 value)
+static void json_optional(struct sf_json *json, const char *key, u64 value)
 {
 	if (value)
-		sf_out_printf(out, "\"%s\":%llu,", key, value);
+		sf_json_u64(json, key, value);
 }
 
-static void json_counts(struct sf_out *out, const struct sf_counts *counts)
+static void json_counts(struct sf_json *json, const struct sf_counts *counts)
 {
-	json_optional(out, "lost_estimated", counts->lost_estimated);
-	json_optional(out, "lost_uncounted", counts->uncounted);
-	json_optional(out, "breaks", counts->breaks);
-	json_optional(out, "filtered_duration", counts->filtered_duration);
-	sf_out_printf(out, "\"kept\":%llu,\"filtered\":%llu,\"lost\":%llu,\"throttled\":%llu",
-		      counts->kept, counts->filtered, counts->lost, counts->throttled);
+	json_optional(json, "lost_estimated", counts->lost_estimated);
+	json_optional(json, "lost_uncounted", counts->uncounted);
+	json_optional(json, "breaks", counts->breaks);
+	json_optional(json, "filtered_duration", counts->filtered_duration);
+	sf_json_u64(json, "kept", counts->kept);
+	sf_json_u64(json, "filtered", counts->filtered);
+	sf_json_u64(json, "lost", counts->lost);
+	sf_json_u64(json, "throttled", counts->throttled);
 }
 
-static void json_event(struct sf_out *out, const struct sf_event *event)
+static void json_event(struct sf_json *json, const struct sf_event *event)
 {
-	const char *comma = "";
-
-	sf_out_char(out, '{');
-	json_text(out, "name", event->name);
-	json_text(out, "filter", event->filter);
-	json_optional(out, "doubtful", event->doubtful);
-	json_counts(out, &event->total);
-	sf_out_str(out, ",\"cpus\":[");
+	sf_json_begin(json, NULL, '{');
+	sf_json_str(json, "name", event->name);
+	sf_json_str(json, "filter", event->filter);
+	json_optional(json, "doubtful", event->doubtful);
+	json_counts(json, &event->total);
+	sf_json_begin(json, "cpus", '[');
 	for (size_t cpu = 0; cpu < event->cpus.count; cpu++) {
 		if (is_zero(&event->cpus.at[cpu]))
 			continue;
-		sf_out_printf(out, "%s{\"cpu\":%zu,", comma, cpu);
-		json_counts(out, &event->cpus.at[cpu]);
-		sf_out_char(out, '}');
-		comma = ",";
+		sf_json_begin(json, NULL, '{');
+		sf_json_u64(json, "cpu", cpu);
+		json_counts(json, &event->cpus.at[cpu]);
+		sf_json_end(json, '}');
 	}
-	sf_out_str(out, "]}");
+	sf_json_end(json, ']');
+	sf_json_end(json, '}');
 }
 
 static void json_report(const struct stat_sink *stat)
 {
 	const struct sf_origin *origin = &stat->session->origin;
-	struct sf_out *out = stat->options->out;
-	const char *comma = "";
+	struct sf_json json = { .out = stat->options->out };
 	u64 side_band = 0;
 
-	sf_out_char(out, '{');
-	json_text(out, "command", origin->cmdline);
-	json_text(out, "hostname", origin->hostname);
-	json_text(out, "kernel", origin->kernel);
-	json_text(out, "arch", origin->arch);
-	json_optional(out, "start", origin->start);
-	json_optional(out, "end", origin->end ? origin->end : stat->last_time);
-	json_optional(out, "window", origin->window);
-	sf_out_str(out, origin->cut ? "\"cut\":true," : "");
-	sf_out_str(out, "\"events\":[");
+	sf_json_begin(&json, NULL, '{');
+	sf_json_str(&json, "command", origin->cmdline);
+	sf_json_str(&json, "hostname", origin->hostname);
+	sf_json_str(&json, "kernel", origin->kernel);
+	sf_json_str(&json, "arch", origin->arch);
+	json_optional(&json, "start", origin->start);
+	json_optional(&json, "end", origin->end ? origin->end : stat->last_time);
+	json_optional(&json, "window", origin->window);
+	if (origin->cut)
+		sf_json_bool(&json, "cut", true);
+	sf_json_begin(&json, "events", '[');
 	sf_vec_for_each(event, &stat->session->events) {
 		side_band += sf_event_is_side_band(*event) ? (*event)->total.lost : 0;
-		if (!is_listed(*event))
-			continue;
-		sf_out_str(out, comma);
-		json_event(out, *event);
-		comma = ",";
+		if (is_listed(*event))
+			json_event(&json, *event);
 	}
-	sf_out_printf(out, "],\"side_band_lost\":%llu}\n", side_band);
+	sf_json_end(&json, ']');
+	sf_json_u64(&json, "side_band_lost", side_band);
+	sf_json_end(&json, '}');
+	sf_out_char(json.out, '\n');
 }
 
 static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf_error *err)
