@@ -26,8 +26,8 @@ struct sf_ftrace {
 	struct sf_follow *follow;
 	struct sf_instance instance;
 	SF_VEC(struct cpu) cpus;
-	struct sf_map events;	      /* by tracepoint id */
-	const struct sf_event *loser; /* what loss is booked to */
+	struct sf_map events;		   /* by tracepoint id */
+	const struct sf_event *loss_event; /* lost records are counted for this one */
 	struct kbuffer *parser;
 	u8 *page;
 	size_t page_size;
@@ -35,18 +35,19 @@ struct sf_ftrace {
 
 static int set_up_event(struct sf_ftrace *ftrace, struct sf_event *event, struct sf_error *err)
 {
-	const struct tep_event *tracepoint = event->tracepoint;
+	struct tracefs_instance *handle = ftrace->instance.handle;
+	struct tep_event *tracepoint = event->tracepoint;
 	sf_cleanup(free) char *directory =
 		sf_format("events/%s/%s", tracepoint->system, tracepoint->name);
-	sf_cleanup(free) char *filter = sf_format("%s/filter", directory);
 	sf_cleanup(free) char *enable = sf_format("%s/enable", directory);
 
 	if (sf_map_get(&ftrace->events, tracepoint->id))
 		return sf_fail_usage(err, "--trace names %s twice; name it once", event->name);
 	sf_map_add(&ftrace->events, tracepoint->id, event);
-	if (event->filter && sf_instance_write(&ftrace->instance, filter, event->filter, err)) {
-		sf_cleanup(free) char *reason =
-			tracefs_instance_file_read(ftrace->instance.handle, filter, NULL);
+	if (event->filter && *event->filter &&
+	    tracefs_event_filter_apply(handle, tracepoint, event->filter) < 0) {
+		sf_cleanup(free) char *reason = tracefs_event_file_read(
+			handle, tracepoint->system, tracepoint->name, "filter", NULL);
 
 		return sf_fail_usage(
 			err,
@@ -56,6 +57,7 @@ static int set_up_event(struct sf_ftrace *ftrace, struct sf_event *event, struct
 	/* The events of the system "ftrace" describe tracers' records, and cannot be enabled. */
 	if (!strcmp(tracepoint->system, "ftrace"))
 		return 0;
+	/* tracefs_event_enable() takes regular expressions, and lists every system on each call. */
 	return sf_instance_write(&ftrace->instance, enable, "1", err);
 }
 
@@ -101,7 +103,7 @@ static int choose_tasks(struct sf_ftrace *ftrace, struct sf_error *err)
 		return sf_fail(
 			err, -ESRCH,
 			"--trace follows the tasks that the target has at the start, and it has none; start them first, or use -a");
-	return sf_instance_write(&ftrace->instance, "options/event-fork", plan->inherit ? "1" : "0", err) ?:
+	return sf_instance_set_option(&ftrace->instance, TRACEFS_OPTION_EVENT_FORK, plan->inherit, err) ?:
 		       sf_instance_write(&ftrace->instance, "set_event_pid", ids, err);
 }
 
@@ -110,14 +112,19 @@ static int set_up_buffers(struct sf_ftrace *ftrace, struct sf_error *err)
 	const struct sf_record_options *options = ftrace->plan->options;
 	const struct sf_instance *instance = &ftrace->instance;
 	sf_cleanup(free) char *cpus = sf_cpus_format(&ftrace->plan->cpus);
-	sf_cleanup(free) char *size = sf_format("%llu", ftrace->plan->rings.ftrace / 1024);
+	u64 kilobytes = ftrace->plan->rings.ftrace / 1024;
+	int ret;
 
 	if (options->cpus && tracefs_instance_set_affinity(instance->handle, cpus))
 		return sf_fail_errno(err, "cannot limit ftrace to the CPUs %s", cpus);
-	return sf_instance_write(instance, "trace_clock", ftrace->plan->session.origin.clock, err) ?:
-		       sf_instance_write(instance, "buffer_size_kb", size, err)		  ?:
-		       sf_instance_write(instance, "buffer_percent", WAKEUP_PERCENT, err) ?:
-		       sf_instance_write(instance, "options/overwrite", "0", err);
+	ret = sf_instance_write(instance, "trace_clock", ftrace->plan->session.origin.clock, err);
+	if (ret)
+		return ret;
+	if (tracefs_instance_set_buffer_size(instance->handle, kilobytes, -1))
+		return sf_fail_errno(err, "cannot write '%llu' to ftrace's buffer_size_kb",
+				     kilobytes);
+	return sf_instance_write(instance, "buffer_percent", WAKEUP_PERCENT, err) ?:
+		       sf_instance_set_option(instance, TRACEFS_OPTION_OVERWRITE, false, err);
 }
 
 static int open_cpus(struct sf_ftrace *ftrace, struct sf_spool *spool, struct sf_error *err)
@@ -125,6 +132,7 @@ static int open_cpus(struct sf_ftrace *ftrace, struct sf_spool *spool, struct sf
 	size_t history = ftrace->plan->rings.ftrace_history;
 	long long kilobytes;
 
+	/* tracefs_cpu_open() hides the descriptor, which the main loop has to poll(). */
 	sf_cpus_for_each(number, &ftrace->plan->cpus) {
 		sf_cleanup(free) char *file = sf_format("per_cpu/cpu%d/trace_pipe_raw", number);
 		int fd = tracefs_instance_file_open(ftrace->instance.handle, file,
@@ -160,11 +168,12 @@ int sf_ftrace_open(struct sf_ftrace **result, const struct sf_plan *plan,
 	ret = sf_instance_create(&ftrace->instance, err) ?:
 		      set_up_buffers(ftrace, err)	 ?:
 							   choose_tasks(ftrace, err);
-	/* Loss goes to the last event: the only one, or the stand-in for several. */
+	/* ftrace counts loss by CPU, so it goes to the only event, or the last that stands for all.
+	 */
 	sf_vec_for_each(event, &plan->session.events) {
 		if (!ret && (*event)->kind == SF_KIND_TRACE)
 			ret = set_up_event(ftrace, *event, err);
-		ftrace->loser = *event;
+		ftrace->loss_event = *event;
 	}
 	return ret ?: open_cpus(ftrace, spool, err);
 }
@@ -186,7 +195,9 @@ void sf_ftrace_free(struct sf_ftrace *ftrace)
 
 int sf_ftrace_enable(struct sf_ftrace *ftrace, struct sf_error *err)
 {
-	return sf_instance_write(&ftrace->instance, "tracing_on", "1", err);
+	if (tracefs_trace_on(ftrace->instance.handle))
+		return sf_fail_errno(err, "cannot write '1' to ftrace's tracing_on");
+	return 0;
 }
 
 void sf_ftrace_disable(struct sf_ftrace *ftrace)
@@ -232,7 +243,7 @@ static void take_record(struct sf_ftrace *ftrace, struct cpu *cpu, u8 *record, u
 
 static void drain_cpu(struct sf_ftrace *ftrace, struct cpu *cpu)
 {
-	/* A bound, because our own reads can be among the events. */
+	/* The loop is bounded, because read() itself may be traced and refill the buffer. */
 	for (u64 pages = ftrace->plan->rings.ftrace / ftrace->page_size + 8; pages; pages--) {
 		unsigned long long time;
 
@@ -274,7 +285,7 @@ void sf_ftrace_account(struct sf_ftrace *ftrace, struct sf_stream *counts, u64 t
 	sf_ftrace_drain(ftrace);
 	sf_vec_for_each(cpu, &ftrace->cpus) {
 		struct sf_note note = {
-			{ SF_NOTE_COUNTS }, ftrace->loser->index, cpu->number, .time = time
+			{ SF_NOTE_COUNTS }, ftrace->loss_event->index, cpu->number, .time = time
 		};
 		u64 lost = read_lost(ftrace, cpu->number);
 		struct sf_drops change = { .lost = lost - cpu->lost };

@@ -5,8 +5,6 @@
 #include <glob.h>
 #include <sys/file.h>
 
-#include "base/file.h"
-
 #define PREFIX "sample-filter-"
 
 /*
@@ -34,6 +32,7 @@ static void sweep(const char *tracing)
 	if (glob(pattern, GLOB_NOSORT, NULL, &found))
 		return;
 	lock = lock_instances(tracing, LOCK_EX);
+	/* tracefs_instance_create() would make anew one that another sweep has just removed. */
 	for (char **path = found.gl_pathv; lock >= 0 && *path; path++)
 		rmdir(*path);
 	globfree(&found);
@@ -50,13 +49,17 @@ void sf_instance_sweep(void)
 int sf_instance_write(const struct sf_instance *instance, const char *file, const char *text,
 		      struct sf_error *err)
 {
-	sf_cleanup(close) int fd =
-		tracefs_instance_file_open(instance->handle, file, O_WRONLY | O_CLOEXEC);
-	int ret = fd < 0 ? -errno : sf_write_all(fd, text, strlen(text));
+	if (tracefs_instance_file_write(instance->handle, file, text) < 0)
+		return sf_fail_errno(err, "cannot write '%.100s' to ftrace's %s", text, file);
+	return 0;
+}
 
-	if (ret)
-		return sf_fail(err, ret, "cannot write '%.100s' to ftrace's %s: %s", text, file,
-			       strerror(-ret));
+int sf_instance_set_option(const struct sf_instance *instance, enum tracefs_option_id option,
+			   bool on, struct sf_error *err)
+{
+	if ((on ? tracefs_option_enable : tracefs_option_disable)(instance->handle, option))
+		return sf_fail_errno(err, "cannot write '%d' to ftrace's options/%s", on,
+				     tracefs_option_name(option));
 	return 0;
 }
 
@@ -78,8 +81,9 @@ int sf_instance_create(struct sf_instance *instance, struct sf_error *err)
 		tracefs_instance_file_open(instance->handle, "free_buffer", O_WRONLY | O_CLOEXEC);
 	if (instance->keeper < 0)
 		return sf_fail_errno(err, "cannot open ftrace's free_buffer");
-	return sf_instance_write(instance, "tracing_on", "0", err) ?:
-		       sf_instance_write(instance, "options/disable_on_free", "1", err);
+	if (tracefs_trace_off(instance->handle))
+		return sf_fail_errno(err, "cannot write '0' to ftrace's tracing_on");
+	return sf_instance_set_option(instance, TRACEFS_OPTION_DISABLE_ON_FREE, true, err);
 }
 
 void sf_instance_release(struct sf_instance *instance)

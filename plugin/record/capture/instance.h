@@ -9,7 +9,8 @@
 
 struct sf_instance {
 	struct tracefs_instance *handle;
-	int keeper; /* when this is closed, the kernel stops tracing and frees the buffers */
+	int keeper; /* free_buffer: when it is closed, the kernel stops tracing and frees the
+		       buffers */
 };
 
 /* Makes a new one, with tracing off. */
@@ -17,8 +18,11 @@ int sf_instance_create(struct sf_instance *instance, struct sf_error *err);
 /* Accepts a zeroed one. */
 void sf_instance_release(struct sf_instance *instance);
 
+/* For the files that libtracefs 1.6 has no function for. */
 int sf_instance_write(const struct sf_instance *instance, const char *file, const char *text,
 		      struct sf_error *err);
+int sf_instance_set_option(const struct sf_instance *instance, enum tracefs_option_id option,
+			   bool on, struct sf_error *err);
 
 /* Removes the instances that killed recorders have left. It mounts nothing. */
 void sf_instance_sweep(void);
