@@ -10,7 +10,6 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "base/search.h"
 #include "host/kallsyms.h"
 #include "symbols/open.h"
 #include "symbols/ranges.h"
@@ -203,16 +202,24 @@ static struct sf_ksym choose_alias(const char *text, const char *after)
 struct sf_hit sf_kallsyms_find(const struct sf_kallsyms *kallsyms, struct sf_session *session,
 			       u64 addr)
 {
-	const char *own = kallsyms->own;
-	/* The search is over bytes, each of which stands for the line that it is in. */
-	size_t after = sf_search_first(i, kallsyms->own_size,
-				       sf_ksym_parse(line_start(own, own + i)).addr > addr);
+	const char *own = kallsyms->own, *low = own, *high = own + kallsyms->own_size;
 	struct sf_ksym line;
 
+	/* Lines have no index, and sf_search_first() over bytes would parse a third more of them.
+	 */
+	while (low < high) {
+		const char *middle = line_start(low, low + (high - low) / 2);
+
+		line = sf_ksym_parse(middle);
+		if (line.addr > addr)
+			high = middle;
+		else
+			low = line.end + 1;
+	}
 	/* The last symbol, such as _end, names no code or data. */
-	if (!after || after == kallsyms->own_size)
+	if (low == own || low == own + kallsyms->own_size)
 		return (struct sf_hit){ 0 };
-	line = choose_alias(own, own + after);
+	line = choose_alias(own, low);
 	if (!names_something(&line) || ends_code(&line))
 		return (struct sf_hit){ 0 };
 	return hit_of(&line, session);
