@@ -24,6 +24,7 @@ void sf_key_release(struct sf_key *key)
 	free(key->label);
 	free(key->args.at);
 	free(key->lines.at);
+	free(key->line_order.at);
 	free(key->objects.at);
 	sf_chains_release(&key->chains);
 	sf_map_release(&key->tasks, free);
@@ -141,27 +142,42 @@ const struct sf_key_kind sf_key_argument = {
 	.put_none = put_no_field,
 };
 
+/* Frames are taken in order, so that the order of the names' ids does not depend on who asks. */
+static void add_srcline(struct sf_key *key)
+{
+	struct sf_inline call = sf_frame_call(key->session->frames.at[key->lines.count], 0);
+	sf_cleanup(free) char *text =
+		call.file ? sf_format("%s:%u", call.file->text, call.line) : NULL;
+
+	*sf_vec_add(&key->lines) = text ? sf_session_str(key->session, text)->id + 1 : 0;
+}
+
+/*
+ * Tied rows are sorted by this value, whose low half is the name's id. The high half puts lines in
+ * the order that records reached them, and mere callers last. sf_keys_move() asks for those while a
+ * report is printed, with a record that has no event, and that must not change the order.
+ */
 static bool read_srcline(struct sf_key *key, const struct sf_record *record, u64 *value)
 {
 	const struct sf_frame *frame = sf_record_frame(record);
-	const struct sf_name *file;
+	u32 id;
 
-	if (!frame)
+	while (frame && key->lines.count <= frame->id)
+		add_srcline(key);
+	if (!frame || !key->lines.at[frame->id])
 		return false;
-	file = frame->nr_inlines ? frame->inlines[0].file : frame->file;
-	if (!file)
-		return false;
-	while (key->lines.count <= frame->id)
-		sf_vec_add(&key->lines);
-	if (!key->lines.at[frame->id]) {
-		sf_cleanup(free) char *text =
-			sf_format("%s:%u", file->text,
-				  frame->nr_inlines ? frame->inlines[0].line : frame->line);
-
-		key->lines.at[frame->id] = sf_session_str(key->session, text)->id + 1;
-	}
-	*value = key->lines.at[frame->id] - 1;
+	id = key->lines.at[frame->id] - 1;
+	while (key->line_order.count <= id)
+		sf_vec_add(&key->line_order);
+	if (record->event && !key->line_order.at[id])
+		key->line_order.at[id] = ++key->nr_reached;
+	*value = (u64)(key->line_order.at[id] ?: UINT32_MAX) << 32 | id;
 	return true;
+}
+
+static void put_srcline(const struct sf_key *key, u64 value, struct sf_table *table)
+{
+	put_path(key, (u32)value, table);
 }
 
 static bool read_stack(struct sf_key *key, const struct sf_record *record, u64 *value)
@@ -316,7 +332,7 @@ static bool read_data_sym(struct sf_key *key, const struct sf_record *record, u6
 }
 
 const struct sf_key_kind sf_key_kinds[] = {
-	{ "srcline", SF_HAS_FRAME, SF_HAS_SRCLINE, read_srcline, put_path },
+	{ "srcline", SF_HAS_FRAME, SF_HAS_SRCLINE, read_srcline, put_srcline },
 	{ "stack", SF_HAS_STACK, SF_HAS_FRAME, read_stack, put_stack, put_no_stack },
 	{ "task", SF_HAS_TID, SF_HAS_COMM, read_task, put_task },
 	{ "waker", SF_HAS_WAKER, 0, read_waker, put_task },

@@ -16,7 +16,9 @@ struct sf_key {
 	char *label; /* of its cell */
 	struct sf_field field;
 	SF_VEC(struct sf_field) args; /* by event, if the key is a tracepoint's field */
-	SF_VEC(u32) lines;	      /* by frame: 1 + the id of its "file:line" */
+	SF_VEC(u32) lines;	      /* by frame: 1 + the id of its "file:line", or 0 */
+	SF_VEC(u32) line_order;	      /* by that id: from 1 as records reach the lines, else 0 */
+	u32 nr_reached;
 	struct sf_chains chains;
 	struct sf_map tasks;
 	SF_VEC(const void *) objects; /* the chains or tasks that values stand for */

@@ -17,12 +17,13 @@ struct path {
 
 /* A row's data. */
 struct share {
-	u64 children_samples;
-	u64 children_weight;
-	const struct path *seen; /* last: a function that recurses counts once for each stack */
 	u64 longest;
 	u64 runnable;
 	u64 cut;
+	/* sf_shares_put() works out the rest from the paths, anew each time. */
+	u64 children_samples;
+	u64 children_weight;
+	const struct path *seen; /* the last one counted, so that recursion counts once */
 	SF_VEC(struct sf_tree_stack) stacks;
 };
 
@@ -160,12 +161,23 @@ static void add_to_children(struct sf_row *row, const struct path *path)
 	share->children_weight += path->weight;
 }
 
+static void reset_children(struct sf_rows *rows)
+{
+	sf_vec_for_each(row, rows) {
+		struct share *share = (*row)->data;
+
+		share->children_samples = share->children_weight = share->stacks.count = 0;
+		share->seen = NULL;
+	}
+}
+
 /* Returns how many records have a truncated stack. */
 static u64 count_children(struct sf_shares *shares, const struct sf_event *event)
 {
 	struct sf_rows *rows;
 	u64 truncated = 0;
 
+	reset_children(sf_group_rows(&shares->group, event));
 	sf_map_for_each(slot, &shares->paths) {
 		const struct path *path = slot->value;
 
@@ -327,8 +339,11 @@ size_t sf_shares_put(struct sf_shares *shares, const struct sf_event *event, siz
 	rows = sf_group_sorted(&shares->group, event);
 	sf_vec_for_each(at, rows) {
 		const struct sf_row *row = *at;
+		const struct share *share = row->data;
 
-		if (!row->samples && options->children != SF_CHILDREN_RANKED)
+		/* Only --children lists mere callers. An earlier call may have left empty rows. */
+		if (!row->samples &&
+		    (options->children != SF_CHILDREN_RANKED || !share->children_samples))
 			continue;
 		if (sf_percent(row->rank, tree.total) >= options->percent_limit &&
 		    count++ < max_rows)

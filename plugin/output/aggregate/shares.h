@@ -25,7 +25,10 @@ u64 sf_shares_wants(const struct sf_shares *shares);
 /* Takes a data record, and books a wait to its innermost user frame. */
 void sf_shares_add(struct sf_shares *shares, struct sf_record *record);
 
-/* Adds at most @max_rows rows for @event, once. Returns how many more there would have been. */
+/*
+ * Adds at most @max_rows rows for @event, and returns how many more there would have been. More
+ * records and calls may follow.
+ */
 size_t sf_shares_put(struct sf_shares *shares, const struct sf_event *event, size_t max_rows,
 		     struct sf_table *table);
 

@@ -349,7 +349,7 @@ static const struct sf_event *event_of_kind(const struct sf_session *session, en
 	return NULL;
 }
 
-static int finish(struct sf_sink *sink, struct sf_error *err)
+static int print_report(struct sf_sink *sink, struct sf_error *err)
 {
 	struct irq_report *report = container_of(sink, struct irq_report, sink);
 	const struct sf_event *evt = event_of_kind(report->session, SF_KIND_EVT);
@@ -405,7 +405,13 @@ int sf_report_irq(struct sf_session *session, const struct sf_report_options *op
 				options->sort);
 	report = sf_new(struct irq_report);
 	*report = (struct irq_report){
-		.sink = { SF_HAS_COMM | SF_HAS_FRAME, take_record, finish, destroy },
+		.sink = {
+.wants = SF_HAS_COMM | SF_HAS_FRAME,
+.record = take_record,
+.flush = print_report,
+.finish = print_report,
+.destroy = destroy,
+},
 		.session = session,
 		.options = options,
 		.sort = sort,

@@ -293,7 +293,7 @@ static bool put_events(struct mem *mem, struct sf_table *table,
 	return any;
 }
 
-static int finish(struct sf_sink *sink, struct sf_error *err)
+static int print_report(struct sf_sink *sink, struct sf_error *err)
 {
 	struct mem *mem = container_of(sink, struct mem, sink);
 	struct sf_table table;
@@ -351,8 +351,13 @@ int sf_report_mem(struct sf_session *session, const struct sf_report_options *op
 	struct mem *mem = sf_new(struct mem);
 	int ret = check_events(session, err);
 
-	mem->sink = (struct sf_sink){ options->sort ? 0 : SF_HAS_FRAME | SF_HAS_MAPPING,
-				      take_record, finish, destroy };
+	mem->sink = (struct sf_sink){
+		.wants = options->sort ? 0 : SF_HAS_FRAME | SF_HAS_MAPPING,
+		.record = take_record,
+		.flush = print_report,
+		.finish = print_report,
+		.destroy = destroy,
+	};
 	mem->session = session;
 	mem->options = options;
 	while (!ret && mem->nr_groups < wanted) {

@@ -32,6 +32,7 @@ struct thread {
 	u32 pid;
 	u32 tid;
 	char comm[SF_COMM_LEN + 1];
+	size_t arrival; /* breaks ties, so that an earlier sort leaves no trace */
 	u64 wall;
 	struct sf_thread_time time;
 };
@@ -87,6 +88,7 @@ static void add_thread(struct offcpu *report, const struct sf_record *record)
 	struct thread *thread = sf_vec_add(&report->threads);
 
 	thread->event = record->event;
+	thread->arrival = report->threads.count;
 	thread->pid = record->v.pid;
 	thread->tid = record->v.tid;
 	if (sf_record_has(record, SF_HAS_COMM))
@@ -222,11 +224,13 @@ static int compare_threads(const void *left, const void *right)
 
 	if (a->wall != b->wall)
 		return a->wall > b->wall ? -1 : 1;
-	return (a->tid > b->tid) - (a->tid < b->tid);
+	if (a->tid != b->tid)
+		return a->tid < b->tid ? -1 : 1;
+	return (a->arrival > b->arrival) - (a->arrival < b->arrival);
 }
 
 /* JSON has one list for each section; text has each event's sections together. */
-static int finish(struct sf_sink *sink, struct sf_error *err)
+static int print_report(struct sf_sink *sink, struct sf_error *err)
 {
 	struct offcpu *report = container_of(sink, struct offcpu, sink);
 	struct sf_table table;
@@ -285,9 +289,13 @@ int sf_report_offcpu(struct sf_session *session, const struct sf_report_options 
 		destroy(&report->sink);
 		return ret;
 	}
-	report->sink = (struct sf_sink){ sf_shares_wants(&report->main) | SF_HAS_COMM |
-						 SF_HAS_FRAME | SF_HAS_STACK,
-					 take_record, finish, destroy };
+	report->sink = (struct sf_sink){
+		.wants = sf_shares_wants(&report->main) | SF_HAS_COMM | SF_HAS_FRAME | SF_HAS_STACK,
+		.record = take_record,
+		.flush = print_report,
+		.finish = print_report,
+		.destroy = destroy,
+	};
 	*sink = &report->sink;
 	return 0;
 }

@@ -30,7 +30,7 @@ static void put_event(struct profile *profile, const struct sf_event *event, str
 	sf_shares_put(&profile->shares, event, SIZE_MAX, table);
 }
 
-static int finish(struct sf_sink *sink, struct sf_error *err)
+static int print_report(struct sf_sink *sink, struct sf_error *err)
 {
 	struct profile *profile = container_of(sink, struct profile, sink);
 	struct sf_table table;
@@ -72,8 +72,13 @@ int sf_report_profile(struct sf_session *session, const struct sf_report_options
 		return ret;
 	}
 	profile->session = session;
-	profile->sink =
-		(struct sf_sink){ sf_shares_wants(&profile->shares), take_record, finish, destroy };
+	profile->sink = (struct sf_sink){
+		.wants = sf_shares_wants(&profile->shares),
+		.record = take_record,
+		.flush = print_report,
+		.finish = print_report,
+		.destroy = destroy,
+	};
 	*sink = &profile->sink;
 	return 0;
 }

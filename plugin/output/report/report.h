@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* The reports. Each is a sink that prints when it finishes. */
+/* Each report is a sink, whose flush() and finish() print it for all records so far. */
 #ifndef SF_REPORT_REPORT_H
 #define SF_REPORT_REPORT_H
 

@@ -252,7 +252,7 @@ static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf
 	return 0;
 }
 
-static int finish(struct sf_sink *sink, struct sf_error *err)
+static int print_report(struct sf_sink *sink, struct sf_error *err)
 {
 	const struct stat_sink *stat = container_of(sink, struct stat_sink, sink);
 
@@ -273,8 +273,12 @@ int sf_report_stat(struct sf_session *session, const struct sf_report_options *o
 {
 	struct stat_sink *stat = sf_new(struct stat_sink);
 
-	stat->sink =
-		(struct sf_sink){ .record = take_record, .finish = finish, .destroy = destroy };
+	stat->sink = (struct sf_sink){
+		.record = take_record,
+		.flush = print_report,
+		.finish = print_report,
+		.destroy = destroy,
+	};
 	stat->session = session;
 	stat->options = options;
 	*sink = &stat->sink;
