@@ -121,7 +121,7 @@ static bool is_string(const struct tep_format_field *field)
 	       !strchr(field->type, '*');
 }
 
-/* Text is written like JSON, but for strings and addresses, which have no quotes. */
+/* With @as_text, strings and addresses have no quotes. Numbers and arrays are the same. */
 static void put_value(struct sf_json *json, const struct tep_format_field *field,
 		      struct sf_cursor cur, bool as_text)
 {

@@ -59,8 +59,9 @@ static u32 store_place(struct sf_chains *chains, const struct sf_frame *frame)
 }
 
 /*
- * A run is what one frame of a record becomes: a count, that many ids, and then the id that stands
- * in for the first of them at the top of a stack. There a sample's place is chance, not a call.
+ * Stores what one frame of a record becomes: a count, that many ids, and the id to use in place of
+ * the first when the frame is a stack's innermost. SF_GRAIN_SITE keeps only the function of that
+ * frame, since its address is where the sample fell and not a call site.
  */
 static void add_run(struct sf_chains *chains, const struct sf_frame *frame)
 {

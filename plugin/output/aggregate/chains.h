@@ -8,14 +8,14 @@
 
 /* What makes two frames the same. A stored frame has nothing more than that. */
 enum sf_grain {
-	SF_GRAIN_FUNCTION, /* the function and its file */
+	SF_GRAIN_FUNCTION, /* the function and its DSO */
 	SF_GRAIN_INLINE,   /* the same, and each inlined call is a frame of its own */
-	SF_GRAIN_SITE,	   /* the place of each call, wherever its file was loaded */
-	SF_GRAIN_ADDRESS,  /* everything */
+	SF_GRAIN_SITE,	   /* the offset of each call in its function, but not its address */
+	SF_GRAIN_ADDRESS,  /* the address too */
 };
 
 struct sf_chain {
-	void *memo; /* for whoever adds the chains: what went with this one last time */
+	void *memo; /* the caller's cache, for its last lookup of this chain */
 	u32 id;	    /* counts from 0 */
 	u32 depth;
 	bool truncated;
@@ -33,10 +33,10 @@ struct sf_chains {
 };
 
 void sf_chains_release(struct sf_chains *chains);
-/* To be called before the records of another session. */
+/* Call this before adding records of another session, whose frame ids start again at 0. */
 void sf_chains_forget_input(struct sf_chains *chains);
 
-/* The record's stack; for want of one, its own frame; for want of that, an empty chain. */
+/* The chain of the record's stack, or else of its own frame alone, or else an empty one. */
 struct sf_chain *sf_chains_add(struct sf_chains *chains, const struct sf_record *record);
 
 static inline const struct sf_frame *sf_chain_frame(const struct sf_chains *chains,
@@ -45,10 +45,10 @@ static inline const struct sf_frame *sf_chain_frame(const struct sf_chains *chai
 	return chains->store->frames.at[chain->frames[level]];
 }
 
-/* The frame that a record is booked to, or NULL. For a wait it is the innermost user frame. */
+/* The frame that a record counts under, or NULL. For a wait it is the innermost user frame. */
 const struct sf_frame *sf_record_frame(const struct sf_record *record);
 
-/* How much a record stands for, in its event's unit. */
+/* A wait's duration, or else the record's period, or else 1. */
 static inline u64 sf_record_weight(const struct sf_record *record)
 {
 	if (record->kind == SF_KIND_OFFCPU && sf_record_has(record, SF_HAS_DURATION))
@@ -60,9 +60,9 @@ static inline u64 sf_record_weight(const struct sf_record *record)
 #define SF_INTERRUPT "<interrupt>"
 #define SF_TRUNCATED "[truncated]"
 
-/* The function's name, or else its file's in brackets, escaped as by sf_out_text(). */
+/* The function's name, or else its DSO's in brackets, escaped as by sf_out_text(). */
 void sf_frame_label(struct sf_out *out, const struct sf_frame *frame);
-/* The label, whatever a stored frame has of its place, and [k] in the kernel. */
+/* The label, then any offset or address and source line, then [k] for a kernel frame. */
 void sf_frame_describe(struct sf_out *out, const struct sf_frame *frame);
 /* The same as members of a JSON object, without the braces. */
 void sf_frame_json(struct sf_json *json, const struct sf_frame *frame);

@@ -15,8 +15,8 @@ struct sf_row {
 };
 
 struct sf_group_config {
-	const char *sort;     /* what the user asked for, or NULL */
-	const char *fallback; /* the keys otherwise */
+	const char *sort;     /* the value of --sort, or NULL */
+	const char *fallback; /* the keys to use without --sort */
 	const char *columns;  /* as for sf_keys_new(); may be NULL */
 	size_t data_size;
 	void (*release_data)(void *data); /* may be NULL */
@@ -44,13 +44,13 @@ int sf_group_init(struct sf_group *group, struct sf_session *session,
 		  const struct sf_group_config *config, struct sf_error *err);
 void sf_group_release(struct sf_group *group); /* accepts a zeroed one */
 
-/* Counts a data record in its row, and returns that. Rows stay where they are. */
+/* Counts a data record in its row, and returns the row, which lasts as long as the group. */
 struct sf_row *sf_group_add(struct sf_group *group, const struct sf_record *record);
-/* The row that @row's records would have had in @frame. It is made if need be, and empty. */
+/* The row that @row's records would have had in @frame. An empty one is made if need be. */
 struct sf_row *sf_group_move(struct sf_group *group, const struct sf_row *row,
 			     const struct sf_frame *frame);
 
-/* The rows of @event, in the order they were made; perhaps none. Holds until the next new row. */
+/* The rows of @event, in no set order; perhaps none. Valid until the next new row. */
 struct sf_rows *sf_group_rows(struct sf_group *group, const struct sf_event *event);
 /* Likewise, sorted by rank. */
 struct sf_rows *sf_group_sorted(struct sf_group *group, const struct sf_event *event);

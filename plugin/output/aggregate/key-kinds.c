@@ -40,7 +40,7 @@ static void put_name(const struct sf_key *key, u64 id, struct sf_table *table)
 	sf_table_text(table, key->label, key->session->names.at[id]->text);
 }
 
-/* A terminal is too narrow for directories. */
+/* Text shows only the base name, to keep the columns narrow. */
 static void put_path(const struct sf_key *key, u64 id, struct sf_table *table)
 {
 	const struct sf_name *path = key->session->names.at[id];
@@ -99,7 +99,7 @@ static void put_no_field(const struct sf_key *key, struct sf_table *table)
 {
 	enum sf_type type = key->field.type;
 
-	/* For a memory field, na is a word like any other, and a filter can ask for it. */
+	/* A mem_* field without a value shows as "na", which is how a filter spells it. */
 	if (type == SF_TYPE_MEM)
 		sf_table_text(table, key->label, "na");
 	else if (!table->json && (type == SF_TYPE_SYM || type == SF_TYPE_DSO))
@@ -115,7 +115,7 @@ const struct sf_key_kind sf_key_field = {
 	.put_none = put_no_field,
 };
 
-/* One name can have another place and type in each tracepoint. */
+/* A field of one name can have a different offset and type in each tracepoint. */
 static bool read_argument(struct sf_key *key, const struct sf_record *record, u64 *value)
 {
 	const struct sf_field *field;

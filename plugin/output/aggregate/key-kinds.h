@@ -26,8 +26,8 @@ struct sf_key {
 
 struct sf_key_kind {
 	const char *name;
-	u64 needs; /* of an event */
-	u64 wants; /* beside that */
+	u64 needs; /* SF_HAS_*: what an event must have */
+	u64 wants; /* SF_HAS_*: what else the key uses */
 	bool (*read)(struct sf_key *key, const struct sf_record *record, u64 *value);
 	void (*put)(const struct sf_key *key, u64 value, struct sf_table *table);
 	void (*put_none)(const struct sf_key *key, struct sf_table *table); /* may be NULL */

@@ -34,7 +34,7 @@ u64 sf_keys_wants(const struct sf_keys *keys); /* SF_HAS_* */
 void sf_keys_read(struct sf_keys *keys, const struct sf_record *record,
 		  struct sf_key_values *values);
 
-/* Whether any key tells places in code apart, and how finely frames must be kept for that. */
+/* Whether any key depends on the frame (sym, dso, srcline, ip), and the grain that it needs. */
 bool sf_keys_follow_frames(const struct sf_keys *keys, enum sf_grain *grain);
 /* Changes the values of those keys to what a record in @frame would have. */
 void sf_keys_move(struct sf_keys *keys, const struct sf_frame *frame, struct sf_key_values *values);

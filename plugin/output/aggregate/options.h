@@ -14,9 +14,9 @@ enum sf_graph {
 
 /* A function's children share counts every record that has it anywhere on the stack. */
 enum sf_children {
-	SF_CHILDREN_SHOWN, /* where there are stacks */
-	SF_CHILDREN_RANKED,
-	SF_CHILDREN_HIDDEN,
+	SF_CHILDREN_SHOWN,  /* the default: a column, if there are stacks */
+	SF_CHILDREN_RANKED, /* --children: rows are sorted by it */
+	SF_CHILDREN_HIDDEN, /* --no-children */
 };
 
 struct sf_report_options {

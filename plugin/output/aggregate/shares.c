@@ -8,6 +8,7 @@
 #define STACK_COLUMNS "children_samples,children_period,children_percent,callers,callees,truncated"
 #define WAIT_COLUMNS  STACK_COLUMNS ",duration,runnable,max,cut"
 
+/* The records of one row that have one stack. */
 struct path {
 	struct sf_row *row;
 	const struct sf_chain *chain;
@@ -184,7 +185,7 @@ static u64 count_children(struct sf_shares *shares, const struct sf_event *event
 		if (path->row->event != event)
 			continue;
 		truncated += path->chain->truncated ? path->samples : 0;
-		/* A precise sample's own address need not be on its stack. */
+		/* With precise_ip, the sample's own address need not be in its callchain. */
 		add_to_children(path->row, path);
 		for (u32 level = 0; shares->follow_frames && level < path->chain->depth; level++)
 			add_to_children(row_at(shares, path, level), path);
@@ -211,9 +212,11 @@ static void add_tree_stack(struct sf_row *row, const struct path *path, s32 leve
 		(struct sf_tree_stack){ path->chain, path->samples, path->weight, level };
 }
 
-/* Of a function that recurses, callers start at its innermost frame and callees at its outermost.
+/*
+ * Gives the path's stack to each row whose tree shows it. If a function recurses, --callers starts
+ * at its innermost frame and --callees at its outermost.
  */
-static void plant(struct sf_shares *shares, const struct path *path, u64 least)
+static void add_to_trees(struct sf_shares *shares, const struct path *path, u64 least)
 {
 	bool callers = shares->options.graph == SF_GRAPH_CALLERS;
 	bool all_rows = shares->options.children == SF_CHILDREN_RANKED;
@@ -229,14 +232,16 @@ static void plant(struct sf_shares *shares, const struct path *path, u64 least)
 		if (!all_rows && row == path->row)
 			return;
 	}
-	/* A row that is no place in code gets whole stacks. */
+	/*
+	 * If no sort key is a frame, or the stack lacks the row's frame, the whole stack is shown.
+	 */
 	if (callers || !shares->follow_frames)
 		add_tree_stack(path->row, path, callers ? 0 : first + path->chain->truncated,
 			       least);
 }
 
-static void plant_all(struct sf_shares *shares, const struct sf_event *event,
-		      const struct sf_tree *tree)
+static void fill_trees(struct sf_shares *shares, const struct sf_event *event,
+		       const struct sf_tree *tree)
 {
 	u64 least = (u64)((double)tree->total * tree->percent_limit / 100);
 
@@ -244,7 +249,7 @@ static void plant_all(struct sf_shares *shares, const struct sf_event *event,
 		const struct path *path = slot->value;
 
 		if (path->row->event == event)
-			plant(shares, path, least);
+			add_to_trees(shares, path, least);
 	}
 }
 
@@ -335,7 +340,7 @@ size_t sf_shares_put(struct sf_shares *shares, const struct sf_event *event, siz
 			"truncated: %llu of the stacks, whose outer functions get too small a share",
 			truncated);
 	if (tree.graph)
-		plant_all(shares, event, &tree);
+		fill_trees(shares, event, &tree);
 	rows = sf_group_sorted(&shares->group, event);
 	sf_vec_for_each(at, rows) {
 		const struct sf_row *row = *at;

@@ -22,7 +22,7 @@ int sf_shares_init(struct sf_shares *shares, struct sf_session *session,
 void sf_shares_release(struct sf_shares *shares); /* accepts a zeroed one */
 
 u64 sf_shares_wants(const struct sf_shares *shares);
-/* Takes a data record, and books a wait to its innermost user frame. */
+/* Takes a data record. Sets a wait's record->frame to its innermost user frame. */
 void sf_shares_add(struct sf_shares *shares, struct sf_record *record);
 
 /*

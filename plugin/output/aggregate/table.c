@@ -34,7 +34,7 @@ void sf_table_style(const struct sf_table *table, struct sf_out *out, enum sf_st
 		sf_out_str(out, codes[style]);
 }
 
-/* The colours that perf's users know. */
+/* The thresholds of perf report: red from 5%, green from 0.5%. */
 enum sf_style sf_style_of_percent(double percent)
 {
 	return percent >= 5 ? SF_STYLE_HOT : percent >= 0.5 ? SF_STYLE_WARM : SF_STYLE_PLAIN;
@@ -65,7 +65,7 @@ static size_t length_of(const struct sf_table *table, const struct sf_table_cell
 	return (last ? table->text.len : cell[1].start) - cell->start;
 }
 
-/* Spaces are owed until something follows them, so that no line ends in any. */
+/* Padding waits in @owed until text follows it, so that no line ends in spaces. */
 static void put_aligned(struct sf_table *table, const struct sf_table_cell *cell, const char *text,
 			size_t len, size_t width, size_t *owed)
 {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1
-/* No tree is ever built: stacks are sorted by their next frame, and each run of them is a branch.
- */
+/* No tree is built: stacks are sorted by their next frame, and those that share it are a branch. */
 #include "output/aggregate/tree.h"
 
 #define MARGIN "      "
@@ -57,7 +56,7 @@ static int compare_branches(const void *left, const void *right)
 	return (a->frame > b->frame) - (a->frame < b->frame);
 }
 
-/* Finds the branches that are worth showing, largest first, and moves their stacks on a level. */
+/* Finds the branches that reach percent_limit, largest first, and steps to the next level. */
 static struct branches split(const struct walk *walk, const struct branch *trunk)
 {
 	struct sf_tree_stack *stack = trunk->stacks, *end;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* The file that an export writes. It takes its name only when it is complete. */
+/* The file that an export writes. It is renamed into place only when it is complete. */
 #ifndef SF_EXPORT_FILE_H
 #define SF_EXPORT_FILE_H
 

@@ -32,7 +32,7 @@ static const struct sf_name *store_folded(struct sf_stacks *stacks, const char *
 	return sf_session_str(&stacks->store, folded);
 }
 
-/* With several events, each one's stacks stand on a frame that names it and its unit. */
+/* With several events, each one's stacks get a root frame with its name and unit. */
 static const struct sf_name *root_of(struct sf_stacks *stacks, const struct sf_series *series)
 {
 	sf_cleanup(free) char *root = sf_format("%s (%s)", series->name, series->unit);
@@ -64,7 +64,7 @@ static void put_series(struct sf_stacks *stacks, const struct sf_labels *labels,
 		const struct sf_stack_sum *sum = series->sums.at[i];
 		struct sf_stack_sum *const *next = &series->sums.at[i + 1];
 
-		/* Functions of one name in different files make one line. */
+		/* Functions of one name in different DSOs make one line. */
 		weight += sum->weight;
 		if (i + 1 < series->sums.count &&
 		    sf_paths_shared(stacks, labels, sum, *next) == sf_path_length(*next))

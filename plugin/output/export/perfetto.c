@@ -15,8 +15,8 @@
 #include "print/print.h"
 
 /*
- * The kernel's ids stay below 2^22. The bits above number the tracks that one id has: those of
- * each flame chart and of each later input. Viewers keep 31 bits.
+ * Pids and tids stay below PID_MAX_LIMIT, 2^22. The bits above hold a bank number, which gives each
+ * input and each flame chart tracks of its own. Viewers keep 31 bits.
  */
 #define ID_BITS	     22
 #define ID_MASK	     ((1U << ID_BITS) - 1)
@@ -53,7 +53,7 @@ struct timeline {
 	const struct sf_export_options *options;
 	struct sf_json json;
 	u32 banks;
-	/* Of the input in hand. */
+	/* The state of the current input. */
 	struct sf_sink sink;
 	struct sf_session *session;
 	const char *path;
@@ -171,7 +171,7 @@ static const struct sf_frame *chart_frame(const struct timeline *timeline,
 	return level < chain->depth ? sf_chain_frame(&timeline->chains, chain, level) : NULL;
 }
 
-/* Some readers pair an end with its beginning by name, so both have it. */
+/* Writes a "B" or an "E" event. Some readers pair them by name, so both have it. */
 static void put_edge(struct timeline *timeline, const char *phase, const struct track *track,
 		     u32 row, u64 time)
 {
@@ -332,7 +332,7 @@ static void add_to_thread(struct timeline *timeline, const struct sf_record *rec
 	close_args(json);
 }
 
-/* A line across the whole timeline, since what is missing belongs to no known thread. */
+/* A global instant event, since the missing records belong to no known thread. */
 static void add_gap(struct timeline *timeline, const struct sf_record *record)
 {
 	struct sf_json *json = open_event(timeline, "I", NULL, record->v.time);
@@ -392,7 +392,7 @@ static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf
 	return 0;
 }
 
-/* Empties timeline->text into the name. */
+/* Writes the metadata event @what, and empties timeline->text into the name that it gives. */
 static void put_name(struct timeline *timeline, const struct track *track, const char *what)
 {
 	struct sf_json *json = open_event(timeline, "M", track, 0);
@@ -426,7 +426,7 @@ static void end_thread(struct timeline *timeline, struct track *track)
 	put_name(timeline, track, "process_name");
 }
 
-/* What a report has in its head goes into a mark at the start of the recording. */
+/* The event's counts and filter, as a global instant event at the start of the recording. */
 static void put_counts(struct timeline *timeline, const struct sf_event *event)
 {
 	sf_cleanup(free) char *counts = sf_counts_text(&event->total, event->kind);

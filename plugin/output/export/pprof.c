@@ -190,7 +190,7 @@ static void put_location(struct writer *writer, const struct sf_frame *frame)
 	put_message(&writer->profile, PROFILE_LOCATION, &writer->outer);
 }
 
-/* pprof takes the first mapping for the main program, so the likeliest comes first. */
+/* pprof takes the first mapping for the main program, so that is a user DSO without ".so". */
 static void put_locations(struct writer *writer)
 {
 	const struct sf_stacks *stacks = writer->stacks;

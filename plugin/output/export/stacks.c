@@ -37,7 +37,10 @@ static struct sf_series *add_series(struct sf_stacks *stacks, const char *name,
 	return series;
 }
 
-/* An event joins its like from earlier inputs, but never another event of its own input. */
+/*
+ * An event is merged with one of the same name, kind and unit from an earlier input, but never with
+ * another event of its own input.
+ */
 static struct sf_series *match_series(struct sf_stacks *stacks, const struct sf_event *event)
 {
 	for (unsigned int nth = 1;; nth++) {
@@ -124,7 +127,7 @@ static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf
 	return 0;
 }
 
-/* The sink is part of the exporter. */
+/* There is nothing to free: the sink is part of the exporter. */
 static void leave_sink(struct sf_sink *sink)
 {
 }

@@ -7,11 +7,11 @@
 #include "output/export/export.h"
 #include "output/export/file.h"
 
-/* What one event has in one stack of the threads of one name. */
+/* The sum of the records that have one event, one comm and one stack. */
 struct sf_stack_sum {
 	const struct sf_chain *chain;
 	u32 series;
-	u32 thread; /* a frame that stands for the name */
+	u32 thread; /* the pseudo frame that is named after the comm */
 	u64 samples;
 	u64 weight;
 };
@@ -25,7 +25,7 @@ struct sf_series {
 	struct sf_counts counts;
 	bool cut;				/* one of its inputs was cut off */
 	SF_VEC(const struct sf_name *) filters; /* each that an input had; "none" for none */
-	size_t input;				/* the last that had it, from 1 */
+	size_t input; /* the number of the last input that had it, from 1 */
 	u64 weight;
 	SF_VEC(struct sf_stack_sum *) sums;
 };
@@ -47,7 +47,7 @@ struct sf_stacks {
 	struct sf_export_file target;
 	sf_stacks_write_fn *write;
 	struct sf_map index;
-	/* Of the input in hand. */
+	/* The state of the current input. */
 	struct sf_sink sink;
 	struct sf_session *session;
 	SF_VEC(struct sf_series *) by_event;
@@ -59,7 +59,7 @@ int sf_stacks_create(const struct sf_export_options *options, enum sf_grain grai
 		     sf_stacks_write_fn *write, struct sf_exporter **exporter,
 		     struct sf_error *err);
 
-/* A sum's whole path: the thread, a mark if the stack is truncated, then the outermost frame on. */
+/* A sum's path is the comm, then [truncated] if it applies, then the frames, outermost first. */
 static inline u32 sf_path_length(const struct sf_stack_sum *sum)
 {
 	return 1 + sum->chain->truncated + sum->chain->depth;
@@ -73,15 +73,15 @@ static inline u32 sf_path_frame(const struct sf_stacks *stacks, const struct sf_
 	return step ? stacks->truncated : sum->thread;
 }
 
-/* The label of each frame in the store, and its place in the alphabet; equal labels share one. */
+/* By frame id: the label, and its rank in strcmp() order. Equal labels have equal ranks. */
 struct sf_labels {
 	const struct sf_name **names;
 	u32 *ranks;
 };
 
-/* Labels the frames, and sorts every series by path. The caller frees both arrays. */
+/* Labels the frames, and sorts every series by path. The caller releases the labels. */
 struct sf_labels sf_stacks_sort(struct sf_stacks *stacks);
-/* How many steps two paths start with that have the same labels. */
+/* The length of the common prefix of two paths, compared by label. */
 u32 sf_paths_shared(const struct sf_stacks *stacks, const struct sf_labels *labels,
 		    const struct sf_stack_sum *a, const struct sf_stack_sum *b);
 

@@ -9,7 +9,7 @@
 #define SHOWN_STRETCHES 10
 #define NO_VECTOR	256
 
-/* The event that ends each handler. Types without one are only counted. */
+/* The CFE type that ends the handler of each type. Types without one are only counted. */
 static const u8 returns_by[SF_CFE_TYPES] = {
 	[SF_CFE_INTR] = SF_CFE_IRET,	  [SF_CFE_SWINTR] = SF_CFE_IRET,
 	[SF_CFE_UINTR] = SF_CFE_UIRET,	  [SF_CFE_SMI] = SF_CFE_RSM,
@@ -40,8 +40,8 @@ struct stretch {
 	const struct sf_frame *to;
 };
 
-/* One CPU, or one thread of a trace by thread. */
-struct context {
+/* The open handlers and the interrupt flag of one CPU, or of one thread in a per-thread trace. */
+struct cpu_state {
 	u32 tid;
 	u32 depth;
 	struct handler handlers[MAX_NESTING];
@@ -62,7 +62,7 @@ struct irq_report {
 	const struct sf_report_options *options;
 	enum sort sort;
 	struct sf_map rows;
-	struct sf_map contexts;
+	struct sf_map states;
 	u64 entries;
 	u64 gaps;
 	u64 nr_stretches;
@@ -81,28 +81,28 @@ static void *find_or_add(struct sf_map *map, u64 key, size_t size)
 	return value;
 }
 
-static struct context *context_of(struct irq_report *report, const struct sf_record *record)
+static struct cpu_state *cpu_state_of(struct irq_report *report, const struct sf_record *record)
 {
 	u32 tid = sf_record_has(record, SF_HAS_TID) ? record->v.tid : (u32)-1;
 	u64 key = sf_record_has(record, SF_HAS_CPU) ? record->v.cpu : 1ULL << 32 | tid;
-	struct context *context = find_or_add(&report->contexts, key, sizeof(*context));
+	struct cpu_state *state = find_or_add(&report->states, key, sizeof(*state));
 
 	/* A handler that was switched out returns on its own stack, perhaps on another CPU. */
-	if (context->tid != tid)
-		context->depth = 0;
-	context->tid = tid;
-	return context;
+	if (state->tid != tid)
+		state->depth = 0;
+	state->tid = tid;
+	return state;
 }
 
 /* Traced code runs again, so the handlers outside the trace have returned unseen. */
-static void drop_untraced(struct context *context)
+static void drop_untraced(struct cpu_state *state)
 {
-	for (u32 i = 0; i < context->depth; i++)
-		if (context->handlers[i].untraced)
-			context->depth = i;
+	for (u32 i = 0; i < state->depth; i++)
+		if (state->handlers[i].untraced)
+			state->depth = i;
 }
 
-static void enter(struct irq_report *report, struct context *context,
+static void enter(struct irq_report *report, struct cpu_state *state,
 		  const struct sf_record *record)
 {
 	u32 type = record->v.evt_type % SF_CFE_TYPES;
@@ -115,19 +115,19 @@ static void enter(struct irq_report *report, struct context *context,
 	report->entries++;
 	if (!returns_by[type] || !sf_record_has(record, SF_HAS_TIME))
 		return;
-	if (context->depth == MAX_NESTING)
-		memmove(context->handlers, context->handlers + 1,
-			--context->depth * sizeof(*context->handlers));
-	context->handlers[context->depth++] =
+	if (state->depth == MAX_NESTING)
+		memmove(state->handlers, state->handlers + 1,
+			--state->depth * sizeof(*state->handlers));
+	state->handlers[state->depth++] =
 		(struct handler){ row, record->v.time,
 				  !(record->flags & SF_FLAG_BRANCH) ||
 					  (record->flags & SF_FLAG_TRACE_END) };
 }
 
-static void leave(struct context *context, const struct sf_record *record)
+static void leave(struct cpu_state *state, const struct sf_record *record)
 {
-	for (u32 i = context->depth; i--;) {
-		struct handler *handler = &context->handlers[i];
+	for (u32 i = state->depth; i--;) {
+		struct handler *handler = &state->handlers[i];
 		struct row *row = handler->row;
 
 		if (returns_by[row->type] != record->v.evt_type || record->v.time < handler->start)
@@ -135,7 +135,7 @@ static void leave(struct context *context, const struct sf_record *record)
 		row->timed++;
 		row->total += record->v.time - handler->start;
 		row->longest = sf_max(row->longest, record->v.time - handler->start);
-		context->depth = i;
+		state->depth = i;
 		return;
 	}
 }
@@ -153,68 +153,68 @@ static void keep_if_long(struct irq_report *report, const struct stretch *stretc
 		report->longest[at] = *stretch;
 }
 
-static void take_iflag(struct irq_report *report, struct context *context,
+static void take_iflag(struct irq_report *report, struct cpu_state *state,
 		       const struct sf_record *record)
 {
 	const struct sf_frame *frame = sf_record_has(record, SF_HAS_IP) ? record->frame : NULL;
-	bool closes = context->off && record->v.iflag && record->v.time >= context->open.start;
+	bool closes = state->off && record->v.iflag && record->v.time >= state->open.start;
 
 	if (closes) {
-		context->open.duration = record->v.time - context->open.start;
-		context->open.to = frame;
-		keep_if_long(report, &context->open);
+		state->open.duration = record->v.time - state->open.start;
+		state->open.to = frame;
+		keep_if_long(report, &state->open);
 	}
-	context->off = !record->v.iflag && sf_record_has(record, SF_HAS_TIME);
-	if (context->off)
-		context->open = (struct stretch){ .start = record->v.time,
-						  .began = record->v,
-						  .from = frame };
+	state->off = !record->v.iflag && sf_record_has(record, SF_HAS_TIME);
+	if (state->off)
+		state->open = (struct stretch){ .start = record->v.time,
+						.began = record->v,
+						.from = frame };
 }
 
-static void break_context(struct context *context)
+static void forget_open(struct cpu_state *state)
 {
-	context->depth = 0;
-	context->off = false;
+	state->depth = 0;
+	state->off = false;
 }
 
 static void take_gap(struct irq_report *report, const struct sf_record *record)
 {
 	enum sf_kind kind = record->event->kind;
 
-	/* Lost samples and missing code take no interrupt away. */
+	/* Gaps of other events, such as lost samples, hide no evt or iflag record. */
 	if (kind != SF_KIND_GAP && kind != SF_KIND_EVT && kind != SF_KIND_IFLAG)
 		return;
 	report->gaps++;
 	if (record->v.has & (SF_HAS_CPU | SF_HAS_TID))
-		break_context(context_of(report, record));
+		forget_open(cpu_state_of(report, record));
 	else
-		sf_map_for_each(slot, &report->contexts)
-			break_context(slot->value);
+		sf_map_for_each(slot, &report->states)
+			forget_open(slot->value);
 }
 
 static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf_error *err)
 {
 	struct irq_report *report = container_of(sink, struct irq_report, sink);
-	struct context *context;
+	struct cpu_state *state;
 
 	if (record->kind == SF_KIND_GAP)
 		take_gap(report, record);
 	if (record->kind != SF_KIND_EVT && record->kind != SF_KIND_IFLAG)
 		return 0;
-	context = context_of(report, record);
+	state = cpu_state_of(report, record);
 	if (record->flags & (record->kind == SF_KIND_EVT ? SF_FLAG_ASYNC : SF_FLAG_TRACE_BEGIN))
-		drop_untraced(context);
+		drop_untraced(state);
 	if (record->kind == SF_KIND_IFLAG) {
-		take_iflag(report, context, record);
+		take_iflag(report, state, record);
 		return 0;
 	}
 	/* A PSB+ can restate the flag without a record of the change. */
 	if (!(record->flags & SF_FLAG_INTR_DISABLED))
-		context->off = false;
+		state->off = false;
 	if (record->v.evt_type && memchr(returns_by, record->v.evt_type, sizeof(returns_by)))
-		leave(context, record);
+		leave(state, record);
 	else
-		enter(report, context, record);
+		enter(report, state, record);
 	return 0;
 }
 
@@ -383,7 +383,7 @@ static void destroy(struct sf_sink *sink)
 	struct irq_report *report = container_of(sink, struct irq_report, sink);
 
 	sf_map_release(&report->rows, free);
-	sf_map_release(&report->contexts, free);
+	sf_map_release(&report->states, free);
 	free(report);
 }
 

@@ -29,7 +29,7 @@ static inline size_t sf_latency_bucket(u64 value)
 	return ((size_t)shift << SF_LATENCY_PRECISION) + (value >> shift);
 }
 
-/* For sf_latency_add(), when the value has no bucket to go to. */
+/* The slow path of sf_latency_add(): keeps the exact value, or grows the histogram. */
 void sf_latency_store(struct sf_latency *latency, u64 value);
 
 /* Hardware gives 0 for what it did not time, so that is left out. */

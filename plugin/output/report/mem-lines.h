@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* One event's samples by cache line and thread, and the tables that are made of that. */
+/* One event's samples by cache line and thread, and the tables made from them. */
 #ifndef SF_REPORT_MEM_LINES_H
 #define SF_REPORT_MEM_LINES_H
 
@@ -26,11 +26,11 @@ struct sf_line_user {
 	u32 tid;
 };
 
-/* It bears the address and the names that its first sample had. */
+/* The address and the names are those of its first sample. */
 struct sf_cache_line {
 	u64 addr;
 	u64 identity; /* its physical address plus one where that is known; else addr */
-	u32 space;    /* the process that identity belongs to, or one of the below */
+	u32 space;    /* the pid whose address it is, or SF_SPACE_ALL */
 	u32 threads;
 	u32 page_shift;
 	const struct sf_name *where; /* the variable, or else the mapping; or NULL */
@@ -39,6 +39,7 @@ struct sf_cache_line {
 	struct sf_line_user first;
 };
 
+/* A physical or kernel address, which is the same memory in every process. */
 #define SF_SPACE_ALL ((u32)-1)
 
 /* A zeroed one is empty. */
@@ -60,10 +61,10 @@ static inline struct sf_cache_line *sf_cache_lines_at(const struct sf_cache_line
 	return &lines->chunks.at[i / SF_LINES_PER_CHUNK][i % SF_LINES_PER_CHUNK];
 }
 
-/* What a table of lines is made for. */
+/* Which event a table of pages or cache lines is for, and how much of it to show. */
 struct sf_cache_lines_view {
 	const struct sf_event *event;
-	u64 period; /* what shares are shares of */
+	u64 period; /* the period that is 100% */
 	size_t max_rows;
 	double percent_limit;
 	bool timed; /* the event has latencies */

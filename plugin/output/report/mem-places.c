@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1
-/* The tables of pages, of cache lines, and of the lines that threads fight over. */
+/* The tables of pages, of cache lines, and of contended cache lines. */
 #include "output/report/mem-lines.h"
 
 #include "output/aggregate/chains.h"
@@ -35,7 +35,7 @@ static int compare_places(const void *left, const void *right)
 	return (a->line->space > b->line->space) - (a->line->space < b->line->space);
 }
 
-static void settle(struct ranking *ranking)
+static void keep_best(struct ranking *ranking)
 {
 	if (ranking->best.count)
 		qsort(ranking->best.at, ranking->best.count, sizeof(struct place), compare_places);
@@ -57,7 +57,7 @@ static void offer(struct ranking *ranking, const struct place *place)
 		return;
 	*sf_vec_add(&ranking->best) = *place;
 	if (ranking->best.count / 2 > view->max_rows)
-		settle(ranking);
+		keep_best(ranking);
 }
 
 static void put_sums(const struct place *place, const struct sf_cache_lines_view *view,
@@ -78,7 +78,7 @@ static void put_sums(const struct place *place, const struct sf_cache_lines_view
 		sf_table_none(table, "mean", SF_ALIGN_RIGHT);
 }
 
-static void put_whereabouts(const struct place *place, const char *name, struct sf_table *table)
+static void put_location(const struct place *place, const char *name, struct sf_table *table)
 {
 	const struct sf_cache_line *line = place->line;
 
@@ -101,7 +101,7 @@ typedef void put_fn(const struct place *place, struct sf_table *table);
 static void put_ranking(struct ranking *ranking, const char *title, put_fn *put,
 			struct sf_table *table)
 {
-	settle(ranking);
+	keep_best(ranking);
 	if (ranking->best.count)
 		sf_table_title(table, "%s (%zu of %zu)", title, ranking->best.count,
 			       ranking->offered);
@@ -114,12 +114,12 @@ static void put_ranking(struct ranking *ranking, const char *title, put_fn *put,
 
 static void put_page(const struct place *place, struct sf_table *table)
 {
-	put_whereabouts(place, "page", table);
+	put_location(place, "page", table);
 }
 
 static void put_line(const struct place *place, struct sf_table *table)
 {
-	put_whereabouts(place, "cacheline", table);
+	put_location(place, "cacheline", table);
 }
 
 /* The lowest bit tells a physical address from a virtual one. */
@@ -270,7 +270,7 @@ static void put_contended(const struct place *place, struct sf_table *table)
 
 	sf_table_count(table, "hitm", line->hitm);
 	sf_table_count(table, "threads", line->threads);
-	/* Without a write in sight, what is fought over cannot be told. */
+	/* Telling true from false sharing takes a sampled store, and two threads. */
 	if (usage.written && line->threads > 1)
 		sf_table_text(table, "sharing", usage.written & usage.shared ? "true" : "false");
 	else

@@ -22,7 +22,7 @@ enum {
 	SECTIONS,
 };
 
-/* The overview has them all. JSON has the first, and --sort replaces it. */
+/* Text shows all of these. --json shows only the first, and --sort replaces them with one. */
 static const struct section {
 	const char *title;
 	const char *keys;
@@ -71,7 +71,10 @@ static struct event_state *state_of(struct mem *mem, const struct sf_event *even
 	return &mem->events.at[event->index];
 }
 
-/* Reading sort keys costs more than all else here, and records with one @tag have the same keys. */
+/*
+ * sf_group_add() is the main cost here, so the row is cached by @tag: the value that decides this
+ * section's sort keys.
+ */
 static inline void count_in(struct mem *mem, size_t section, uintptr_t tag,
 			    const struct sf_record *record, u64 period, u64 weight)
 {
@@ -206,7 +209,7 @@ static void put_sorted(struct mem *mem, const struct sf_event *event, struct sf_
 	put_rows(mem->groups, rows, rows_to_show(rows, &view, SIZE_MAX), &view, table);
 }
 
-static bool says_nothing(const struct sf_group *group, const struct sf_rows *rows)
+static bool all_unknown(const struct sf_group *group, const struct sf_rows *rows)
 {
 	return rows->count == 1 &&
 	       rows->at[0]->values.lacking == (1ULL << sf_keys_count(group->keys)) - 1;
@@ -217,7 +220,7 @@ static void put_overview(struct mem *mem, const struct sf_event *event, struct s
 	const struct sf_cache_lines *lines = &state_of(mem, event)->lines;
 	struct sf_cache_lines_view view = view_of(mem, event);
 
-	if (says_nothing(&mem->groups[BY_LEVEL], sf_group_rows(&mem->groups[BY_LEVEL], event)))
+	if (all_unknown(&mem->groups[BY_LEVEL], sf_group_rows(&mem->groups[BY_LEVEL], event)))
 		sf_table_note(table,
 			      "No sample tells its level; that takes an event such as mem-loads.");
 	for (size_t i = 0; i < mem->nr_groups; i++) {
@@ -225,7 +228,7 @@ static void put_overview(struct mem *mem, const struct sf_event *event, struct s
 		size_t count =
 			rows_to_show(rows, &view, sections[i].long_tail ? view.max_rows : SIZE_MAX);
 
-		if (!count || says_nothing(&mem->groups[i], rows))
+		if (!count || all_unknown(&mem->groups[i], rows))
 			continue;
 		if (count < rows->count)
 			sf_table_title(table, "%s (%zu of %zu)", sections[i].title, count,

@@ -17,7 +17,7 @@ static const struct view {
 	{ "stack", SF_HAS_STACK, 3 },
 };
 
-/* The first holds what is under a microsecond; then they start at 1, 2 and 5 of each decade. */
+/* Bucket 0 has waits under 1 us. The others start at 1, 2, 5, 10, 20, 50 us and so on. */
 #define BUCKETS 32
 
 struct histogram {
@@ -192,7 +192,7 @@ static void put_threads(struct offcpu *report, const struct sf_event *event, str
 	}
 }
 
-/* Text has these in its head. */
+/* JSON only: text has these counts from sf_table_event_head(). */
 static void put_counts(struct offcpu *report, const struct sf_event *event, struct sf_table *table)
 {
 	if (!table->json)

@@ -85,7 +85,7 @@ static void put_doubts(struct sf_out *out, const struct sf_session *session)
 	}
 }
 
-/* An event that has gaps alone is worth a line only if it has some. */
+/* An event without data records is listed only if it has counts, and side-band never is. */
 static bool is_listed(const struct sf_event *event)
 {
 	return sf_kind_is_data(event->kind) ||
