@@ -4,8 +4,6 @@
 #include "filter/show.h"
 #include "print/print.h"
 
-#define CACHE_LINE	  64
-#define SMALLEST_PAGE	  4096
 #define STACK_INDENTATION "      "
 
 struct task {
@@ -313,13 +311,13 @@ static bool read_page(struct sf_key *key, const struct sf_record *record, u64 *v
 {
 	u64 size = sf_record_has(record, SF_HAS_DATA_PGSZ) ? record->v.data_pgsz : 0;
 
-	*value = record->v.addr - record->v.addr % (size ? size : SMALLEST_PAGE);
+	*value = record->v.addr - record->v.addr % (size ? size : 1 << SF_SMALLEST_PAGE_SHIFT);
 	return sf_record_has(record, SF_HAS_ADDR);
 }
 
 static bool read_cache_line(struct sf_key *key, const struct sf_record *record, u64 *value)
 {
-	*value = record->v.addr - record->v.addr % CACHE_LINE;
+	*value = record->v.addr - record->v.addr % SF_LINE_SIZE;
 	return sf_record_has(record, SF_HAS_ADDR);
 }
 

@@ -6,6 +6,10 @@
 #include "base/out.h"
 #include "model/session.h"
 
+/* What --mem and the sort keys cacheline and page assume, if a sample does not say. */
+#define SF_LINE_SIZE	       64
+#define SF_SMALLEST_PAGE_SHIFT 12
+
 enum sf_graph {
 	SF_GRAPH_NONE,
 	SF_GRAPH_CALLERS, /* under each row, who called it */

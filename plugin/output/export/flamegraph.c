@@ -98,8 +98,7 @@ static int write_page(struct sf_stacks *stacks, struct sf_out *out, struct sf_er
 	sf_out_str(out, "</script>\n<script>\n");
 	sf_out_str(out, flamegraph_js);
 	sf_out_str(out, "</script>\n</html>\n");
-	free(labels.names);
-	free(labels.ranks);
+	sf_labels_release(&labels);
 	return 0;
 }
 

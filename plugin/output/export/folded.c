@@ -96,8 +96,7 @@ static int write_folded(struct sf_stacks *stacks, struct sf_out *out, struct sf_
 	if (stacks->series.count > 1)
 		sf_warn("each event has a root frame of its own, and a total over them means nothing; to pick one, use --filter 'event == \"%s\"'",
 			stacks->series.at[0]->name);
-	free(labels.names);
-	free(labels.ranks);
+	sf_labels_release(&labels);
 	return 0;
 }
 

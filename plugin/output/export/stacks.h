@@ -25,7 +25,7 @@ struct sf_series {
 	struct sf_counts counts;
 	bool cut;				/* one of its inputs was cut off */
 	SF_VEC(const struct sf_name *) filters; /* each that an input had; "none" for none */
-	size_t input; /* the number of the last input that had it, from 1 */
+	size_t input;				/* the last input with it, from 1 */
 	u64 weight;
 	SF_VEC(struct sf_stack_sum *) sums;
 };
@@ -78,6 +78,12 @@ struct sf_labels {
 	const struct sf_name **names;
 	u32 *ranks;
 };
+
+static inline void sf_labels_release(struct sf_labels *labels)
+{
+	free(labels->names);
+	free(labels->ranks);
+}
 
 /* Labels the frames, and sorts every series by path. The caller releases the labels. */
 struct sf_labels sf_stacks_sort(struct sf_stacks *stacks);

@@ -4,8 +4,6 @@
 #include "data-src.h"
 #include "output/aggregate/chains.h"
 
-#define SMALLEST_PAGE_SHIFT 12
-
 struct line_key {
 	u64 identity;
 	u32 space;
@@ -58,7 +56,7 @@ static struct sf_cache_line *new_line(struct sf_cache_lines *lines, const struct
 	line->addr = v->addr - v->addr % SF_LINE_SIZE;
 	line->identity = key->identity;
 	line->space = key->space;
-	line->page_shift = sized ? 63 - __builtin_clzll(v->data_pgsz) : SMALLEST_PAGE_SHIFT;
+	line->page_shift = sized ? 63 - __builtin_clzll(v->data_pgsz) : SF_SMALLEST_PAGE_SHIFT;
 	if (sf_record_has(record, SF_HAS_MAPPING))
 		line->where = record->data_sym ? record->data_sym : record->mapping;
 	return line;

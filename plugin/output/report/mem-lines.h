@@ -5,8 +5,6 @@
 
 #include "output/aggregate/table.h"
 
-#define SF_LINE_SIZE 64
-
 struct sf_line_sums {
 	u64 samples;
 	u64 period;

@@ -286,9 +286,7 @@ static bool put_events(struct mem *mem, struct sf_table *table,
 	bool any = false;
 
 	sf_vec_for_each(event, &mem->session->events) {
-		const struct sf_counts *total = &(*event)->total;
-
-		if (is_memory_event(*event) && (total->kept || total->filtered || total->lost)) {
+		if (is_memory_event(*event) && sf_counts_any(&(*event)->total)) {
 			put(mem, *event, table);
 			any = true;
 		}

@@ -39,10 +39,7 @@ static int print_report(struct sf_sink *sink, struct sf_error *err)
 	sf_table_init(&table, profile->session, &profile->shares.options);
 	sf_table_list(&table, "rows");
 	sf_vec_for_each(at, &profile->session->events) {
-		const struct sf_counts *total = &(*at)->total;
-
-		if (sf_kind_is_data((*at)->kind) &&
-		    (total->kept || total->filtered || total->lost)) {
+		if (sf_kind_is_data((*at)->kind) && sf_counts_any(&(*at)->total)) {
 			put_event(profile, *at, &table);
 			any = true;
 		}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* How many records were kept, filtered and lost, and what else limits trust in a recording. */
 #include "base/json.h"
+#include "output/aggregate/table.h"
 #include "output/report/report.h"
 
 struct stat_sink {
@@ -12,7 +13,7 @@ struct stat_sink {
 
 static bool is_zero(const struct sf_counts *counts)
 {
-	return !counts->kept && !counts->filtered && !counts->lost && !counts->throttled;
+	return !sf_counts_any(counts) && !counts->throttled;
 }
 
 static void put_text(struct sf_out *out, const char *text)
@@ -101,8 +102,8 @@ void sf_report_summary(const struct sf_session *session, const char *output)
 		const struct sf_counts *total = &(*event)->total;
 
 		/* A --trace glob names many events that never happen. */
-		if (!is_listed(*event) || ((*event)->kind == SF_KIND_TRACE && !total->kept &&
-					   !total->lost && !total->filtered))
+		if (!is_listed(*event) ||
+		    ((*event)->kind == SF_KIND_TRACE && !sf_counts_any(total)))
 			continue;
 		put_text(&out, (*event)->name);
 		sf_out_printf(&out, ": %llu kept, %llu filtered, %llu lost\n", total->kept,
