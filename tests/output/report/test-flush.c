@@ -69,7 +69,7 @@ static void pick_values(struct run *run, struct sf_values *v)
 	v->pid = 10;
 	v->cpu = pick(run, 2);
 	v->tid = v->pid + v->cpu;
-	strcpy(v->comm, v->cpu ? "worker" : "main");
+	snprintf(v->comm, sizeof(v->comm), "%s", v->cpu ? "worker" : "main");
 	v->period = 100;
 	v->addr = 0x10000 + 8 * pick(run, 2048);
 	v->weight = pick(run, 900);
