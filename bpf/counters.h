@@ -12,7 +12,10 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } rings SEC(".maps");
 
-/* Mapped, because a map system call makes the kernel skip our programs while it lasts. */
+/*
+ * BPF_F_MMAPABLE, because a lookup through bpf() raises bpf_prog_active, and the kernel then skips
+ * our programs.
+ */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1 OR GPL-2.0
-/* Follows tasks for what cannot be tied to one: off-CPU time, ftrace, and per-CPU PMUs. */
+/* Tracks the target's tasks for what perf's inherit cannot: off-CPU time, ftrace, per-CPU PMUs. */
 #include "task.h"
 
 const volatile struct sf_follow_config config;
@@ -87,7 +87,7 @@ int sf_follow_exec(struct bpf_raw_tracepoint_args *ctx)
 	return 0;
 }
 
-/* Not at its exit, after which a task can still wait and be sampled. */
+/* Not sched_process_exit, after which a task can still wait and be sampled. */
 SEC("raw_tp/sched_process_free")
 int sf_follow_free(struct bpf_raw_tracepoint_args *ctx)
 {

@@ -8,7 +8,7 @@
 #include "filter.h"
 #include "threads.h"
 
-/* Where x86-64 keeps a task's user registers, on kernels without a helper to ask. */
+/* Where x86-64 keeps a task's user registers, for kernels without bpf_task_pt_regs(). */
 #define X86_STACK_SIZE 16384
 #define X86_USER_CS    0x33
 
@@ -51,9 +51,9 @@ static __always_inline __u32 judge(const struct sf_thread_state *thread,
 	return sf_filter(&v) % SF_VERDICTS;
 }
 
-/* The first sight of a task that is running. A command has run since its exec. */
-static __always_inline struct sf_thread_state *meet(const struct task_struct *task,
-						    struct sf_cpu_counters *counters, __u64 now)
+/* Adds a task that is first seen as it is switched out. A command has run since its exec. */
+static __always_inline struct sf_thread_state *
+add_running_thread(const struct task_struct *task, struct sf_cpu_counters *counters, __u64 now)
 {
 	__u64 since = config.follow ? member_since(task) : 0;
 	struct sf_thread_state *thread;
@@ -101,7 +101,9 @@ int sf_switch(__u64 *args)
 		return 0;
 	counters->next = args[2];
 	counters->switched = bpf_ktime_get_ns();
-	thread = prev->pid ? find_thread(prev) ?: meet(prev, counters, counters->switched) : NULL;
+	thread = prev->pid ? find_thread(prev) ?:
+			     add_running_thread(prev, counters, counters->switched) :
+			     NULL;
 	if (thread && !thread->closed) {
 		__u32 state = config.has_prev_state ? args[3] : task_state(prev);
 
@@ -135,7 +137,7 @@ static __always_inline int switch_in(void *ctx)
 
 	if (!thread || !thread->waiting || thread->closed || !counters)
 		return 0;
-	/* The switch has just read the clock, unless the kernel did not report it. */
+	/* Reuse the time that sched_switch took, unless it did not fire for this switch. */
 	now = counters->next == (__u64)task ? counters->switched : bpf_ktime_get_ns();
 	counts = counters->listed && !thread->unborn;
 	measure_wait(thread, now, true, &thread->wait, &thread->times);
@@ -172,7 +174,10 @@ int sf_late_kprobe(void *ctx)
 	return switch_in(ctx);
 }
 
-/* Naming a per-CPU variable needs CONFIG_KALLSYMS_ALL. Going from the run queue to it does not. */
+/*
+ * A __ksym for __preempt_count needs CONFIG_KALLSYMS_ALL, so it is found by its distance from the
+ * run queue.
+ */
 static __always_inline const void *per_cpu_preempt_count(const struct task_struct *task)
 {
 	struct sf_cpu_counters *counters = counters_of(bpf_get_smp_processor_id());

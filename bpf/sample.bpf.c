@@ -166,7 +166,10 @@ static __always_inline bool send_values(void *ctx, struct message *message)
 	for (__u32 i = 0; i < SF_VALUE_WORDS; i++) {
 		if (config.words & 1U << i)
 			message->words[count++] = message->words[i];
-		/* Or the compiler may find the address with an OR, which the verifier refuses. */
+		/*
+		 * Without this barrier clang may form the address with an OR, which the verifier
+		 * refuses.
+		 */
 		asm volatile("" : "+r"(count));
 	}
 	return send(ctx, &message->tag, sizeof(message->tag) + count * sizeof(__u64));
@@ -197,7 +200,7 @@ int sf_sample(struct bpf_perf_event_data *ctx)
 		counters->failed++;
 		return 0;
 	}
-	/* The kernel runs one such program at a time on a CPU, so plain additions are safe. */
+	/* bpf_prog_active lets one such program run at a time on a CPU, so this needs no atomic. */
 	counters->verdicts[verdict]++;
 	return verdict == SF_KEEP && config.pass;
 }

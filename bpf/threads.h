@@ -16,7 +16,7 @@ struct {
 	__uint(value_size, sizeof(struct sf_thread_state));
 } threads SEC(".maps");
 
-/* One element of zeros, as large as a thread's: the stack has no room for that. */
+/* A zeroed entry to copy new ones from, since it is too large for the BPF stack. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
@@ -38,7 +38,7 @@ static __always_inline void forget_thread(const struct task_struct *task)
 	bpf_map_delete_elem(&threads, &key);
 }
 
-/* A dying task has given up its ids in a namespace, and then those from before stand. */
+/* An exiting task has no ids in its PID namespace any more, so @who then keeps the old ones. */
 static __always_inline void identify(struct sf_probe_task *who, const struct task_struct *task)
 {
 	__u32 tid = task_tid(task, config.pid_ns);
@@ -103,7 +103,7 @@ static __always_inline __u8 state_letter(__u32 state)
 {
 	if (!state)
 		return 'R';
-	/* A waker on another CPU may have got in first; most waits are of this kind. */
+	/* TASK_WAKING hides the state that it replaced, which is most often 'S'. */
 	if (state & (TASK_INTERRUPTIBLE | TASK_WAKING))
 		return 'S';
 	if (state & (TASK_STOPPED | TASK_TRACED))

@@ -5,21 +5,21 @@
 
 #include "values.h"
 
-/* One event's books on one CPU: whole cache lines, in an array that the recorder maps. */
+/* One event's counters on one CPU: whole cache lines, in an array that the recorder maps. */
 struct sf_cpu_counters {
 	__u64 verdicts[SF_VERDICTS]; /* SF_KEEP counts what was kept and found room */
 	__u64 failed;		     /* kept, but found no room in the ring or the thread table */
-	__u64 foreign;		     /* of another task or mode: none of the recording's business */
+	__u64 foreign;		     /* samples of a task or mode that is not recorded */
 	__u64 filtered_duration;
-	__u64 next;	     /* the task that the latest switch was to */
-	__u64 switched;	     /* and when */
+	__u64 next;	     /* "next" of the latest sched_switch */
+	__u64 switched;	     /* the time of that switch */
 	__u64 preempt_count; /* its address on this CPU, once known */
 	/* The recorder writes these. */
 	__u64 start;  /* when the recording began; 0 before that, and again while it ends */
 	__u64 listed; /* waits that end on this CPU are wanted */
 };
 
-/* The first four bytes of what a program sends. No instruction's address has such a top half. */
+/* The first four bytes of what a program sends. They differ from the top half of any ip. */
 enum sf_tag {
 	SF_TAG_VALUES = 0x5f534601,
 	SF_TAG_WAIT,
@@ -118,7 +118,7 @@ struct sf_thread_event {
 	__u64 waits;
 };
 
-/* What the recorder learns of each thread that outlives the recording. */
+/* What the task iterator reports of each thread that is alive when the recording ends. */
 struct sf_live_thread {
 	struct sf_thread_event times;
 	struct sf_wait_event wait; /* its state is 0 if the thread is running */

@@ -30,8 +30,7 @@ int sf_perf_open(const struct perf_event_attr *attr, int pid, int cpu, int group
 	return fd < 0 ? -errno : (int)fd;
 }
 
-/* The kernel looks for the task only after it has accepted the attributes, so this opens nothing.
- */
+/* perf_event_open() checks the attributes before the pid, so ESRCH means that they are valid. */
 static bool accepts(struct perf_event_attr attr, bool kernel_mode)
 {
 	attr.type = PERF_TYPE_SOFTWARE;
@@ -87,7 +86,7 @@ bool sf_host_has_function(const char *name)
 	return sf_host_btf() && btf__find_by_name_kind(sf_host_btf(), name, BTF_KIND_FUNC) > 0;
 }
 
-/* The header was split from the sample so that the sample could be made before the program runs. */
+/* perf_prepare_header() came with the change that runs perf_prepare_sample() before BPF. */
 static bool prepares_samples(void)
 {
 	return sf_host_has_function("perf_prepare_header");

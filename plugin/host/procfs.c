@@ -60,7 +60,7 @@ bool sf_proc_gained_privilege(u32 pid)
 	sf_cleanup(free) char *path = sf_format("/proc/%u/exe", pid);
 	struct stat st;
 
-	/* Only its owner is ever traced without privilege, and now may not even look at it. */
+	/* Without privilege we trace only our own tasks, so EACCES means a change of user. */
 	if (stat(path, &st))
 		return errno == EACCES;
 	return st.st_mode & (S_ISUID | S_ISGID);

@@ -144,8 +144,8 @@ static bool explains(const struct sf_pt_step *step, const struct sf_block *block
 }
 
 /*
- * Goes from flow->ip to the instruction that @step is about, and returns NULL or what kept it from
- * there. Only with @for_real does anything come of it.
+ * Walks from flow->ip to the instruction that @step is about. Returns NULL, or the reason why it
+ * could not. It emits records only with @for_real.
  */
 static const char *walk(struct sf_pt_flow *flow, const struct sf_pt_step *step, bool for_real)
 {
@@ -183,7 +183,7 @@ static const char *walk(struct sf_pt_flow *flow, const struct sf_pt_step *step, 
 	return wrong_code;
 }
 
-/* A trial comes first, so that code which the trace contradicts gives no records. */
+/* Walks once without output, so that code which the trace contradicts gives no records. */
 static void approach(struct sf_pt_flow *flow, const struct sf_pt_step *step, bool last_chance)
 {
 	const char *cause = walk(flow, step, false);
@@ -222,7 +222,7 @@ void sf_pt_flow_approach(struct sf_pt_flow *flow, const struct sf_pt_step *step)
 		approach(flow, step, false);
 }
 
-/* Spends outcomes until none is left or a branch needs a TIP. */
+/* Follows TNT bits until none is left or a branch needs a TIP. */
 static void spend_outcomes(struct sf_pt_flow *flow)
 {
 	static const struct sf_pt_step tnt = { .kind = SF_STEP_TNT };

@@ -22,7 +22,7 @@ struct sf_pt_flow {
 	u64 ip;
 	u64 event_ip;		/* of an event in the step before, else 0 */
 	struct sf_block branch; /* with approached: the block that ends at ip */
-	u64 outcomes;		/* that wait behind an indirect branch, whose TIP comes late */
+	u64 outcomes;		/* TNT bits that wait for a deferred TIP */
 	u32 nr_outcomes;
 	u64 returns[SF_PT_RETURNS];
 	u32 top;
@@ -41,7 +41,7 @@ struct sf_pt_flow {
 /* Walks up to the instruction that @step is about. */
 void sf_pt_flow_approach(struct sf_pt_flow *flow, const struct sf_pt_step *step);
 void sf_pt_flow_take(struct sf_pt_flow *flow, const struct sf_pt_step *step);
-/* Tells of a stretch that could not be walked and is still open. */
+/* Emits the gap for a stretch that could not be walked and is still open. */
 void sf_pt_flow_flush(struct sf_pt_flow *flow);
 
 #endif

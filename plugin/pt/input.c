@@ -4,7 +4,7 @@
 #include "pt/packet.h"
 
 #define WINDOW_SIZE 32768
-/* perf pads each buffer with up to this many zeros, which only the next one's offset gives away. */
+/* perf pads a buffer with up to this many zeros. Only the next buffer's offset shows how many. */
 #define MAX_PADDING 7
 
 void sf_pt_input_release(struct sf_pt_input *input)

@@ -155,7 +155,7 @@ static struct stream *add_stream(struct sf_pt *pt, const struct sf_pt_buffer *bu
 	struct stream *stream = sf_new(struct stream);
 
 	stream->index = buffer->stream;
-	/* A CPU's buffers name the first task, not the one that ran. */
+	/* The tid of a per-CPU buffer is the first traced task's, not that of the one that ran. */
 	stream->tid = pt->config.per_cpu && pt->config.switches ? UNKNOWN : buffer->tid;
 	sf_pt_binder_init(&stream->binder, &pt->config, pt->output.itrace.quick > 1);
 	stream->flow = (struct sf_pt_flow){
@@ -172,7 +172,9 @@ void sf_pt_add_buffer(struct sf_pt *pt, const struct sf_pt_buffer *buffer)
 	struct stream *stream = sf_map_get(&pt->streams, buffer->stream) ?: add_stream(pt, buffer);
 
 	sf_pt_input_add(&stream->binder.input, buffer);
-	/* Without time, a thread is decoded when it exits: all its code has been mapped by then. */
+	/*
+	 * Without timestamps, a thread is decoded at its exit, when all its code has been mapped.
+	 */
 	if (pt->config.timed)
 		wake(pt, stream);
 }

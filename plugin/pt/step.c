@@ -31,7 +31,7 @@ static void start_step(struct sf_pt_binder *binder)
 	binder->owns_fup = binder->after_mode = binder->done = false;
 }
 
-/* Drops what was half told. */
+/* Turns the step into a gap, and drops what its packets have given so far. */
 static enum effect gap(struct sf_pt_binder *binder, enum sf_gap_reason reason, const char *cause)
 {
 	struct sf_pt_step *step = &binder->step;
@@ -108,7 +108,7 @@ static enum effect take_tip(struct sf_pt_binder *binder, const struct sf_pt_pack
 	} else if (step->kind == SF_STEP_NOTE) {
 		step->kind = SF_STEP_TIP;
 	} else if (!step->on) {
-		/* As in perf, a change on the way out is told where tracing begins again. */
+		/* As in perf, an IF change at a TIP.PGD is reported at the next TIP.PGE. */
 		step->after.iflag = step->before.iflag;
 	}
 	return COMPLETES;
@@ -209,7 +209,7 @@ static enum effect take_psb(struct sf_pt_binder *binder)
 	return JOINS;
 }
 
-/* PSB+ tells how things stand, not what changed. */
+/* Packets in PSB+ give the current state, and make no events. */
 static enum effect take_in_psb(struct sf_pt_binder *binder, const struct sf_pt_packet *packet)
 {
 	struct sf_pt_step *step = &binder->step;

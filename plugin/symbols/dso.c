@@ -142,13 +142,13 @@ static bool consider(struct search *search, struct sf_binary *binary)
 	return true;
 }
 
-/* A process that still runs leads to its files, even deleted ones and those of a container. */
+/* /proc/PID of a live process leads to its files, even deleted ones and those of a container. */
 static bool search_process(struct search *search, const struct sf_mapping *mapping, u32 pid)
 {
 	const struct sf_dso_key *key = &search->dso->key;
 	bool saw_another = search->saw_another, found;
 
-	/* Another process may have the id by now, so what is found must be open to a check. */
+	/* The pid may have been reused, so a build id or an inode must confirm the file. */
 	if (!search->dsos->options.this_boot || (!search->id->size && !key->inode))
 		return false;
 	found = consider(search, sf_binary_open("/proc/%u/root%s", pid, key->path->text)) ||

@@ -82,7 +82,7 @@ static char *copy_path(void)
 	return sf_format("%s/trace-cmd-sample-filter.kallsyms.%s", directory, boot);
 }
 
-/* The copy counts only while the kernel would show this user the same. */
+/* The copy is valid only while /proc/kallsyms shows this user the same addresses. */
 static bool starts_like_proc(const char *copy, size_t size)
 {
 	sf_cleanup(close) int fd = open(SF_PROC_KALLSYMS, O_RDONLY | O_CLOEXEC);
@@ -205,8 +205,7 @@ struct sf_hit sf_kallsyms_find(const struct sf_kallsyms *kallsyms, struct sf_ses
 	const char *own = kallsyms->own, *low = own, *high = own + kallsyms->own_size;
 	struct sf_ksym line;
 
-	/* Lines have no index, and sf_search_first() over bytes would parse a third more of them.
-	 */
+	/* Lines have no index, and sf_search_first() over bytes would parse more of them. */
 	while (low < high) {
 		const char *middle = line_start(low, low + (high - low) / 2);
 

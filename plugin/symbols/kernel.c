@@ -118,7 +118,7 @@ static bool has_anchor(const struct sf_kernel *kernel)
 	return kernel->anchor && *kernel->anchor && kernel->image.pgoff;
 }
 
-/* The kernel moves at every boot. One symbol's two addresses tell by how much. */
+/* KASLR moves the kernel at every boot. The anchor symbol's two addresses give the distance. */
 static bool use_kallsyms(struct sf_kernel *kernel, struct sf_kallsyms *kallsyms, bool this_boot)
 {
 	u64 anchor = kallsyms && has_anchor(kernel) ?

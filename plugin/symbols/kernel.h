@@ -33,7 +33,7 @@ void sf_kernel_release(struct sf_kernel *kernel);
 void sf_kernel_mmap(struct sf_kernel *kernel, const struct sf_mmap *map);
 void sf_kernel_ksymbol(struct sf_kernel *kernel, u64 addr, u32 len, const char *name);
 
-/* For an address that comes without a word on whose it is. */
+/* Whether @addr is the kernel's, for an address that comes without a cpumode. */
 bool sf_kernel_owns(const struct sf_kernel *kernel, u64 addr);
 
 /* The function or variable at @addr, and in *@dso what holds it, or NULL. */

@@ -30,8 +30,9 @@ static int find_in_root(const char *path, int root_len, int flags)
 }
 
 /*
- * Closes @found, which has O_PATH. Merely opening a device can set it off, so the very file that
- * was looked at is opened. The files of /proc that block, such as kmsg, have no size.
+ * Reopens the O_PATH descriptor @found for reading, and closes it. Opening a device can have side
+ * effects, so the path is not looked up again. Files of /proc that block, such as kmsg, have size
+ * 0.
  */
 static int reopen(int found, struct stat *st)
 {

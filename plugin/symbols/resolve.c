@@ -5,8 +5,7 @@
 /* A stack grows after the fault below it has been sampled. The kernel maps nothing else so near. */
 #define STACK_REACH (8 * 1024 * 1024ULL)
 
-/* A wait is recorded by a program hooked to the end of a task switch, and those frames lie on top.
- */
+/* An off-CPU stack starts with the frames of our program and of the hook that ran it. */
 static const char *const tracing_prefixes[] = {
 	"bpf_",	   "__bpf_", "___bpf_",	 "__traceiter_", "__probestub_", "perf_",
 	"__perf_", "trace_", "__trace_", "ftrace_",	 "kprobe_",	 "finish_task_switch",

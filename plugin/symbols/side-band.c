@@ -73,8 +73,7 @@ static void take_task(struct sf_perf_record *raw, struct sf_machine *machine)
 		return;
 	if (raw->type == PERF_RECORD_EXIT)
 		sf_machine_exit(machine, pid, tid);
-	/* perf makes up such a fork for a running task, which must not get its parent's mappings.
-	 */
+	/* perf synthesizes such a FORK for a running task, which keeps its own mappings. */
 	else if (!(raw->misc & PERF_RECORD_MISC_FORK_EXEC))
 		sf_machine_fork(machine, pid, tid, ppid, ptid);
 }

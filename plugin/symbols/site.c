@@ -11,7 +11,7 @@
 #define HUGE_PAGE (2048 * 1024UL)
 #define GROWTH	  4
 
-/* A large table is read at random, where misses in the TLB cost more than those in the cache. */
+/* A large table gets huge pages: it is read at random, and TLB misses cost the most. */
 static struct sf_site *alloc_sites(size_t count)
 {
 	size_t size = count * sizeof(struct sf_site);
@@ -101,8 +101,10 @@ struct sf_site *sf_site_fill(struct sf_machine *machine, struct sf_process *proc
 	struct sf_sites *sites = &machine->sites;
 	struct sf_site *site;
 
-	/* The caller of an interrupt handler has an exact address, so the kernel's all count as
-	 * such. */
+	/*
+	 * A kernel address is looked up as it is, never as a return address, because the frame
+	 * under an interrupt handler is exact.
+	 */
 	if (frame.kernel)
 		set_symbol(&frame, sf_kernel_symbol(&machine->kernel, ip, &frame.dso), ip);
 	else

@@ -82,7 +82,7 @@ static bool add_chain(struct builder *stack, const struct sf_raw_stack *raw, boo
 	return has_user;
 }
 
-/* For code that its file says nothing of. */
+/* Guesses a rule from the function's name, for code without call frame information. */
 static const struct sf_rule *rule_by_name(const struct sf_walk *walk, const struct sf_frame *frame)
 {
 	static const struct sf_rule outermost = { .known = true, .outermost = true };
@@ -117,7 +117,7 @@ static const struct sf_rule *find_rule(struct builder *stack, const struct sf_wa
 	return rule->known ? rule : rule_by_name(walk, frame);
 }
 
-/* Where a thread in the kernel left a vdso that is not at hand, it made a system call. */
+/* A thread that entered the kernel from a vdso that we lack is in its system call stub. */
 static void mark_syscall_stub(struct builder *stack, const struct sf_walk *walk)
 {
 	const struct sf_mapping *mapping = sf_process_code_at(stack->process, walk->ip);

@@ -42,7 +42,7 @@ struct sf_machine {
 	char *symfs;
 	struct sf_dsos dsos;
 	struct sf_kernel kernel;
-	u64 kernel_stamp; /* as a process has one, and from the same series */
+	u64 kernel_stamp; /* like the stamp of struct sf_process, and unique among those */
 	u64 wall_time;
 	struct sf_map cgroups;
 	struct sf_sites sites;

@@ -123,7 +123,7 @@ static int visit_buffers(struct sf_perfdata *data, sf_perfdata_aux_fn *visit, vo
 		if (buffer.size)
 			ret = visit(context, &buffer, err);
 	}
-	if (!ret && sf_perfdata_survive(data, more, reader.offset, &cause))
+	if (!ret && sf_perfdata_note_damage(data, more, reader.offset, &cause))
 		ret = sf_fail(err, more, "%s", cause.text);
 	sf_perf_reader_release(&reader);
 	return ret;

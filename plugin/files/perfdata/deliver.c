@@ -4,7 +4,7 @@
 #include "pt/pt.h"
 #include "symbols/side-band.h"
 
-/* perf stamps the sums of waits that it writes at the end with made-up times from here up. */
+/* perf record --off-cpu writes its totals last, with made-up times from here up. */
 #define WAIT_SUM_TIME (~0ULL << 32)
 
 struct counter {
@@ -152,7 +152,7 @@ static int deliver_other(struct sf_perf_delivery *delivery, struct sf_perf_event
 	}
 	if (raw->type == SF_PERF_CALLCHAIN_DEFERRED)
 		sf_perf_deferred_drop(delivery, raw);
-	/* Sums of waits come last, and need the mappings of tasks that are long gone. */
+	/* The totals of --off-cpu come last, and need the mappings of tasks that have exited. */
 	if (raw->type == PERF_RECORD_EXIT && delivery->header->off_cpu)
 		return 0;
 	if (sf_perf_side_band(raw, delivery->machine, err))

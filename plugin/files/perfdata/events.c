@@ -112,7 +112,7 @@ struct sf_perf_event *sf_perf_event_of(const struct sf_perf_header *header,
 		event = sf_map_get(&header->ids, id);
 		return event || id ? event : first;
 	}
-	/* What perf makes up has no id, and the first event's trailer. */
+	/* A record that perf synthesizes has no id, and the first event's sample_id layout. */
 	event = sf_map_get(&header->ids, sf_perf_trailer(&first->attr, record).id);
 	return event ? event : first;
 }
@@ -140,7 +140,7 @@ static bool is_of_pmu(const struct sf_perf_header *header, const struct sf_perf_
 	return event->name && !strncmp(event->name, wanted, strlen(wanted));
 }
 
-/* On AMD the kernel hands these to IBS when they are precise, and the attribute does not tell. */
+/* On AMD the kernel hands these events to IBS if precise_ip is set, but attr.type stays. */
 static bool is_redirected_to_ibs(const struct sf_perf_header *header,
 				 const struct perf_event_attr *attr)
 {

@@ -6,11 +6,11 @@
 #include "files/perfdata/reader.h"
 #include "symbols/machine.h"
 
-/* Records of a loss, by how they tell of it. */
+/* Counts of lost records, by where the file reports them. */
 struct sf_perf_losses {
 	u64 passed; /* PERF_RECORD_LOST, passed on with its count */
 	u64 held;   /* PERF_RECORD_LOST, whose count waits to see if totals come */
-	u64 total;  /* what perf read from the event at the end */
+	u64 total;  /* PERF_FORMAT_LOST, as perf read it at the end */
 	u64 filtered;
 };
 
@@ -43,7 +43,7 @@ struct sf_perf_unknown {
 struct sf_perf_header {
 	struct sf_session *session;
 	bool piped;	 /* it has the pipe form, wherever it is stored */
-	bool unfinished; /* perf never came back to complete it */
+	bool unfinished; /* perf did not write the data size */
 	bool counts;	 /* perf stat wrote it */
 	bool directory;	 /* more records lie in data.N beside it */
 	bool off_cpu;	 /* it has perf's offcpu-time event */

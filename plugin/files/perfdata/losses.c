@@ -30,16 +30,15 @@ static int send_gap(struct sf_perf_delivery *delivery, struct sf_event *event, u
 	return delivery->sink->record(delivery->sink, &record, err);
 }
 
-/* What a dummy event loses are records of tasks and mappings. */
+/* A dummy event has only side-band records to lose. */
 static struct sf_event *owner_of_loss(const struct sf_perf_header *header,
 				      const struct sf_perf_event *event)
 {
 	return event->event ? event->event : sf_session_side_band(header->session);
 }
 
-/* Most of what a ring loses are samples, so a dummy that reports the loss is not the one to blame.
- */
-static struct sf_perf_event *likely_loser(const struct sf_perf_header *header,
+/* A ring loses mostly samples, so a loss that names a dummy goes to the first real event. */
+static struct sf_perf_event *likely_owner(const struct sf_perf_header *header,
 					  struct sf_perf_event *named)
 {
 	sf_vec_for_each(event, &header->events)
@@ -61,7 +60,7 @@ static int take_lost(struct sf_perf_delivery *delivery, struct sf_perf_event *wr
 {
 	const struct sf_perf_header *header = delivery->header;
 	struct sf_perf_event *event =
-		likely_loser(header, event_by_id(header, sf_cursor_u64(&raw->body), writer));
+		likely_owner(header, event_by_id(header, sf_cursor_u64(&raw->body), writer));
 	struct sf_gap gap = { SF_GAP_LOST, sf_cursor_u64(&raw->body), header->events.count > 1 };
 
 	if (raw->body.overrun)

@@ -69,7 +69,7 @@ static int read_file_header(struct sf_perfdata *data, struct sf_error *err)
 	if (data->header.unfinished)
 		return 0;
 	ret = sf_perf_header_read_features(&data->header, reader, err);
-	return ret == -EBADMSG ? sf_perfdata_survive(data, ret, reader->end, err) : ret;
+	return ret == -EBADMSG ? sf_perfdata_note_damage(data, ret, reader->end, err) : ret;
 }
 
 static int read_header(struct sf_perfdata *data, struct sf_error *err)
@@ -81,7 +81,7 @@ static int read_header(struct sf_perfdata *data, struct sf_error *err)
 	if (ret == -EBADMSG)
 		return sf_fail(err, ret, "%s is damaged: %s; no sample can be read", data->name,
 			       err->text);
-	return sf_perfdata_survive(data, ret, 0, err);
+	return sf_perfdata_note_damage(data, ret, 0, err);
 }
 
 /* A pipe's events, and in any file what it takes to decode Intel PT, come before the first data. */
@@ -120,7 +120,7 @@ static int check_contents(struct sf_perfdata *data, struct sf_error *err)
 	return 0;
 }
 
-/* Without a limit in the attribute, the kernel's applied, and here that can still be read. */
+/* If sample_max_stack is 0, the limit was kernel.perf_event_max_stack. */
 static void learn_stack_limit(struct sf_perf_header *header)
 {
 	sf_cleanup(free) char *line = sf_read_line("/proc/sys/kernel/perf_event_max_stack");

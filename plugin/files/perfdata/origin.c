@@ -89,7 +89,7 @@ static bool is(const char *recorded, const char *running)
 	return recorded && !strcmp(recorded, running);
 }
 
-/* A perf.data has no boot id, but the kernel's text lies somewhere else after each boot. */
+/* A perf.data has no boot id, but KASLR moves the kernel's text at each boot. */
 bool sf_perf_origin_is_this_boot(const struct sf_origin *origin,
 				 const struct sf_perf_anchor *anchor, const struct stat *st)
 {

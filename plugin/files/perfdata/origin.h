@@ -12,7 +12,7 @@ void sf_perf_origin_hash(struct sf_origin *origin, const void *bytes, size_t len
 /* Likewise with a file's size and contents; of a large one, with pieces from all over it. */
 void sf_perf_origin_hash_file(struct sf_origin *origin, int fd, u64 size);
 
-/* Where the kernel's text lay, from the mapping that perf makes up for it. */
+/* Where the kernel's text lay, from the [kernel.kallsyms] mapping that perf synthesizes. */
 struct sf_perf_anchor {
 	char symbol[16]; /* empty if unknown */
 	u64 address;

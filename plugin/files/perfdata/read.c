@@ -11,7 +11,7 @@
  */
 #define MIN_FILE_ROUND (1024 * 1024UL)
 
-int sf_perfdata_survive(struct sf_perfdata *data, int code, u64 offset, struct sf_error *cause)
+int sf_perfdata_note_damage(struct sf_perfdata *data, int code, u64 offset, struct sf_error *cause)
 {
 	if (code == -EBADMSG)
 		sf_perf_damage_note(&data->delivery.damage, offset, cause);
@@ -91,7 +91,7 @@ int sf_perfdata_step(struct sf_perfdata *data, struct sf_perf_queued *item, stru
 			return 0;
 	}
 	data->ended = true;
-	return sf_perfdata_survive(data, ret, offset, err);
+	return sf_perfdata_note_damage(data, ret, offset, err);
 }
 
 static int drain(struct sf_perfdata *data, u64 limit, struct sf_error *err)
@@ -112,7 +112,7 @@ static int drain(struct sf_perfdata *data, u64 limit, struct sf_error *err)
 	return ret;
 }
 
-/* perf has emptied every ring once more, so nothing older than the previous round is to come. */
+/* At PERF_RECORD_FINISHED_ROUND, nothing older than the previous round is still to come. */
 static int finish_round(struct sf_perfdata *data, struct sf_error *err)
 {
 	u64 limit = data->round_time;

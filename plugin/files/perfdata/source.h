@@ -24,7 +24,7 @@ struct sf_perfdata {
 	size_t aux_info_size;
 	u64 aux_start;
 
-	bool hashing; /* a pipe is known by its records up to the first data */
+	bool hashing; /* a pipe's id is a hash of its records up to the first data */
 	bool ended;
 	u64 last_time;	 /* of the latest record in the file */
 	u64 latest_time; /* the highest so far */
@@ -38,7 +38,7 @@ int sf_perfdata_read(struct sf_source *source, struct sf_sink *sink, struct sf_e
 
 /* Notes @cause as damage if @code says so, and returns 0; any other failure gets the file's name.
  */
-int sf_perfdata_survive(struct sf_perfdata *data, int code, u64 offset, struct sf_error *cause);
+int sf_perfdata_note_damage(struct sf_perfdata *data, int code, u64 offset, struct sf_error *cause);
 /* Returns 0, or -EBADMSG for the damage that was noted. */
 int sf_perfdata_verdict(const struct sf_perfdata *data, struct sf_error *err);
 

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "files/tracedat/schema.h"
 
-/* Half again as fast as level 1 on our records, for a seventh more bytes. */
+/* On our records, 1.5 times as fast as level 1, for a seventh more bytes. */
 #define ZSTD_LEVEL (-1)
 #define SIZES	   8
 #define QUEUE	   8
@@ -31,7 +31,7 @@ struct sf_dat_chunks {
 	const struct sf_location *beside;
 	bool swap;
 
-	/* The thread's, while it runs. */
+	/* Only the compressing thread uses these while it runs. */
 	SF_VEC(struct chain) chains;
 	ZSTD_CCtx *zstd;
 	struct sf_out chunk;
@@ -164,7 +164,7 @@ static void start_thread(struct sf_dat_chunks *chunks)
 {
 	sigset_t all, before;
 
-	/* Signals are the verb's to take. */
+	/* The new thread blocks all signals, so that they reach the main thread. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	chunks->threaded = !pthread_create(&chunks->thread, NULL, work, chunks);
@@ -176,7 +176,7 @@ int sf_dat_chunks_add(struct sf_dat_chunks *chunks, u32 cpu, u8 **page)
 	struct job *job = &chunks->jobs[chunks->added % QUEUE], full = { cpu, *page };
 	int ret;
 
-	/* A short recording does without the thread, and so does a process that can have none. */
+	/* Pages are compressed in place until QUEUE have come, or if no thread can start. */
 	if (!chunks->threaded && chunks->added == QUEUE)
 		start_thread(chunks);
 	if (!chunks->threaded) {
@@ -188,7 +188,7 @@ int sf_dat_chunks_add(struct sf_dat_chunks *chunks, u32 cpu, u8 **page)
 		pthread_cond_wait(&chunks->changed, &chunks->lock);
 	*page = job->page;
 	*job = full;
-	/* Waking it for every page would cost as much as it saves. */
+	/* Waking the thread for every page would cost as much as it saves. */
 	if (++chunks->added - chunks->done >= QUEUE / 2)
 		pthread_cond_signal(&chunks->changed);
 	ret = chunks->error;

@@ -14,7 +14,10 @@
 
 struct sf_dat_chunks;
 
-/* Their file has no name. It lies beside @beside, which must outlive it, or in TMPDIR for NULL. */
+/*
+ * Pages wait in an unnamed temporary file next to @beside, which must outlive the result; or in
+ * TMPDIR if that is NULL.
+ */
 struct sf_dat_chunks *sf_dat_chunks_new(const struct sf_location *beside, bool swap);
 void sf_dat_chunks_free(struct sf_dat_chunks *chunks);
 

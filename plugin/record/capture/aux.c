@@ -7,8 +7,11 @@
 
 /* Any jump in the offsets tells the decoder to look for a PSB. */
 #define JUMP 8
-/* The kernel disables an event a moment after it reports a full ring, so once may be too early. */
-#define REVIVALS 2
+/*
+ * The kernel disables the event just after it sends PERF_AUX_FLAG_TRUNCATED, so the first
+ * PERF_EVENT_IOC_ENABLE may come too early.
+ */
+#define REENABLES 2
 
 enum {
 	OWN_SWITCHES = 2,
@@ -34,7 +37,7 @@ static u64 read_tsc(void)
 #endif
 }
 
-/* The kernel tells it in the first page of any event that uses perf's clock. */
+/* Reads time_zero, time_mult and time_shift from the perf_event_mmap_page of a dummy event. */
 static int read_clock(struct sf_aux_plan *aux, struct sf_error *err)
 {
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
@@ -145,7 +148,7 @@ void sf_aux_ring_unmap(struct sf_aux_ring *ring)
 void sf_aux_ring_note(struct sf_aux_ring *ring, const struct perf_event_header *record)
 {
 	if (((const struct aux_record *)record)->flags & PERF_AUX_FLAG_TRUNCATED)
-		ring->revivals = REVIVALS;
+		ring->reenables = REENABLES;
 }
 
 static void write_chunk(struct sf_aux_ring *ring, u64 tail, u64 len)
@@ -170,11 +173,11 @@ bool sf_aux_ring_drain(struct sf_aux_ring *ring)
 	tail = ring->page->aux_tail;
 	if (head != tail)
 		write_chunk(ring, tail, sf_min(head - tail, ring->page->aux_size));
-	/* An event that finds no room at all when it starts is disabled without a record. */
-	if (head - tail >= ring->page->aux_size - 1 && ring->revivals < REVIVALS) {
+	/* An event that starts on a full ring is disabled without a PERF_RECORD_AUX. */
+	if (head - tail >= ring->page->aux_size - 1 && ring->reenables < REENABLES) {
 		ring->offset += JUMP;
-		ring->revivals = REVIVALS;
+		ring->reenables = REENABLES;
 	}
 	__atomic_store_n(&ring->page->aux_tail, head, __ATOMIC_RELEASE);
-	return ring->revivals && ring->revivals--;
+	return ring->reenables && ring->reenables--;
 }

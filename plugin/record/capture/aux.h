@@ -12,11 +12,13 @@ struct sf_aux_ring {
 	u8 *data;
 	struct sf_stream *stream;
 	u64 offset;
-	unsigned int revivals; /* how many more drains must enable the events again */
+	unsigned int reenables; /* how many more drains must enable the events again */
 };
 
-/* Learns how the TSC gives perf's clock, and writes the description. Without Intel PT, does
- * nothing. */
+/*
+ * Reads the conversion from the TSC to perf's clock, and writes the body of
+ * PERF_RECORD_AUXTRACE_INFO to @spool. Without Intel PT, does nothing.
+ */
 int sf_aux_describe(struct sf_plan *plan, struct sf_spool *spool, struct sf_error *err);
 
 /* A recent CLOCK_MONOTONIC time, in the clock of the recording. */
@@ -25,10 +27,10 @@ u64 sf_aux_time(const struct sf_plan *plan, u64 monotonic);
 /* Adds an AUX ring to the ring at @page, to which the intel_pt event @fd writes. */
 int sf_aux_ring_map(struct sf_aux_ring *ring, const struct sf_plan *plan,
 		    struct perf_event_mmap_page *page, int fd, struct sf_error *err);
-/* Must come before the other ring's. */
+/* Must come before sf_ring_unmap() of the data ring. */
 void sf_aux_ring_unmap(struct sf_aux_ring *ring);
 
-/* Takes each PERF_RECORD_AUX of the other ring, before the drain. */
+/* Takes each PERF_RECORD_AUX of the data ring, before sf_aux_ring_drain(). */
 void sf_aux_ring_note(struct sf_aux_ring *ring, const struct perf_event_header *record);
 /* Moves the data to the stream. Returns whether the kernel may have disabled the events. */
 bool sf_aux_ring_drain(struct sf_aux_ring *ring);

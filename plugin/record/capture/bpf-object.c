@@ -15,7 +15,7 @@ static sf_printf_like(2, 0) int print_libbpf(enum libbpf_print_level level, cons
 	return level != LIBBPF_DEBUG && getenv("SF_DEBUG_BPF") ? vfprintf(stderr, fmt, args) : 0;
 }
 
-/* Where the one function that was not inlined starts, or 0. */
+/* The index at which sf_filter(), the only function that is not inlined, starts; or 0. */
 static size_t find_placeholder(const struct bpf_insn *insns, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
@@ -80,7 +80,9 @@ static int fail(struct sf_error *err, int code, const char *action)
 int sf_bpf_open(struct sf_bpf *bpf, const char *start, const char *end, const void *config,
 		size_t config_size, struct sf_error *err)
 {
-	/* Or libbpf looks for another machine's types in every module, which needs CAP_SYS_ADMIN.
+	/*
+	 * Without btf_custom_path, libbpf searches every module's BTF for the types of other
+	 * architectures, which needs CAP_SYS_ADMIN.
 	 */
 	LIBBPF_OPTS(bpf_object_open_opts, opts, .object_name = "sf",
 		    .btf_custom_path = SF_KERNEL_BTF);

@@ -19,7 +19,10 @@ int sf_bpf_open(struct sf_bpf *bpf, const char *start, const char *end, const vo
 int sf_bpf_load(struct sf_bpf *bpf, const struct sf_bpf_code *filter, struct sf_error *err);
 /* Attaches the program to the hook that its section names, until the detach or the release. */
 int sf_bpf_attach(struct sf_bpf *bpf, const char *program, struct sf_error *err);
-/* Likewise for a section of ours, which names none. A trampoline's @hook is set before the load. */
+/*
+ * Attaches a program in an sf_* section to @hook. An fentry program's hook must also have been set
+ * before the load.
+ */
 int sf_bpf_attach_to(struct sf_bpf *bpf, const char *program, const char *hook,
 		     struct sf_error *err);
 void sf_bpf_detach(struct sf_bpf *bpf);

@@ -81,7 +81,7 @@ int sf_command_fork(struct sf_command *command, char **argv, bool to_stderr, str
 		close(ends[0]);
 		return ret;
 	}
-	/* Whoever started us may ignore this signal, and the kernel would then drop the status. */
+	/* If SIG_IGN was inherited, the kernel would reap the child and drop its status. */
 	signal(SIGCHLD, SIG_DFL);
 	*command = (struct sf_command){
 		.pid = pid,

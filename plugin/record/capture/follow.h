@@ -22,7 +22,10 @@ int sf_follow_open(struct sf_follow *follow, const struct sf_plan *plan,
 		   const struct sf_target *target, struct sf_error *err);
 void sf_follow_release(struct sf_follow *follow);
 
-/* Between the ids of the user and those of ftrace. 0 stands for "none". */
+/*
+ * These translate between ids in the user's PID namespace and the global ones that ftrace uses. 0
+ * stands for "none".
+ */
 u32 sf_follow_global_id(const struct sf_follow *follow, u32 local);
 u32 sf_follow_local_id(struct sf_follow *follow, u32 global);
 /* Drops the translations that are remembered, since the kernel reuses ids. */

@@ -168,8 +168,7 @@ int sf_ftrace_open(struct sf_ftrace **result, const struct sf_plan *plan,
 	ret = sf_instance_create(&ftrace->instance, err) ?:
 		      set_up_buffers(ftrace, err)	 ?:
 							   choose_tasks(ftrace, err);
-	/* ftrace counts loss by CPU, so it goes to the only event, or the last that stands for all.
-	 */
+	/* ftrace's loss names no event. It goes to the last: the only one, or one for them all. */
 	sf_vec_for_each(event, &plan->session.events) {
 		if (!ret && (*event)->kind == SF_KIND_TRACE)
 			ret = set_up_event(ftrace, *event, err);

@@ -32,7 +32,7 @@ static void sweep(const char *tracing)
 	if (glob(pattern, GLOB_NOSORT, NULL, &found))
 		return;
 	lock = lock_instances(tracing, LOCK_EX);
-	/* tracefs_instance_create() would make anew one that another sweep has just removed. */
+	/* tracefs_instance_destroy() needs a handle, and getting one may create the instance. */
 	for (char **path = found.gl_pathv; lock >= 0 && *path; path++)
 		rmdir(*path);
 	globfree(&found);

@@ -171,7 +171,7 @@ static int record(struct loop *loop, struct sf_error *err)
 		return ret;
 	if (!loop->options->command)
 		sf_note("recording; end it with Ctrl-C");
-	/* A reader that has to queue behind a busy workload loses samples. It sleeps otherwise. */
+	/* A recorder that waits for a CPU behind a busy workload loses samples. */
 	setpriority(PRIO_PROCESS, 0, READER_NICE);
 	ret = record_until_over(loop, err);
 	if (!ret && !recorder->started)

@@ -12,7 +12,7 @@
 /* The tracepoint's own argument, then preempt, prev, next and prev_state. */
 #define PARAMS_WITH_PREV_STATE 5
 
-/* Where a task passes right after it is switched in, the cheapest first. */
+/* A late hook is a place that a task passes just after it is switched in. Cheapest first. */
 struct late_hook {
 	const char *program;
 	const char *name;
@@ -79,7 +79,10 @@ static s64 per_cpu_offset(const char *name)
 	return -1;
 }
 
-/* For some releases x86 kept the count in the struct pcpu_hot, behind a pointer to the task. */
+/*
+ * The distance from runqueues to __preempt_count, or 0. Some x86 kernels keep the count in
+ * pcpu_hot, after current_task.
+ */
 static s64 preempt_count_from_run_queue(void)
 {
 	s64 queue = per_cpu_offset("runqueues"), count = per_cpu_offset("__preempt_count");
@@ -90,7 +93,10 @@ static s64 preempt_count_from_run_queue(void)
 	return queue < 0 || count < 0 ? 0 : count - queue;
 }
 
-/* Softirq, hard interrupt and NMI. A count of disabled interrupts has pushed the last two up. */
+/*
+ * SOFTIRQ_OFFSET, HARDIRQ_MASK and NMI_MASK in preempt_count. The last two lie higher on kernels
+ * that have local_interrupt_disable_state.
+ */
 static u32 interrupt_mask(void)
 {
 	return per_cpu_offset("local_interrupt_disable_state") < 0 ? 0x00ff0100 : 0x7f000100;
@@ -137,7 +143,7 @@ static int attach_late(struct sf_sampler *sampler, const struct late_hook *hook,
 
 int sf_offcpu_open(struct sf_sampler *sampler, int members_fd, struct sf_error *err)
 {
-	/* Wakeups first: a wait that ends without one is taken to have been runnable throughout. */
+	/* Attach sf_waking first: a wait with no wakeup counts as runnable throughout. */
 	static const char *const hooks[] = { "sf_waking", "sf_switch", "sf_wakeup_new" };
 	const struct sf_event_plan *plan = sampler->plan;
 	struct sf_offcpu_config config = {
@@ -182,7 +188,7 @@ int sf_offcpu_begin(struct sf_sampler *sampler, struct sf_error *err)
 	return sf_bpf_iterate(&sampler->bpf, "sf_waits_begin", &nothing, NULL, err);
 }
 
-/* A read stops at the first piece that fails, and the stack may end on any page. */
+/* process_vm_readv() stops at the first iovec that fails, so each covers at most one page. */
 static size_t read_stack(const struct sf_live_thread *live, u8 *bytes)
 {
 	struct iovec to = { bytes, LIVE_THREAD_STACK }, from[LIVE_THREAD_STACK / STACK_STEP];
@@ -198,7 +204,7 @@ static size_t read_stack(const struct sf_live_thread *live, u8 *bytes)
 int sf_offcpu_live_threads(struct sf_sampler *sampler, struct sf_spool *spool, struct sf_error *err)
 {
 	u32 index = sampler->plan->event->index;
-	/* Each event's are in time order only among themselves. */
+	/* Each event needs its own stream, because a stream must be in time order. */
 	struct sf_stream *stream =
 		sf_spool_add_stream(spool, SF_SOURCE_LIVE_THREADS, (int)index, 0);
 	sf_cleanup(free) u8 *stack = sf_alloc(1, LIVE_THREAD_STACK);

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* What a sampler of waits needs beyond other samplers. */
+/* The parts of a sampler that only off-CPU events have. */
 #ifndef SF_CAPTURE_OFFCPU_H
 #define SF_CAPTURE_OFFCPU_H
 
 #include "record/capture/sampler.h"
 
-/* Loads and attaches the programs, which do nothing until the start is set. */
+/* Loads and attaches the programs, which do nothing until sf_sampler_set_start(). */
 int sf_offcpu_open(struct sf_sampler *sampler, int members_fd, struct sf_error *err);
 
-/* Takes in the waits that are under way. */
+/* Starts to measure the threads that are already waiting. */
 int sf_offcpu_begin(struct sf_sampler *sampler, struct sf_error *err);
 
 /*
- * Writes to @spool the unfinished wait and the times of each thread. After the start has been set
- * to 0, that also ends the measuring.
+ * Writes to @spool the unfinished wait and the times of each live thread. After
+ * sf_sampler_set_start() with 0, this also ends the measuring.
  */
 int sf_offcpu_live_threads(struct sf_sampler *sampler, struct sf_spool *spool,
 			   struct sf_error *err);

@@ -95,7 +95,7 @@ static int open_samplers(struct sf_recorder *recorder, struct sf_error *err)
 	return 0;
 }
 
-/* After the side-band event is on, so that nothing falls between the two. */
+/* Runs after the side-band event is enabled, so that no new task or mapping is missed. */
 static void synthesize_existing(struct sf_recorder *recorder)
 {
 	const struct sf_event_plan *event = sf_plan_side_band(recorder->plan);
@@ -247,7 +247,7 @@ void sf_recorder_add_live_threads(struct sf_recorder *recorder, struct sf_spool 
 			sf_warn("the waits that had not ended are missing: %s", err.text);
 }
 
-/* A task that found no room in the table is missed as wholly as one whose fork record was lost. */
+/* A task that did not fit the members map counts as a lost side-band record. */
 static void count_unfollowed(struct sf_recorder *recorder)
 {
 	struct sf_drops change = { .lost = sf_follow_overflow(&recorder->follow) };
@@ -262,7 +262,7 @@ static void count_unfollowed(struct sf_recorder *recorder)
 	sf_stream_note(recorder->counts, note, &change, sizeof(change), NULL, 0);
 }
 
-/* The counts in the file are only those of its window, so this loss may be in none of them. */
+/* The file's counts cover only the history that was kept, so earlier loss is reported here. */
 static void report_trigger(const struct sf_recorder *recorder)
 {
 	u64 lost = recorder->ftrace ? sf_ftrace_lost(recorder->ftrace) : 0;
@@ -292,7 +292,7 @@ void sf_recorder_stop(struct sf_recorder *recorder)
 			sf_sampler_set_start(sampler, 0);
 	}
 	sf_recorder_add_live_threads(recorder, &recorder->spool);
-	/* The programs stay loaded, so that the finish can name their frames. */
+	/* The programs stay loaded, so that their frames have names when the file is written. */
 	for_each_sampler(sampler, recorder)
 		sf_bpf_detach(&sampler->bpf);
 	count_unfollowed(recorder);

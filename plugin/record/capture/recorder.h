@@ -10,7 +10,7 @@
 
 struct sf_recorder;
 
-/* Makes the recorder's output of @spool, which is its own or a copy of its history. */
+/* Writes the output file from @spool: the recorder's own, or a copy of its history. */
 typedef int sf_recorder_finish_fn(const struct sf_recorder *recorder, const struct sf_spool *spool,
 				  struct sf_error *err);
 
@@ -48,7 +48,7 @@ void sf_recorder_run_trigger(struct sf_recorder *recorder);
 /* Follows CPUs that have gone or come. Returns whether any has, and so descriptors have changed. */
 bool sf_recorder_follow_cpus(struct sf_recorder *recorder);
 
-/* Stops the events, drains them, and settles the counts. */
+/* Stops the events, drains them, and writes the final counts. */
 void sf_recorder_stop(struct sf_recorder *recorder);
 
 /* Writes to @spool the waits that have not ended, and each thread's times. */

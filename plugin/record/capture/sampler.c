@@ -120,7 +120,7 @@ static int explain(const struct sf_sampler *sampler, int code, int tid, struct s
 	return sf_fail(err, code, "opening %s is not allowed: %s", spec->name, how);
 }
 
-/* An event that only holds the ring, or the one through which the program sends. */
+/* Opens the event that owns the ring: a dummy, or the program's PERF_COUNT_SW_BPF_OUTPUT. */
 static int open_owner(const struct sf_channel *channel)
 {
 	const struct sf_sampler *sampler = channel->sampler;
@@ -140,7 +140,7 @@ static int open_owner(const struct sf_channel *channel)
 	attr.clockid = sampler->attr.clockid;
 	attr.watermark = 1;
 	attr.wakeup_watermark = sf_min(sampler->ring_bytes / WAKEUP_PART, WAKEUP_BYTES);
-	/* On ourselves it outlives every thread of the target, and a CPU that goes offline. */
+	/* With pid 0 it outlives every thread of the target, and a CPU that goes offline. */
 	return sf_perf_open(&attr, sends || plan->cpu_wide ? -1 : 0, channel->cpu, -1, 0);
 }
 
@@ -153,7 +153,7 @@ static int open_ring(struct sf_channel *channel, struct sf_error *err)
 	if (channel->owner < 0)
 		return explain(sampler, channel->owner, 0, err);
 	ret = sf_ring_map(&channel->ring, channel->owner, sampler->ring_bytes);
-	/* Other recorders of this user draw on the same allowance. */
+	/* kernel.perf_event_mlock_kb is shared with this user's other recorders. */
 	if (ret && !sampler->whole->options->ring_bytes &&
 	    sampler->ring_bytes > sf_ring_least(sampler->plan)) {
 		close(channel->owner);
@@ -197,7 +197,10 @@ static int open_sampling_event(const struct sf_channel *channel, int tid, int gr
 	return fd;
 }
 
-/* In the sampler's group, so that both start and stop at the same instant. */
+/*
+ * A twin counts the same event without the filter. It joins the sampling event's group, so that
+ * both start and stop at the same instant.
+ */
 static int open_twin(struct sf_channel *channel, int tid, int group, struct sf_error *err)
 {
 	struct perf_event_attr attr = channel->sampler->attr;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* One planned event, opened: its program, and on each CPU its descriptors, ring and books. */
+/* One planned event, opened: its program, and on each CPU its descriptors, ring and counts. */
 #ifndef SF_CAPTURE_SAMPLER_H
 #define SF_CAPTURE_SAMPLER_H
 
@@ -34,7 +34,7 @@ struct sf_channel {
 	struct sf_aux_ring aux;
 	SF_VEC(int)
 	fds; /* one for each thread of the target, -1 if it was gone; or one for the CPU */
-	SF_VEC(int) twins; /* likewise, with SF_PATH_FTRACE */
+	SF_VEC(int) twins; /* unfiltered counting events, with SF_PATH_FTRACE */
 	struct sf_stream *stream;
 	struct sf_readings readings;
 	struct sf_readings retired; /* the counts of descriptors that died with their CPU */
@@ -49,7 +49,7 @@ struct sf_sampler {
 	struct perf_event_attr attr;
 	size_t ring_bytes;
 	int cgroup;
-	int task_event; /* held open only for its effect on the scheduler, or -1 */
+	int task_event; /* makes the kernel call __perf_event_task_sched_in(); or -1 */
 	struct sf_bpf bpf;
 	struct sf_cpu_counters *counters; /* by CPU; NULL without a program */
 	SF_VEC(struct sf_channel) channels;
@@ -70,15 +70,14 @@ void sf_sampler_release(struct sf_sampler *sampler);
 int sf_sampler_load(struct sf_sampler *sampler, int members_fd, struct sf_error *err);
 void sf_sampler_unload(struct sf_sampler *sampler);
 
-/* Opens what @channel lacks. On a CPU that has come online, that includes all that was tied to it.
- */
+/* Opens what @channel lacks, which includes all that sf_channel_retire() has closed. */
 int sf_channel_open(struct sf_channel *channel, struct sf_error *err);
-/* For a CPU that has gone offline: keeps the counts of all that died with it, and closes that. */
+/* For a CPU that has gone offline: keeps the counts of its per-CPU events, and closes them. */
 void sf_channel_retire(struct sf_channel *channel);
 
 /* Tells the program when the recording began, or with 0 that it is ending. */
 void sf_sampler_set_start(struct sf_sampler *sampler, u64 start);
-/* An event that waits for the command's exec is left to that. */
+/* Leaves an event with enable_on_exec for the kernel to enable. */
 void sf_sampler_enable(struct sf_sampler *sampler);
 void sf_sampler_disable(struct sf_sampler *sampler);
 
@@ -93,7 +92,7 @@ void sf_channel_read_counts(struct sf_channel *channel);
 void sf_sampler_account(struct sf_sampler *sampler, struct sf_stream *counters, u64 time,
 			bool final, u64 tasks);
 
-/* What has been booked as lost so far. */
+/* What has been counted as lost so far. */
 u64 sf_sampler_lost(const struct sf_sampler *sampler);
 
 /* Adds up, by verdict, what the kernel rejected. */

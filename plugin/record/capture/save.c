@@ -11,7 +11,7 @@
 /* How many seconds a pipe has to find a reader, once a signal has asked us to end. */
 #define READER_PATIENCE 2
 
-/* A flight recorder's records are in memory, and the finish reads files. */
+/* With --overwrite the records are in memory, but the output is made from a spool's files. */
 static int copy_history(struct sf_recorder *recorder, struct sf_spool *copy, struct sf_error *err)
 {
 	struct sf_origin *origin = &recorder->plan->session.origin;
@@ -19,7 +19,7 @@ static int copy_history(struct sf_recorder *recorder, struct sf_spool *copy, str
 
 	sf_spool_flush(&recorder->spool);
 	origin->window = sf_max(recorder->spool.window, origin->start);
-	/* Two snapshots of one recording are different recordings to whoever loads both. */
+	/* Each snapshot gets its own recording id, so that both can be exported to one database. */
 	for (size_t i = 0; recorder->started && i < sizeof(u64); i++)
 		origin->id[i] ^= sf_now() >> 8 * i;
 	/* The manifest comes first, so that a copy that fills the disk can be recovered. */
@@ -33,7 +33,7 @@ static int copy_history(struct sf_recorder *recorder, struct sf_spool *copy, str
 	return 0;
 }
 
-/* Until its manifest has an end, a spool counts as cut off. */
+/* Sets origin.end in the manifest. A spool without it counts as cut off. */
 static int seal(struct sf_recorder *recorder, struct sf_spool *spool, struct sf_error *err)
 {
 	int ret = sf_spool_close_streams(spool) ?: recorder->spool.error;

@@ -83,7 +83,7 @@ void sf_synthesize_process(struct sf_stream *stream, const struct perf_event_att
 			add(stream, attr, (struct perf_event_header){ PERF_RECORD_COMM }, ids,
 			    sizeof(ids), comm);
 	}
-	/* A first thread that has exited shows no mappings. */
+	/* The maps file of a thread group leader that has exited is empty, so try each thread. */
 	sf_vec_for_each(tid, &threads)
 		if (add_mappings(stream, attr, pid, *tid))
 			break;

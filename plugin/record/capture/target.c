@@ -112,7 +112,7 @@ bool sf_target_is_alive(const struct sf_target *target)
 	return !target->processes.count;
 }
 
-/* The kernel removes this directory with the CPU, and makes it anew. */
+/* The kernel removes this sysfs directory when the CPU goes offline, and makes a new one later. */
 u64 sf_cpu_generation(int cpu)
 {
 	char path[64];

@@ -101,7 +101,7 @@ static bool is_due(const struct sf_trigger *trigger, struct queue *queue, u64 un
 static void take_first(struct sf_trigger *trigger, struct queue *queue)
 {
 	const struct perf_event_header *record = first_of(queue);
-	struct sf_error ignored; /* the finish reads the same record, and reports it */
+	struct sf_error ignored; /* reported when the output is written */
 
 	queue->next += record->size;
 	if (!trigger->fired)

@@ -17,8 +17,8 @@ int sf_trigger_open(struct sf_trigger **result, const struct sf_plan *plan, stru
 void sf_trigger_free(struct sf_trigger *trigger);
 
 /*
- * Tests the records from before @until. Every ring must have been drained since that time: whatever
- * gives a sample its names was in a ring before the sample was taken.
+ * Tests the records from before @until. Every ring must have been drained since that time, so that
+ * the MMAP and COMM records that a sample needs have arrived.
  */
 void sf_trigger_run(struct sf_trigger *trigger, u64 until);
 

@@ -8,7 +8,7 @@
 #include "perf/parse.h"
 #include "symbols/machine.h"
 
-/* Each costs two descriptors and keeps a container's mounts alive until the finish. */
+/* Each root costs two descriptors, and pins a container's mounts until the output is written. */
 #define MAX_ROOTS 256
 
 struct root {
@@ -16,7 +16,7 @@ struct root {
 	int mounts;
 };
 
-/* The same for processes that see the same files; 0 if @process is gone or not ours to see. */
+/* A hash of the root directory and mount namespace; 0 if @process is gone or may not be read. */
 static u64 root_key(const char *process)
 {
 	sf_cleanup(free) char *root = sf_format("/proc/%s/root", process);
@@ -104,7 +104,7 @@ void sf_watch_setuid(struct sf_watch *watch, const char *name)
 		name);
 }
 
-/* The kernel ends a task's events at a setuid exec as if it had exited. */
+/* At a setuid exec the kernel detaches a task's events, and sends PERF_RECORD_EXIT. */
 static void check_exit(struct sf_watch *watch, u32 pid)
 {
 	sf_cleanup(free) char *comm = NULL;
@@ -112,7 +112,7 @@ static void check_exit(struct sf_watch *watch, u32 pid)
 	if (watch->warned || watch->side_band->cpu_wide || !watch->usable || !sf_proc_is_alive(pid))
 		return;
 	comm = sf_read_line("/proc/%u/comm", pid);
-	/* A first thread also exits when another execs, and that one takes over its id. */
+	/* A thread group leader also exits when another thread execs and takes its id. */
 	if (comm && sf_proc_gained_privilege(pid))
 		sf_watch_setuid(watch, comm);
 }
