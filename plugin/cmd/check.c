@@ -136,39 +136,41 @@ static int check_filter(struct check *check, struct sf_error *err)
 	return ret ? sf_fail(err, ret, "cannot write standard output: %s", strerror(-ret)) : 0;
 }
 
+static int add_events(const struct sf_option_arg *arg, struct sf_error *err)
+{
+	return sf_event_parse(arg->to, arg->text, err);
+}
+
 static int read_options(struct check *check, int argc, char **argv, struct sf_error *err)
 {
-	static const struct option options[] = {
-		{ "event", required_argument, NULL, 'e' },
-		{ "json", no_argument, NULL, 'j' },
+	/* clang-format off */
+	const struct sf_option rows[] = {
+		{ .help = "usage: trace-cmd sample-filter check [-e EVENT] [--json] EXPR|@FILE\n" },
+		{ 'e', "event", "EVENT", "check it for this event, and say which terms run in the kernel",
+		  .call = add_events, .to = &check->specs },
+		{ 0, "json", NULL, "print one JSON object", .set = &check->json },
+		{ .help = "\n'list fields' has the fields, and trace-cmd-sample-filter-language(7) the rest." },
 		{ 0 },
 	};
-	int opt, ret = 0;
+	/* clang-format on */
+	struct sf_options table = { rows, .width = 10 };
+	int ret = sf_options_parse(&table, argc, argv, err);
 
-	check->specs.any_machine = true;
-	while (!ret && (opt = getopt_long(argc, argv, ":e:", options, NULL)) != -1) {
-		if (opt == 'e')
-			ret = sf_event_parse(&check->specs, optarg, err);
-		else if (opt == 'j')
-			check->json = true;
-		else
-			ret = sf_verb_bad_option(opt, argv, options, err);
-	}
 	if (ret)
 		return ret;
-	if (optind == argc)
+	if (!table.operands[0])
 		return sf_fail_usage(err, "check needs a filter, such as 'pid == 1'; see --help");
-	if (optind + 1 < argc)
+	if (table.operands[1])
 		return sf_fail_usage(
 			err,
 			"check takes one filter, and '%s' is a second; put the whole filter in quotes",
-			argv[optind + 1]);
-	return sf_filter_parse(&check->filter, argv[optind], err);
+			table.operands[1]);
+	return sf_filter_parse(&check->filter, table.operands[0], err);
 }
 
 static int run(int argc, char **argv, struct sf_error *err)
 {
-	struct check check = { 0 };
+	struct check check = { .specs.any_machine = true };
 	int ret;
 
 	/* In memory, so that an event that refuses the filter leaves no half of an answer. */
@@ -181,12 +183,5 @@ static int run(int argc, char **argv, struct sf_error *err)
 const struct sf_verb sf_verb_check = {
 	.name = "check",
 	.summary = "print a filter as it is understood, or what is wrong with it",
-	.usage =
-		"usage: trace-cmd sample-filter check [-e EVENT] [--json] EXPR|@FILE\n"
-		"\n"
-		"  -e EVENT  check it for this event, and say which terms run in the kernel\n"
-		"  --json    print one JSON object\n"
-		"\n"
-		"'list fields' has the fields, and trace-cmd-sample-filter-language(7) the rest.\n",
 	.run = run,
 };

@@ -18,19 +18,6 @@ static const struct format {
 	{ "sqlite", sf_export_sqlite },		{ "postgresql", sf_export_postgresql },
 };
 
-enum {
-	OPT_FORMAT = SF_OPT_VERB,
-	OPT_INLINE
-};
-
-static const struct option long_options[] = {
-	SF_INPUT_OPTIONS,
-	{ "format", required_argument, NULL, OPT_FORMAT },
-	{ "inline", no_argument, NULL, OPT_INLINE },
-	{ "output", required_argument, NULL, 'o' },
-	{ 0 },
-};
-
 struct request {
 	struct sf_input input;
 	SF_VEC(const char *) paths;
@@ -67,29 +54,42 @@ static const struct format *find_format(const char *name)
 	return NULL;
 }
 
+static int add_path(const struct sf_option_arg *arg, struct sf_error *err)
+{
+	struct request *request = arg->to;
+
+	*sf_vec_add(&request->paths) = arg->text;
+	return 0;
+}
+
 static int parse_options(struct request *request, int argc, char **argv, struct sf_error *err)
 {
-	int opt, ret = 0;
+	/* clang-format off */
+	const struct sf_option rows[] = {
+		{ .help = "usage: trace-cmd sample-filter export [-i FILE]... --format FORMAT -o TARGET\n" },
+		{ 0, "format", "FORMAT", "flamegraph, folded, pprof, perfetto, sqlite or postgresql",
+		  .text = &request->format },
+		{ 'o', "output", "TARGET", "a file, - for standard output, or a libpq connection string",
+		  .text = &request->options.target },
+		{ 'i', "input", "FILE", SF_INPUT_HELP "; may repeat", .call = add_path, .to = request },
+		{ 0, "inline", NULL, "give inlined calls frames of their own",
+		  .set = &request->options.inlined },
+		SF_INPUT_ROWS(&request->input),
+		{ 0 },
+	};
+	/* clang-format on */
+	struct sf_options table = { rows, .width = 18 };
+	int ret = sf_options_parse(&table, argc, argv, err);
 
-	while (!ret && (opt = getopt_long(argc, argv, ":i:o:", long_options, NULL)) != -1) {
-		if (opt == 'i')
-			*sf_vec_add(&request->paths) = optarg;
-		else if (opt == 'o')
-			request->options.target = optarg;
-		else if (opt == OPT_FORMAT)
-			request->format = optarg;
-		else if (opt == OPT_INLINE)
-			request->options.inlined = true;
-		else
-			ret = sf_input_option(&request->input, opt, argv, long_options, err);
-	}
-	if (!ret && optind < argc)
+	if (ret)
+		return ret;
+	if (*table.operands)
 		return sf_fail_usage(err, "unexpected '%s'; put -i before each file to read",
-				     argv[optind]);
+				     *table.operands);
 	if (!request->paths.count)
 		*sf_vec_add(&request->paths) = SF_DEFAULT_FILE;
 	request->options.nr_inputs = request->paths.count;
-	return ret;
+	return 0;
 }
 
 static int check_target(const struct request *request, struct sf_error *err)
@@ -172,11 +172,5 @@ static int run_export(int argc, char **argv, struct sf_error *err)
 
 const struct sf_verb sf_verb_export = {
 	.name = "export",
-	.usage = "usage: trace-cmd sample-filter export [-i FILE]... --format FORMAT -o TARGET\n"
-		 "\n"
-		 "  --format FORMAT   flamegraph, folded, pprof, perfetto, sqlite or postgresql\n"
-		 "  -o TARGET         a file, - for standard output, or a libpq connection string\n"
-		 "  -i FILE           a trace.dat or a perf.data (default: trace.dat); may repeat\n"
-		 "  --inline          give inlined calls frames of their own\n" SF_INPUT_USAGE,
 	.run = run_export,
 };

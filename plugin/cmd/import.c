@@ -11,34 +11,32 @@ struct request {
 	bool quiet;
 };
 
-static const struct option long_options[] = {
-	SF_INPUT_OPTIONS,
-	{ "output", required_argument, NULL, 'o' },
-	{ "quiet", no_argument, NULL, 'q' },
-	{ 0 },
-};
-
 static int parse_options(struct request *request, int argc, char **argv, struct sf_error *err)
 {
 	struct sf_input *input = &request->input;
-	int opt, ret = 0;
+	/* clang-format off */
+	const struct sf_option rows[] = {
+		{ .help = "usage: trace-cmd sample-filter import PERF_DATA [-o FILE] [OPTIONS]\n" },
+		{ .arg = "PERF_DATA", .help = "a perf.data, - for a pipe, or a trace.dat to filter" },
+		SF_INPUT_PATH_ROW(input, NULL),
+		{ 'o', "output", "FILE", "the file to write (default: trace.dat)",
+		  .text = &request->output },
+		{ 'q', "quiet", NULL, "print only warnings and errors", .set = &request->quiet },
+		SF_INPUT_ROWS(input),
+		{ 0 },
+	};
+	/* clang-format on */
+	struct sf_options table = { rows, .width = 18 };
+	int ret = sf_options_parse(&table, argc, argv, err);
 
-	while (!ret && (opt = getopt_long(argc, argv, ":i:o:q", long_options, NULL)) != -1) {
-		if (opt == 'o')
-			request->output = optarg;
-		else if (opt == 'q')
-			request->quiet = true;
-		else
-			ret = sf_input_option(input, opt, argv, long_options, err);
-	}
 	if (ret)
 		return ret;
-	if (!input->path && optind < argc)
-		input->path = argv[optind++];
-	if (optind < argc)
+	if (!input->path && *table.operands)
+		input->path = *table.operands++;
+	if (*table.operands)
 		return sf_fail_usage(err,
 				     "unexpected '%s'; import reads one file, and writes to -o",
-				     argv[optind]);
+				     *table.operands);
 	if (!input->path)
 		return sf_fail_usage(err, "name the file to import, as in: import perf.data");
 	return 0;
@@ -82,10 +80,5 @@ static int run_import(int argc, char **argv, struct sf_error *err)
 const struct sf_verb sf_verb_import = {
 	.name = "import",
 	.summary = "turn a perf.data into a trace.dat",
-	.usage = "usage: trace-cmd sample-filter import PERF_DATA [-o FILE] [OPTIONS]\n"
-		 "\n"
-		 "  PERF_DATA         a perf.data, - for a pipe, or a trace.dat to filter\n"
-		 "  -o FILE           the file to write (default: trace.dat)\n"
-		 "  -q                print only warnings and errors\n" SF_INPUT_USAGE,
 	.run = run_import,
 };

@@ -25,34 +25,35 @@ static const struct file_kind foreign_kinds[] = {
 	{ "PERFFILE", "a perf.data from before Linux 3.2, which cannot be read" },
 };
 
-int sf_input_option(struct sf_input *input, int opt, char **argv, const struct option *options,
-		    struct sf_error *err)
+int sf_input_set_path(const struct sf_option_arg *arg, struct sf_error *err)
 {
+	struct sf_input *input = arg->to;
+
+	if (input->path && strcmp(input->path, arg->text) != 0)
+		return sf_fail_usage(
+			err,
+			"%s reads one file, and -i names both %s and %s; only export takes several",
+			arg->verb, input->path, arg->text);
+	input->path = arg->text;
+	return 0;
+}
+
+int sf_input_add_filter(const struct sf_option_arg *arg, struct sf_error *err)
+{
+	struct sf_input *input = arg->to;
+
+	return sf_filter_parse(&input->filter, arg->text, err);
+}
+
+int sf_input_set_symfs(const struct sf_option_arg *arg, struct sf_error *err)
+{
+	struct sf_input *input = arg->to;
 	struct stat st;
 
-	switch (opt) {
-	case 'i':
-		if (input->path && strcmp(input->path, optarg) != 0)
-			return sf_fail_usage(
-				err,
-				"%s reads one file, and -i names both %s and %s; only export takes several",
-				argv[0], input->path, optarg);
-		input->path = optarg;
-		return 0;
-	case SF_OPT_FILTER:
-		return sf_filter_parse(&input->filter, optarg, err);
-	case SF_OPT_SYMFS:
-		if (stat(optarg, &st) || !S_ISDIR(st.st_mode))
-			return sf_fail_usage(err, "--symfs needs a directory, and %s is none",
-					     optarg);
-		input->options.symfs = optarg;
-		return 0;
-	case SF_OPT_ITRACE:
-		input->options.itrace = optarg;
-		return 0;
-	default:
-		return sf_verb_bad_option(opt, argv, options, err);
-	}
+	if (stat(arg->text, &st) || !S_ISDIR(st.st_mode))
+		return sf_fail_usage(err, "--symfs needs a directory, and %s is none", arg->text);
+	input->options.symfs = arg->text;
+	return 0;
 }
 
 static bool starts_with(const char *head, const char *magic)

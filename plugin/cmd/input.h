@@ -15,31 +15,25 @@ struct sf_input {
 	bool may_hide_gaps; /* if --itrace lacks e; no result may be drawn from such records */
 };
 
-enum {
-	SF_OPT_FILTER = 256,
-	SF_OPT_SYMFS,
-	SF_OPT_ITRACE,
-	SF_OPT_VERB, /* the first number free for a verb's own options */
-};
+/* The functions of the rows below. Each stores into a struct sf_input. */
+sf_option_fn sf_input_set_path, sf_input_add_filter, sf_input_set_symfs;
 
-/* For a verb's table of long options. Its short options should hold "i:". */
+#define SF_INPUT_HELP "a trace.dat or a perf.data (default: " SF_DEFAULT_FILE ")"
+
 /* clang-format off */
-#define SF_INPUT_OPTIONS                                        \
-	{ "input", required_argument, NULL, 'i' },              \
-	{ "filter", required_argument, NULL, SF_OPT_FILTER },   \
-	{ "symfs", required_argument, NULL, SF_OPT_SYMFS },     \
-	{ "itrace", optional_argument, NULL, SF_OPT_ITRACE }
+/* The row of -i, for a verb that reads one file. */
+#define SF_INPUT_PATH_ROW(input, help) \
+	{ 'i', "input", "FILE", help, .call = sf_input_set_path, .to = (input) }
+
+/* The last rows of every reading verb. */
+#define SF_INPUT_ROWS(input)							\
+	{ 0, "filter", "EXPR", "keep only the records that match",		\
+	  .call = sf_input_add_filter, .to = (input) },				\
+	{ 0, "symfs", "DIR", "find the recorded machine's binaries under DIR",	\
+	  .call = sf_input_set_symfs, .to = (input) },				\
+	{ 0, "itrace", "=LETTERS", "what to decode from Intel PT data in a perf.data", \
+	  .optional = true, .text = &(input)->options.itrace }
 /* clang-format on */
-
-/* For the end of a verb's usage text. */
-#define SF_INPUT_USAGE                                                         \
-	"  --filter EXPR     keep only the records that match\n"               \
-	"  --symfs DIR       find the recorded machine's binaries under DIR\n" \
-	"  --itrace=LETTERS  what to decode from Intel PT data in a perf.data\n"
-
-/* The default case of a verb's option loop: takes a shared option, or refuses an unknown one. */
-int sf_input_option(struct sf_input *input, int opt, char **argv, const struct option *options,
-		    struct sf_error *err);
 
 /* Opens a trace.dat or a perf.data. Any other file is refused, with what it seems to be. */
 int sf_input_open(const struct sf_input *input, struct sf_source **source, struct sf_error *err);

@@ -111,39 +111,41 @@ static int print_topics(const struct topic *first, size_t count, const struct re
 
 static int run(int argc, char **argv, struct sf_error *err)
 {
-	static const struct option options[] = { { "json", no_argument, NULL, 'j' }, { 0 } };
 	const struct topic *topic = topics;
 	struct request request = { 0 };
-	int opt;
+	/* clang-format off */
+	const struct sf_option rows[] = {
+		{ .help = "usage: trace-cmd sample-filter list [events [PATTERN] | fields | features] [--json]\n" },
+		{ .arg = "events",
+		  .help = "what -e takes here; PATTERN is a kind, a glob or part of a name" },
+		{ .arg = "fields", .help = "what a filter can test" },
+		{ .arg = "features",
+		  .help = "what this kernel and user can do, and what would unlock the rest" },
+		{ 0, "json", NULL, "print one JSON object", .set = &request.json },
+		{ 0 },
+	};
+	/* clang-format on */
+	struct sf_options table = { rows, .width = 10 };
+	int ret = sf_options_parse(&table, argc, argv, err);
+	char **word = table.operands;
 
-	while ((opt = getopt_long(argc, argv, ":", options, NULL)) != -1) {
-		if (opt != 'j')
-			return sf_verb_bad_option(opt, argv, options, err);
-		request.json = true;
-	}
-	if (optind == argc)
+	if (ret)
+		return ret;
+	if (!*word)
 		return print_topics(topics, ARRAY_SIZE(topics), &request, err);
-	while (strcmp(topic->name, argv[optind]) != 0)
+	while (strcmp(topic->name, *word) != 0)
 		if (++topic == topics + ARRAY_SIZE(topics))
-			return sf_fail_usage(err,
-					     "cannot list '%s'; choose events, fields or features",
-					     argv[optind]);
-	if (++optind < argc && topic->list == list_events)
-		request.pattern = argv[optind++];
-	if (optind < argc)
-		return sf_fail_usage(err, "unexpected argument '%s'; see --help", argv[optind]);
+			return sf_fail_usage(
+				err, "cannot list '%s'; choose events, fields or features", *word);
+	if (*++word && topic->list == list_events)
+		request.pattern = *word++;
+	if (*word)
+		return sf_fail_usage(err, "unexpected argument '%s'; see --help", *word);
 	return print_topics(topic, 1, &request, err);
 }
 
 const struct sf_verb sf_verb_list = {
 	.name = "list",
 	.summary = "show the events, the filter's fields, and what works here",
-	.usage =
-		"usage: trace-cmd sample-filter list [events [PATTERN] | fields | features] [--json]\n"
-		"\n"
-		"  events    what -e takes here; PATTERN is a kind, a glob or part of a name\n"
-		"  fields    what a filter can test\n"
-		"  features  what this kernel and user can do, and what would unlock the rest\n"
-		"  --json    print one JSON object\n",
 	.run = run,
 };

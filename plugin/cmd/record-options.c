@@ -10,104 +10,33 @@
 #define MAX_STACK_SIZE 65528
 #define MAX_MS	       1e12
 
-enum {
-	OPT_FILTER = 256,
-	OPT_CALL_GRAPH,
-	OPT_PHYS_DATA,
-	OPT_DATA_PAGE_SIZE,
-	OPT_CODE_PAGE_SIZE,
-	OPT_ALL_CGROUPS,
-	OPT_OFF_CPU,
-	OPT_OFF_CPU_THRESH,
-	OPT_WAKER_STACK,
-	OPT_OVERWRITE,
-	OPT_MAX_SIZE,
-	OPT_TRACE,
-	OPT_TRACE_FILTER,
-	OPT_TRIGGER,
-	OPT_ITRACE,
-	OPT_DRY_RUN,
-	OPT_NO_EFFECT,
-};
-
-static const char short_options[] = "+:e:c:F:dWgaC:p:t:G:u:m:o:qD:RiPTz::NBv";
-
-static const struct option long_options[] = {
-	{ "event", required_argument, NULL, 'e' },
-	{ "filter", required_argument, NULL, OPT_FILTER },
-	{ "count", required_argument, NULL, 'c' },
-	{ "freq", required_argument, NULL, 'F' },
-	{ "data", no_argument, NULL, 'd' },
-	{ "weight", no_argument, NULL, 'W' },
-	{ "call-graph", required_argument, NULL, OPT_CALL_GRAPH },
-	{ "all-cpus", no_argument, NULL, 'a' },
-	{ "cpu", required_argument, NULL, 'C' },
-	{ "pid", required_argument, NULL, 'p' },
-	{ "tid", required_argument, NULL, 't' },
-	{ "cgroup", required_argument, NULL, 'G' },
-	{ "uid", required_argument, NULL, 'u' },
-	{ "mmap-pages", required_argument, NULL, 'm' },
-	{ "output", required_argument, NULL, 'o' },
-	{ "quiet", no_argument, NULL, 'q' },
-	{ "delay", required_argument, NULL, 'D' },
-	{ "raw-samples", no_argument, NULL, 'R' },
-	{ "no-inherit", no_argument, NULL, 'i' },
-	{ "phys-data", no_argument, NULL, OPT_PHYS_DATA },
-	{ "data-page-size", no_argument, NULL, OPT_DATA_PAGE_SIZE },
-	{ "code-page-size", no_argument, NULL, OPT_CODE_PAGE_SIZE },
-	{ "all-cgroups", no_argument, NULL, OPT_ALL_CGROUPS },
-	{ "off-cpu", no_argument, NULL, OPT_OFF_CPU },
-	{ "off-cpu-thresh", required_argument, NULL, OPT_OFF_CPU_THRESH },
-	{ "waker-stack", no_argument, NULL, OPT_WAKER_STACK },
-	{ "overwrite", no_argument, NULL, OPT_OVERWRITE },
-	{ "max-size", required_argument, NULL, OPT_MAX_SIZE },
-	{ "trace", required_argument, NULL, OPT_TRACE },
-	{ "trace-filter", required_argument, NULL, OPT_TRACE_FILTER },
-	{ "trigger", required_argument, NULL, OPT_TRIGGER },
-	{ "itrace", required_argument, NULL, OPT_ITRACE },
-	{ "dry-run", no_argument, NULL, OPT_DRY_RUN },
-	{ "sample-cpu", no_argument, NULL, OPT_NO_EFFECT },
-	{ "sample-identifier", no_argument, NULL, OPT_NO_EFFECT },
-	{ "period", no_argument, NULL, OPT_NO_EFFECT },
-	{ "timestamp", no_argument, NULL, OPT_NO_EFFECT },
-	{ "compression-level", optional_argument, NULL, OPT_NO_EFFECT },
-	{ "no-buildid", no_argument, NULL, OPT_NO_EFFECT },
-	{ "no-buildid-cache", no_argument, NULL, OPT_NO_EFFECT },
-	{ "buildid-mmap", no_argument, NULL, OPT_NO_EFFECT },
-	{ "no-bpf-event", no_argument, NULL, OPT_NO_EFFECT },
-	{ "verbose", no_argument, NULL, OPT_NO_EFFECT },
-	{ 0 },
-};
-
 /* The options of perf record that users are likeliest to bring along, and what to do instead. */
-static const struct {
-	char letter;
-	const char *name;
-	const char *advice;
-} perf_only[] = {
-	{ 'b', "--branch-any", "record branch stacks with perf, and import the file" },
-	{ 'j', "--branch-filter", "record branch stacks with perf, and import the file" },
-	{ 'I', "--intr-regs", "registers are not stored" },
-	{ 0, "--user-regs", "registers are not stored; --call-graph dwarf takes what it needs" },
-	{ 'k', "--clockid", "the clock is always CLOCK_MONOTONIC, or perf's own with Intel PT" },
-	{ 'S', "--snapshot", "use --overwrite and SIGUSR2" },
-	{ 0, "--switch-output", "use --overwrite and SIGUSR2" },
-	{ 0, "--switch-output-event", "use --overwrite with --trigger" },
-	{ 0, "--switch-events", "use -e offcpu, or --trace sched:sched_switch" },
-	{ 's', "--stat", "every recording has its counts; see report --stat" },
-	{ 'n', "--no-samples", "use perf stat to count" },
-	{ 'r', "--realtime", "run the recorder under chrt" },
-	{ 0, "--all-user", "add :u to each event" },
-	{ 0, "--all-kernel", "add :k to each event" },
-	{ 0, "--per-thread", "use -t, or -i" },
-	{ 0, "--exclude-perf", "use --filter 'comm != \"trace-cmd-sampl\"'" },
+static const struct sf_option perf_only[] = {
+	{ 'b', "branch-any", .help = "record branch stacks with perf, and import the file" },
+	{ 'j', "branch-filter", .help = "record branch stacks with perf, and import the file" },
+	{ 'I', "intr-regs", .help = "registers are not stored" },
+	{ 0, "user-regs",
+	  .help = "registers are not stored; --call-graph dwarf takes what it needs" },
+	{ 'k', "clockid",
+	  .help = "the clock is always CLOCK_MONOTONIC, or perf's own with Intel PT" },
+	{ 'S', "snapshot", .help = "use --overwrite and SIGUSR2" },
+	{ 0, "switch-output", .help = "use --overwrite and SIGUSR2" },
+	{ 0, "switch-output-event", .help = "use --overwrite with --trigger" },
+	{ 0, "switch-events", .help = "use -e offcpu, or --trace sched:sched_switch" },
+	{ 's', "stat", .help = "every recording has its counts; see report --stat" },
+	{ 'n', "no-samples", .help = "use perf stat to count" },
+	{ 'r', "realtime", .help = "run the recorder under chrt" },
+	{ 0, "all-user", .help = "add :u to each event" },
+	{ 0, "all-kernel", .help = "add :k to each event" },
+	{ 0, "per-thread", .help = "use -t, or -i" },
+	{ 0, "exclude-perf", .help = "use --filter 'comm != \"trace-cmd-sampl\"'" },
+	{ 0 },
 };
 
 struct parser {
 	struct sf_record_options *options;
 	size_t first_of_last; /* the first event of the latest -e */
 	bool has_thresh;
-	struct sf_error *err;
 };
 
 static bool parse_whole(const char *text, u64 *value, const char **rest)
@@ -120,24 +49,34 @@ static bool parse_whole(const char *text, u64 *value, const char **rest)
 	return isdigit((u8)*text) && !errno;
 }
 
-static int parse_count(const char *option, const char *text, u64 *value, struct sf_error *err)
+static int parse_count(const struct sf_option_arg *arg, struct sf_error *err)
 {
+	u64 *value = arg->to;
 	const char *rest;
 
-	if (!parse_whole(text, value, &rest) || *rest || !*value)
-		return sf_fail_usage(err, "%s needs a whole number above 0, not '%s'", option,
-				     text);
+	if (!parse_whole(arg->text, value, &rest) || *rest || !*value)
+		return sf_fail_usage(err, "%s needs a whole number above 0, not '%s'", arg->name,
+				     arg->text);
 	return 0;
 }
 
-static int parse_ms(const char *option, const char *text, u64 *ns, struct sf_error *err)
+static int parse_freq(const struct sf_option_arg *arg, struct sf_error *err)
+{
+	u64 *freq = arg->to;
+
+	*freq = SF_FREQ_MAX;
+	return strcmp(arg->text, "max") ? parse_count(arg, err) : 0;
+}
+
+static int parse_ms(const struct sf_option_arg *arg, struct sf_error *err)
 {
 	char *rest;
-	double ms = strtod(text, &rest);
+	double ms = strtod(arg->text, &rest);
+	u64 *ns = arg->to;
 
-	if (!isdigit((u8)*text) || *rest || ms > MAX_MS)
-		return sf_fail_usage(err, "%s needs a number of milliseconds, not '%s'", option,
-				     text);
+	if (!isdigit((u8)*arg->text) || *rest || ms > MAX_MS)
+		return sf_fail_usage(err, "%s needs a number of milliseconds, not '%s'", arg->name,
+				     arg->text);
 	*ns = (u64)(ms * NSEC_PER_MSEC);
 	return 0;
 }
@@ -162,6 +101,11 @@ static int parse_size(const char *option, const char *text, u64 plain_unit, u64 
 	return 0;
 }
 
+static int parse_bytes(const struct sf_option_arg *arg, struct sf_error *err)
+{
+	return parse_size(arg->name, arg->text, 1, arg->to, err);
+}
+
 static int parse_ring_size(const char *text, u64 *bytes, struct sf_error *err)
 {
 	u64 asked, page = sysconf(_SC_PAGESIZE);
@@ -177,20 +121,29 @@ static int parse_ring_size(const char *text, u64 *bytes, struct sf_error *err)
 }
 
 /* As in perf, a size after a comma is that of the AUX ring, and may stand alone. */
-static int parse_ring_sizes(struct sf_record_options *options, const char *text,
-			    struct sf_error *err)
+static int parse_ring_sizes(const struct sf_option_arg *arg, struct sf_error *err)
 {
-	const char *comma = strchr(text, ',');
+	struct sf_record_options *options = arg->to;
+	const char *text = arg->text, *comma = strchr(text, ',');
 	sf_cleanup(free) char *first = sf_strndup(text, strcspn(text, ","));
 	int ret = comma == text ? 0 : parse_ring_size(first, &options->ring_bytes, err);
 
 	return ret || !comma ? ret : parse_ring_size(comma + 1, &options->aux_bytes, err);
 }
 
-static int parse_call_graph(struct sf_record_options *options, const char *text,
-			    struct sf_error *err)
+/* -g does not undo an earlier --call-graph dwarf. */
+static int want_call_graph(const struct sf_option_arg *arg, struct sf_error *err)
 {
-	const char *rest;
+	struct sf_record_options *options = arg->to;
+
+	options->call_graph = options->call_graph ?: SF_CALL_GRAPH_FP;
+	return 0;
+}
+
+static int parse_call_graph(const struct sf_option_arg *arg, struct sf_error *err)
+{
+	struct sf_record_options *options = arg->to;
+	const char *text = arg->text, *rest;
 	u64 size;
 
 	options->call_graph = strcmp(text, "fp") ? SF_CALL_GRAPH_DWARF : SF_CALL_GRAPH_FP;
@@ -207,14 +160,29 @@ static int parse_call_graph(struct sf_record_options *options, const char *text,
 	return 0;
 }
 
-static int add_events(struct parser *parser, const char *text)
+static int add_events(const struct sf_option_arg *arg, struct sf_error *err)
 {
+	struct parser *parser = arg->to;
+
 	parser->first_of_last = parser->options->events.count;
-	return sf_event_parse(&parser->options->events, text, parser->err);
+	return sf_event_parse(&parser->options->events, arg->text, err);
 }
 
-static int add_trace(struct sf_record_options *options, const char *text, struct sf_error *err)
+static int add_filter(const struct sf_option_arg *arg, struct sf_error *err)
 {
+	struct parser *parser = arg->to;
+	struct sf_record_options *options = parser->options;
+
+	*sf_vec_add(&options->filters) =
+		(struct sf_filter_option){ arg->text, parser->first_of_last,
+					   options->events.count ?: SIZE_MAX };
+	return 0;
+}
+
+static int add_trace(const struct sf_option_arg *arg, struct sf_error *err)
+{
+	struct sf_record_options *options = arg->to;
+	const char *text = arg->text;
 	sf_cleanup(free) char *full = strchr(text, ':') ? sf_strdup(text) : sf_format("%s:*", text);
 	struct sf_trace_option *trace = sf_vec_add(&options->traces);
 	int ret = sf_event_parse(&trace->events, full, err);
@@ -228,9 +196,9 @@ static int add_trace(struct sf_record_options *options, const char *text, struct
 	return 0;
 }
 
-static int add_trace_filter(struct sf_record_options *options, const char *text,
-			    struct sf_error *err)
+static int add_trace_filter(const struct sf_option_arg *arg, struct sf_error *err)
 {
+	struct sf_record_options *options = arg->to;
 	sf_cleanup(free) char *before = NULL;
 	struct sf_trace_option *trace;
 
@@ -238,156 +206,104 @@ static int add_trace_filter(struct sf_record_options *options, const char *text,
 		return sf_fail_usage(err, "--trace-filter must follow the --trace that it filters");
 	trace = &options->traces.at[options->traces.count - 1];
 	before = trace->filter;
-	trace->filter = before ? sf_format("(%s) && (%s)", before, text) : sf_strdup(text);
+	trace->filter =
+		before ? sf_format("(%s) && (%s)", before, arg->text) : sf_strdup(arg->text);
 	return 0;
 }
 
-static int refuse(int opt, char **argv, struct sf_error *err)
+/* A repeated -C, -p or -t adds to its list. */
+static int add_to_list(const struct sf_option_arg *arg, struct sf_error *err)
 {
-	const char *word = argv[optind - 1];
-	size_t len = strcspn(word, "=");
-
-	for (size_t i = 0; opt == '?' && i < ARRAY_SIZE(perf_only); i++) {
-		const char *name = perf_only[i].name;
-
-		if (optopt && optopt == perf_only[i].letter)
-			return sf_fail_usage(err, "perf's -%c (%s) is not supported; %s", optopt,
-					     name, perf_only[i].advice);
-		if (!optopt && len == strlen(name) && !strncmp(word, name, len))
-			return sf_fail_usage(err, "perf's %s is not supported; %s", name,
-					     perf_only[i].advice);
-	}
-	return sf_verb_bad_option(opt, argv, long_options, err);
-}
-
-/* The SF_HAS_* bits that option @opt asks for, or 0. */
-static u64 wanted_by(int opt)
-{
-	switch (opt) {
-	case 'd':
-		return SF_HAS_ADDR | SF_HAS_DATA_SRC | SF_HAS_WEIGHT;
-	case 'W':
-		return SF_HAS_WEIGHT;
-	case 'R':
-		return SF_HAS_RAW;
-	case OPT_PHYS_DATA:
-		return SF_HAS_PHYS_ADDR;
-	case OPT_DATA_PAGE_SIZE:
-		return SF_HAS_DATA_PGSZ;
-	case OPT_CODE_PAGE_SIZE:
-		return SF_HAS_CODE_PGSZ;
-	case OPT_ALL_CGROUPS:
-		return SF_HAS_CGROUP;
-	default:
-		return 0;
-	}
-}
-
-/* Takes an option that only sets a flag or keeps its argument. */
-static bool take_plain(struct sf_record_options *options, int opt)
-{
-	const struct {
-		int opt;
-		bool *flag;
-		const char **text;
-	} plain[] = {
-		{ 'a', &options->all_cpus },
-		{ 'i', &options->no_inherit },
-		{ 'q', &options->quiet },
-		{ OPT_WAKER_STACK, &options->waker_stack },
-		{ OPT_OVERWRITE, &options->overwrite },
-		{ OPT_DRY_RUN, &options->dry_run },
-		{ 'o', NULL, &options->output },
-		{ OPT_ITRACE, NULL, &options->itrace },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(plain); i++) {
-		if (plain[i].opt != opt)
-			continue;
-		if (plain[i].flag)
-			*plain[i].flag = true;
-		else
-			*plain[i].text = optarg;
-		return true;
-	}
-	options->wants |= wanted_by(opt);
-	return wanted_by(opt) || opt == OPT_NO_EFFECT ||
-	       (opt < OPT_FILTER && strchr("PTzNBv", opt));
-}
-
-/* The lists of a repeated option add up. */
-static int add_to_list(char **list, const char *text)
-{
+	char **list = arg->to;
 	sf_cleanup(free) char *before = *list;
 
-	*list = before ? sf_format("%s,%s", before, text) : sf_strdup(text);
+	*list = before ? sf_format("%s,%s", before, arg->text) : sf_strdup(arg->text);
 	return 0;
 }
 
-/* For an option of which a second would silently undo the first. */
-static int set_once(const char **value, const char *option, const char *advice,
-		    struct sf_error *err)
-{
-	if (*value && strcmp(*value, optarg) != 0)
-		return sf_fail_usage(err, "%s is given twice; %s", option, advice);
-	*value = optarg;
-	return 0;
-}
-
-static int take_option(struct parser *parser, int opt, char **argv)
+static int parse_options(struct parser *parser, int argc, char **argv, struct sf_error *err)
 {
 	struct sf_record_options *options = parser->options;
-	struct sf_error *err = parser->err;
+	u64 *wants = &options->wants;
+	/* clang-format off */
+	const struct sf_option rows[] = {
+		{ .help = "usage: trace-cmd sample-filter record [OPTIONS] [--] [COMMAND...]\n" },
 
-	switch (opt) {
-	case 'e':
-		return add_events(parser, optarg);
-	case OPT_OFF_CPU:
-		return add_events(parser, "offcpu");
-	case OPT_FILTER:
-		*sf_vec_add(&options->filters) =
-			(struct sf_filter_option){ optarg, parser->first_of_last,
-						   options->events.count ?: SIZE_MAX };
-		return 0;
-	case 'C':
-		return add_to_list(&options->cpus, optarg);
-	case 'p':
-		return add_to_list(&options->pids, optarg);
-	case 't':
-		return add_to_list(&options->tids, optarg);
-	case 'G':
-		return set_once(&options->cgroups, "-G",
-				"give one list, with a name for each event", err);
-	case 'u':
-		return set_once(&options->user, "-u", "use -a with --filter 'uid in {A, B}'", err);
-	case OPT_TRIGGER:
-		return set_once(&options->trigger, "--trigger", "join the two with || or &&", err);
-	case 'c':
-		return parse_count("-c", optarg, &options->period, err);
-	case 'F':
-		options->freq = SF_FREQ_MAX;
-		return strcmp(optarg, "max") ? parse_count("-F", optarg, &options->freq, err) : 0;
-	case 'g':
-		options->call_graph = options->call_graph ?: SF_CALL_GRAPH_FP;
-		return 0;
-	case OPT_CALL_GRAPH:
-		return parse_call_graph(options, optarg, err);
-	case 'm':
-		return parse_ring_sizes(options, optarg, err);
-	case OPT_MAX_SIZE:
-		return parse_size("--max-size", optarg, 1, &options->max_size, err);
-	case 'D':
-		return parse_ms("-D", optarg, &options->delay, err);
-	case OPT_OFF_CPU_THRESH:
-		parser->has_thresh = true;
-		return parse_ms("--off-cpu-thresh", optarg, &options->min_wait, err);
-	case OPT_TRACE:
-		return add_trace(options, optarg, err);
-	case OPT_TRACE_FILTER:
-		return add_trace_filter(options, optarg, err);
-	default:
-		return take_plain(options, opt) ? 0 : refuse(opt, argv, err);
-	}
+		{ .help = "What to sample" },
+		{ 'e', "event", "EVENT", "as in perf, or offcpu; see 'list events'",
+		  .call = add_events, .to = parser },
+		{ 0, "filter", "EXPR", "keep only these samples of the -e before it; @FILE reads a file",
+		  .call = add_filter, .to = parser },
+		{ 'c', "count", "PERIOD", .joined = true, .call = parse_count, .to = &options->period },
+		{ 'F', "freq", "HZ", "how often", .call = parse_freq, .to = &options->freq },
+		{ 0, "off-cpu", NULL, "the same as -e offcpu",
+		  .call = add_events, .to = parser, .preset = "offcpu" },
+		{ 0, "off-cpu-thresh", "MS", "keep only waits at least this long",
+		  .set = &parser->has_thresh, .call = parse_ms, .to = &options->min_wait },
+		{ 0, "trace", "SYSTEM:EVENT", "add ftrace events", .call = add_trace, .to = options },
+		{ 0, "trace-filter", "EXPR", "filter those, in ftrace's syntax",
+		  .call = add_trace_filter, .to = options },
+
+		{ .help = "What to store" },
+		{ 'g', NULL, NULL, "call stacks, by frame pointer",
+		  .call = want_call_graph, .to = options },
+		{ 0, "call-graph", "dwarf", "call stacks, without frame pointers",
+		  .call = parse_call_graph, .to = options },
+		{ 0, "waker-stack", NULL, "also the stack of whoever ended a wait",
+		  .set = &options->waker_stack },
+		{ 'd', "data", .joined = true,
+		  .bits = wants, .value = SF_HAS_ADDR | SF_HAS_DATA_SRC | SF_HAS_WEIGHT },
+		{ 'W', "weight", .joined = true, .bits = wants, .value = SF_HAS_WEIGHT },
+		{ 'R', "raw-samples", NULL, "data addresses and sources; weights; raw data",
+		  .bits = wants, .value = SF_HAS_RAW },
+		{ 0, "phys-data", .joined = true, .bits = wants, .value = SF_HAS_PHYS_ADDR },
+		{ 0, "data-page-size", .joined = true, .bits = wants, .value = SF_HAS_DATA_PGSZ },
+		{ 0, "code-page-size", .joined = true, .bits = wants, .value = SF_HAS_CODE_PGSZ },
+		{ 0, "all-cgroups", NULL, "", .bits = wants, .value = SF_HAS_CGROUP },
+
+		{ .help = "Where, if not in COMMAND and its children" },
+		{ 'a', "all-cpus", .joined = true, .set = &options->all_cpus },
+		{ 'C', "cpu", "CPUS", .joined = true, .call = add_to_list, .to = &options->cpus },
+		{ 'p', "pid", "PIDS", .joined = true, .call = add_to_list, .to = &options->pids },
+		{ 't', "tid", "TIDS", .joined = true, .call = add_to_list, .to = &options->tids },
+		{ 'G', "cgroup", "CGROUPS", .joined = true,
+		  .text = &options->cgroups, .once = "give one list, with a name for each event" },
+		{ 'u', "uid", "USER", "",
+		  .text = &options->user, .once = "use -a with --filter 'uid in {A, B}'" },
+		{ 'i', "no-inherit", NULL, "leave out new threads and children",
+		  .set = &options->no_inherit },
+
+		{ .help = "How" },
+		{ 'o', "output", "FILE", "the output, trace.dat by default; an earlier one becomes FILE.old",
+		  .text = &options->output },
+		{ 'm', "mmap-pages", "SIZE[,AUX]", "the size of each ring, in pages or with K, M or G",
+		  .call = parse_ring_sizes, .to = options },
+		{ 0, "itrace", "=LETTERS", "what to decode from intel_pt", .text = &options->itrace },
+		{ 'D', "delay", "MS", "start this much later", .call = parse_ms, .to = &options->delay },
+		{ 0, "max-size", "SIZE", "stop after this much data",
+		  .call = parse_bytes, .to = &options->max_size },
+		{ 0, "overwrite", NULL, "keep only the newest data; write it on SIGUSR2 and at the end",
+		  .set = &options->overwrite },
+		{ 0, "trigger", "EXPR", "with --overwrite, end when a record matches",
+		  .text = &options->trigger, .once = "join the two with || or &&" },
+		{ 0, "dry-run", NULL, "print the plan, and record nothing", .set = &options->dry_run },
+		{ 'q', "quiet", NULL, "print only warnings and errors", .set = &options->quiet },
+
+		/* Options of perf record that are accepted and have no effect. */
+		{ 0, "sample-cpu" }, { 0, "sample-identifier" }, { 'P', "period" },
+		{ 'T', "timestamp" }, { 'z', "compression-level", "N", .optional = true },
+		{ 'B', "no-buildid" }, { 'N', "no-buildid-cache" }, { 0, "buildid-mmap" },
+		{ 0, "no-bpf-event" }, { 'v', "verbose" },
+		{ 0 },
+	};
+	/* clang-format on */
+	struct sf_options table = { rows, .width = 21, .takes_command = true,
+				    .perf_only = perf_only };
+	int ret = sf_options_parse(&table, argc, argv, err);
+
+	if (!ret && *table.operands)
+		options->command = table.operands;
+	return ret;
 }
 
 static int check_together(const struct sf_record_options *options, struct sf_error *err)
@@ -409,7 +325,7 @@ static int check_together(const struct sf_record_options *options, struct sf_err
 	return 0;
 }
 
-static int add_implied_events(struct parser *parser)
+static int add_implied_events(const struct parser *parser, struct sf_error *err)
 {
 	struct sf_record_options *options = parser->options;
 	bool has_offcpu = false;
@@ -417,8 +333,9 @@ static int add_implied_events(struct parser *parser)
 	sf_vec_for_each(spec, &options->events)
 		has_offcpu |= spec->class == SF_CLASS_OFFCPU;
 	if (!has_offcpu && (parser->has_thresh || options->waker_stack))
-		return add_events(parser, "offcpu");
-	return options->events.count ? 0 : add_events(parser, sf_event_default());
+		return sf_event_parse(&options->events, "offcpu", err);
+	return options->events.count ? 0 :
+				       sf_event_parse(&options->events, sf_event_default(), err);
 }
 
 /* As in perf, one cgroup serves all events, and a list names one for each; a gap means none. */
@@ -462,17 +379,12 @@ static int find_address_filters(struct sf_record_options *options, struct sf_err
 int sf_record_options_parse(struct sf_record_options *options, int argc, char **argv,
 			    struct sf_error *err)
 {
-	struct parser parser = { .options = options, .err = err };
-	int opt, ret = 0;
+	struct parser parser = { .options = options };
+	int ret;
 
 	options->output = SF_DEFAULT_FILE;
-	optind = 0;
-	while (!ret && (opt = getopt_long(argc, argv, short_options, long_options, NULL)) != -1)
-		ret = take_option(&parser, opt, argv);
-	if (ret)
-		return ret;
-	options->command = optind < argc ? argv + optind : NULL;
-	ret = check_together(options, err) ?: add_implied_events(&parser);
+	ret = parse_options(&parser, argc, argv, err);
+	ret = ret ?: check_together(options, err) ?: add_implied_events(&parser, err);
 	return ret ?: find_cgroups(options, err) ?: find_address_filters(options, err);
 }
 

@@ -5,7 +5,9 @@
 
 #include "record/plan/options.h"
 
-/* Also looks up the cgroups and the symbols that the options name. Release it after a failure too.
+/*
+ * Also looks up the cgroups and the symbols that the options name. Release @options after a failure
+ * too. Returns SF_HELP_SHOWN after --help.
  */
 int sf_record_options_parse(struct sf_record_options *options, int argc, char **argv,
 			    struct sf_error *err);

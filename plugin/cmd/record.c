@@ -6,37 +6,6 @@
 #include "files/tracedat/tracedat.h"
 #include "record/capture/recorder.h"
 
-static const char usage[] =
-	"usage: trace-cmd sample-filter record [OPTIONS] [--] [COMMAND...]\n"
-	"\n"
-	"What to sample\n"
-	"  -e EVENT             as in perf, or offcpu; see 'list events'\n"
-	"  --filter EXPR        keep only these samples of the -e before it; @FILE reads a file\n"
-	"  -c PERIOD, -F HZ     how often\n"
-	"  --off-cpu            the same as -e offcpu\n"
-	"  --off-cpu-thresh MS  keep only waits at least this long\n"
-	"  --trace SYSTEM:EVENT add ftrace events\n"
-	"  --trace-filter EXPR  filter those, in ftrace's syntax\n"
-	"What to store\n"
-	"  -g                   call stacks, by frame pointer\n"
-	"  --call-graph dwarf   call stacks, without frame pointers\n"
-	"  --waker-stack        also the stack of whoever ended a wait\n"
-	"  -d, -W, -R           data addresses and sources; weights; raw data\n"
-	"  --phys-data, --data-page-size, --code-page-size, --all-cgroups\n"
-	"Where, if not in COMMAND and its children\n"
-	"  -a, -C CPUS, -p PIDS, -t TIDS, -G CGROUPS, -u USER\n"
-	"  -i                   leave out new threads and children\n"
-	"How\n"
-	"  -o FILE              the output, trace.dat by default; an earlier one becomes FILE.old\n"
-	"  -m SIZE[,AUX]        the size of each ring, in pages or with K, M or G\n"
-	"  --itrace=LETTERS     what to decode from intel_pt\n"
-	"  -D MS                start this much later\n"
-	"  --max-size SIZE      stop after this much data\n"
-	"  --overwrite          keep only the newest data; write it on SIGUSR2 and at the end\n"
-	"  --trigger EXPR       with --overwrite, end when a record matches\n"
-	"  --dry-run            print the plan, and record nothing\n"
-	"  -q                   print only warnings and errors\n";
-
 /* A dry run shows what a user with every privilege would get. */
 static int dry_run(const struct sf_record_options *options, struct sf_host *host,
 		   struct sf_error *err)
@@ -175,6 +144,5 @@ static int run(int argc, char **argv, struct sf_error *err)
 const struct sf_verb sf_verb_record = {
 	.name = "record",
 	.summary = "sample events, filter them in the kernel, and write a trace.dat",
-	.usage = usage,
 	.run = run,
 };

@@ -5,20 +5,6 @@
 #include "files/tracedat/tracedat.h"
 #include "record/capture/instance.h"
 
-static const char usage[] =
-	"usage: trace-cmd sample-filter recover [-o FILE] [SPOOL]\n"
-	"\n"
-	"Finishes a recording that was cut off. SPOOL is the directory that it left; by default\n"
-	"the newest beside FILE, or else in the current directory.\n"
-	"\n"
-	"  -o FILE  the output; by default the one that was being recorded. An existing one is\n"
-	"           kept as FILE.old\n";
-
-static const struct option options[] = {
-	{ "output", required_argument, NULL, 'o' },
-	{ 0 },
-};
-
 /* A spool is named for its output. */
 static char *output_of(const struct sf_spool *spool)
 {
@@ -95,25 +81,34 @@ static int recover_newest(const char *output, struct sf_error *err)
 static int run(int argc, char **argv, struct sf_error *err)
 {
 	const char *output = NULL;
-	int opt;
+	/* clang-format off */
+	const struct sf_option rows[] = {
+		{ .help = "usage: trace-cmd sample-filter recover [-o FILE] [SPOOL]\n\n"
+			  "Finishes a recording that was cut off. SPOOL is the directory that it left; by default\n"
+			  "the newest beside FILE, or else in the current directory.\n" },
+		{ 'o', "output", "FILE",
+		  "the output; by default the one that was being recorded. An existing one is\n"
+		  "           kept as FILE.old", .text = &output },
+		{ 0 },
+	};
+	/* clang-format on */
+	struct sf_options table = { rows, .width = 9 };
+	int ret = sf_options_parse(&table, argc, argv, err);
 
-	while ((opt = getopt_long(argc, argv, ":o:", options, NULL)) != -1) {
-		if (opt != 'o')
-			return sf_verb_bad_option(opt, argv, options, err);
-		output = optarg;
-	}
-	if (argc - optind > 1)
+	if (ret)
+		return ret;
+	if (table.operands[0] && table.operands[1])
 		return sf_fail_usage(err, "recover takes one spool at a time; see --help");
 	sf_signal_survive(SIGXFSZ);
 	sf_signal_survive(SIGPIPE);
 	sf_raise_file_limit();
 	sf_instance_sweep();
-	return optind < argc ? recover(argv[optind], output, err) : recover_newest(output, err);
+	return *table.operands ? recover(*table.operands, output, err) :
+				 recover_newest(output, err);
 }
 
 const struct sf_verb sf_verb_recover = {
 	.name = "recover",
 	.summary = "finish a recording that was cut off",
-	.usage = usage,
 	.run = run,
 };

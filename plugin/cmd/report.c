@@ -6,19 +6,6 @@
 #include "output/report/terminal.h"
 
 enum {
-	OPT_JSON = SF_OPT_VERB,
-	OPT_CHILDREN,
-	OPT_NO_CHILDREN,
-	OPT_CALLERS,
-	OPT_CALLEES,
-	OPT_PERCENT_LIMIT,
-	OPT_COLOR,
-	OPT_NO_PAGER,
-	OPT_STDIO,
-	OPT_MODE, /* plus an index into modes[] */
-};
-
-enum {
 	MODE_PROFILE,
 	MODE_OFFCPU,
 	MODE_STAT,
@@ -39,25 +26,6 @@ static const struct mode {
 	[MODE_IRQ] = { "--irq", sf_report_irq, true, false },
 };
 
-static const struct option long_options[] = {
-	SF_INPUT_OPTIONS,
-	{ "sort", required_argument, NULL, 's' },
-	{ "off-cpu", no_argument, NULL, OPT_MODE + MODE_OFFCPU },
-	{ "stat", no_argument, NULL, OPT_MODE + MODE_STAT },
-	{ "mem", no_argument, NULL, OPT_MODE + MODE_MEM },
-	{ "irq", no_argument, NULL, OPT_MODE + MODE_IRQ },
-	{ "json", no_argument, NULL, OPT_JSON },
-	{ "children", no_argument, NULL, OPT_CHILDREN },
-	{ "no-children", no_argument, NULL, OPT_NO_CHILDREN },
-	{ "callers", no_argument, NULL, OPT_CALLERS },
-	{ "callees", no_argument, NULL, OPT_CALLEES },
-	{ "percent-limit", required_argument, NULL, OPT_PERCENT_LIMIT },
-	{ "color", required_argument, NULL, OPT_COLOR },
-	{ "no-pager", no_argument, NULL, OPT_NO_PAGER },
-	{ "stdio", no_argument, NULL, OPT_STDIO },
-	{ 0 },
-};
-
 struct request {
 	struct sf_input input;
 	struct sf_report_options options;
@@ -65,8 +33,11 @@ struct request {
 	bool page;
 };
 
-static int set_mode(struct request *request, const struct mode *mode, struct sf_error *err)
+static int set_mode(const struct sf_option_arg *arg, struct sf_error *err)
 {
+	const struct mode *mode = &modes[arg->value];
+	struct request *request = arg->to;
+
 	if (request->mode->option && request->mode != mode)
 		return sf_fail_usage(err, "%s and %s are different reports; ask for one at a time",
 				     request->mode->option, mode->option);
@@ -74,8 +45,19 @@ static int set_mode(struct request *request, const struct mode *mode, struct sf_
 	return 0;
 }
 
-static int set_graph(struct sf_report_options *options, enum sf_graph graph, struct sf_error *err)
+static int set_children(const struct sf_option_arg *arg, struct sf_error *err)
 {
+	struct sf_report_options *options = arg->to;
+
+	options->children = arg->value;
+	return 0;
+}
+
+static int set_graph(const struct sf_option_arg *arg, struct sf_error *err)
+{
+	struct sf_report_options *options = arg->to;
+	enum sf_graph graph = arg->value;
+
 	if (options->graph && options->graph != graph)
 		return sf_fail_usage(
 			err, "--callers and --callees are different trees; ask for one at a time");
@@ -83,8 +65,10 @@ static int set_graph(struct sf_report_options *options, enum sf_graph graph, str
 	return 0;
 }
 
-static int set_limit(struct sf_report_options *options, const char *text, struct sf_error *err)
+static int set_limit(const struct sf_option_arg *arg, struct sf_error *err)
 {
+	struct sf_report_options *options = arg->to;
+	const char *text = arg->text;
 	char *end;
 	double limit = strtod(text, &end);
 
@@ -96,8 +80,11 @@ static int set_limit(struct sf_report_options *options, const char *text, struct
 	return 0;
 }
 
-static int set_color(struct sf_report_options *options, const char *when, struct sf_error *err)
+static int set_color(const struct sf_option_arg *arg, struct sf_error *err)
 {
+	struct sf_report_options *options = arg->to;
+	const char *when = arg->text;
+
 	if (!strcmp(when, "auto"))
 		options->color = sf_terminal_has_color();
 	else if (!strcmp(when, "always") || !strcmp(when, "never"))
@@ -107,57 +94,10 @@ static int set_color(struct sf_report_options *options, const char *when, struct
 	return 0;
 }
 
-static int take_option(struct request *request, int opt, char **argv, struct sf_error *err)
+static int reconcile_options(struct request *request, struct sf_error *err)
 {
 	struct sf_report_options *options = &request->options;
 
-	switch (opt) {
-	case 's':
-		options->sort = optarg;
-		return 0;
-	case OPT_JSON:
-		options->json = true;
-		return 0;
-	case OPT_CHILDREN:
-	case OPT_NO_CHILDREN:
-		options->children = opt == OPT_CHILDREN ? SF_CHILDREN_RANKED : SF_CHILDREN_HIDDEN;
-		return 0;
-	case 'g':
-	case OPT_CALLERS:
-		return set_graph(options, SF_GRAPH_CALLERS, err);
-	case OPT_CALLEES:
-		return set_graph(options, SF_GRAPH_CALLEES, err);
-	case OPT_PERCENT_LIMIT:
-		return set_limit(options, optarg, err);
-	case OPT_COLOR:
-		return set_color(options, optarg, err);
-	case OPT_NO_PAGER:
-		request->page = false;
-		return 0;
-	case 'n':
-	case OPT_STDIO:
-		/* perf's, for what is always so here. */
-		return 0;
-	default:
-		if (opt >= OPT_MODE)
-			return set_mode(request, &modes[opt - OPT_MODE], err);
-		return sf_input_option(&request->input, opt, argv, long_options, err);
-	}
-}
-
-static int parse_options(struct request *request, int argc, char **argv, struct sf_error *err)
-{
-	struct sf_report_options *options = &request->options;
-	int opt, ret;
-
-	while ((opt = getopt_long(argc, argv, ":i:s:gn", long_options, NULL)) != -1) {
-		ret = take_option(request, opt, argv, err);
-		if (ret)
-			return ret;
-	}
-	if (optind < argc)
-		return sf_fail_usage(err, "unexpected '%s'; to read that file, put -i before it",
-				     argv[optind]);
 	if (!request->mode->has_keys && (options->sort || options->has_percent_limit))
 		return sf_fail_usage(err, "%s takes neither --sort nor --percent-limit",
 				     request->mode->option);
@@ -172,6 +112,54 @@ static int parse_options(struct request *request, int argc, char **argv, struct 
 	options->color &= !options->json;
 	request->page &= !options->json;
 	return 0;
+}
+
+static int parse_options(struct request *request, int argc, char **argv, struct sf_error *err)
+{
+	struct sf_report_options *options = &request->options;
+	/* clang-format off */
+	const struct sf_option rows[] = {
+		{ .help = "usage: trace-cmd sample-filter report [-i FILE] [OPTIONS]\n" },
+		{ 0, "off-cpu", NULL, "where threads waited, for how long, and who woke them",
+		  .call = set_mode, .to = request, .value = MODE_OFFCPU },
+		{ 0, "mem", NULL, "memory samples by level, with their latency",
+		  .call = set_mode, .to = request, .value = MODE_MEM },
+		{ 0, "irq", NULL, "interrupts, and stretches with interrupts off",
+		  .call = set_mode, .to = request, .value = MODE_IRQ },
+		{ 0, "stat", NULL, "how many records were kept, filtered and lost",
+		  .call = set_mode, .to = request, .value = MODE_STAT },
+		{ .help = "" },
+		SF_INPUT_PATH_ROW(&request->input, SF_INPUT_HELP),
+		{ 's', "sort", "KEYS", "group by filter fields, srcline, task, stack or waker",
+		  .show_both = true, .text = &options->sort },
+		{ 0, "children", NULL, "rank functions with all that they called",
+		  .call = set_children, .to = options, .value = SF_CHILDREN_RANKED },
+		{ 0, "no-children", NULL, "ignore stacks, which is faster",
+		  .call = set_children, .to = options, .value = SF_CHILDREN_HIDDEN },
+		{ 'g', "callers", NULL, "show under each row who called it", .show_both = true,
+		  .call = set_graph, .to = options, .value = SF_GRAPH_CALLERS },
+		{ 0, "callees", NULL, "show under each row what it called",
+		  .call = set_graph, .to = options, .value = SF_GRAPH_CALLEES },
+		{ 0, "percent-limit", "N", "leave out rows below N percent",
+		  .call = set_limit, .to = options },
+		{ 0, "json", NULL, "print JSON", .set = &options->json },
+		{ 0, "color", "WHEN", "auto, always or never", .call = set_color, .to = options },
+		{ 0, "no-pager", NULL, "do not page on a terminal", .clear = &request->page },
+		SF_INPUT_ROWS(&request->input),
+		/* These ask perf report for what this one always does. */
+		{ 'n' }, { 0, "stdio" },
+		{ 0 },
+	};
+	/* clang-format on */
+	struct sf_options table = { rows, .width = 18 };
+	int ret = sf_options_parse(&table, argc, argv, err);
+
+	if (ret)
+		return ret;
+	if (*table.operands)
+		return sf_fail_usage(err, "unexpected '%s'; to read that file, put -i before it",
+				     *table.operands);
+	return reconcile_options(request, err);
 }
 
 static int write_report(const struct request *request, struct sf_error *err)
@@ -226,22 +214,5 @@ static int run_report(int argc, char **argv, struct sf_error *err)
 const struct sf_verb sf_verb_report = {
 	.name = "report",
 	.summary = "sum up a recording: hot functions, waits, memory, interrupts or counts",
-	.usage = "usage: trace-cmd sample-filter report [-i FILE] [OPTIONS]\n"
-		 "\n"
-		 "  --off-cpu         where threads waited, for how long, and who woke them\n"
-		 "  --mem             memory samples by level, with their latency\n"
-		 "  --irq             interrupts, and stretches with interrupts off\n"
-		 "  --stat            how many records were kept, filtered and lost\n"
-		 "\n"
-		 "  -i FILE           a trace.dat or a perf.data (default: trace.dat)\n"
-		 "  -s, --sort KEYS   group by filter fields, srcline, task, stack or waker\n"
-		 "  --children        rank functions with all that they called\n"
-		 "  --no-children     ignore stacks, which is faster\n"
-		 "  -g, --callers     show under each row who called it\n"
-		 "  --callees         show under each row what it called\n"
-		 "  --percent-limit N leave out rows below N percent\n"
-		 "  --json            print JSON\n"
-		 "  --color WHEN      auto, always or never\n"
-		 "  --no-pager        do not page on a terminal\n" SF_INPUT_USAGE,
 	.run = run_report,
 };

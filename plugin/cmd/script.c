@@ -16,81 +16,56 @@ struct request {
 	bool chose_fields;
 };
 
-enum {
-	OPT_JSON = SF_OPT_VERB,
-	OPT_NS,
-	OPT_INLINE,
-	OPT_NO_INLINE,
-	OPT_MAX_STACK,
-};
-
-static const struct option long_options[] = {
-	SF_INPUT_OPTIONS,
-	{ "fields", required_argument, NULL, 'F' },
-	{ "json", no_argument, NULL, OPT_JSON },
-	{ "dump-raw-trace", no_argument, NULL, 'D' },
-	{ "hide-call-graph", no_argument, NULL, 'G' },
-	{ "max-stack", required_argument, NULL, OPT_MAX_STACK },
-	{ "inline", no_argument, NULL, OPT_INLINE },
-	{ "no-inline", no_argument, NULL, OPT_NO_INLINE },
-	{ "ns", no_argument, NULL, OPT_NS },
-	{ 0 },
-};
-
-static int parse_depth(const char *text, u32 *depth, struct sf_error *err)
+static int parse_depth(const struct sf_option_arg *arg, struct sf_error *err)
 {
 	char *end;
-	u64 value = strtoull(text, &end, 10);
+	u64 value = strtoull(arg->text, &end, 10);
+	u32 *depth = arg->to;
 
-	if (!isdigit((u8)*text) || *end)
-		return sf_fail_usage(err, "--max-stack needs a number of frames, not '%s'", text);
+	if (!isdigit((u8)*arg->text) || *end)
+		return sf_fail_usage(err, "--max-stack needs a number of frames, not '%s'",
+				     arg->text);
 	*depth = sf_min(value, UINT32_MAX);
 	return 0;
 }
 
-static int take_option(struct request *request, int opt, char **argv, struct sf_error *err)
+static int parse_fields(const struct sf_option_arg *arg, struct sf_error *err)
 {
-	struct sf_script_options *options = &request->options;
-
-	switch (opt) {
-	case 'F':
-		request->chose_fields = true;
-		return sf_script_fields_parse(options->fields, optarg, err);
-	case 'D':
-		request->dump = true;
-		return 0;
-	case 'G':
-		options->max_stack = 0;
-		return 0;
-	case OPT_MAX_STACK:
-		return parse_depth(optarg, &options->max_stack, err);
-	case OPT_JSON:
-		request->json = true;
-		return 0;
-	case OPT_NS:
-		options->nanoseconds = true;
-		return 0;
-	case OPT_INLINE:
-	case OPT_NO_INLINE:
-		options->no_inlines = opt == OPT_NO_INLINE;
-		return 0;
-	default:
-		return sf_input_option(&request->input, opt, argv, long_options, err);
-	}
+	return sf_script_fields_parse(arg->to, arg->text, err);
 }
 
 static int parse_options(struct request *request, int argc, char **argv, struct sf_error *err)
 {
-	int opt, ret;
+	struct sf_script_options *options = &request->options;
+	/* clang-format off */
+	const struct sf_option rows[] = {
+		{ .help = "usage: trace-cmd sample-filter script [-i FILE] [OPTIONS]\n" },
+		SF_INPUT_PATH_ROW(&request->input, SF_INPUT_HELP),
+		{ 'F', "fields", "FIELDS", "the columns, by perf's names; +FIELD adds and -FIELD removes",
+		  .set = &request->chose_fields, .call = parse_fields, .to = options->fields },
+		{ 0, "json", NULL, "print one JSON object a line", .set = &request->json },
+		{ 0, "ns", NULL, "show time in nanoseconds", .set = &options->nanoseconds },
+		{ 'G', "hide-call-graph", NULL, "hide stacks",
+		  .call = parse_depth, .to = &options->max_stack, .preset = "0" },
+		{ 0, "max-stack", "N", "show at most N frames of a stack",
+		  .call = parse_depth, .to = &options->max_stack },
+		{ 0, "inline", .clear = &options->no_inlines },
+		{ 0, "no-inline", NULL, "leave inlined calls out of stacks",
+		  .set = &options->no_inlines },
+		{ 'D', "dump-raw-trace", NULL, "print the packets of the Intel PT trace in a perf.data",
+		  .set = &request->dump },
+		SF_INPUT_ROWS(&request->input),
+		{ 0 },
+	};
+	/* clang-format on */
+	struct sf_options table = { rows, .width = 18 };
+	int ret = sf_options_parse(&table, argc, argv, err);
 
-	while ((opt = getopt_long(argc, argv, ":i:F:DG", long_options, NULL)) != -1) {
-		ret = take_option(request, opt, argv, err);
-		if (ret)
-			return ret;
-	}
-	if (optind < argc)
+	if (ret)
+		return ret;
+	if (*table.operands)
 		return sf_fail_usage(err, "unexpected '%s'; to read that file, put -i before it",
-				     argv[optind]);
+				     *table.operands);
 	if (request->dump && (request->json || request->chose_fields || request->input.filter))
 		return sf_fail_usage(
 			err, "-D prints packets, and takes none of --json, -F and --filter");
@@ -147,16 +122,5 @@ static int run_script(int argc, char **argv, struct sf_error *err)
 const struct sf_verb sf_verb_script = {
 	.name = "script",
 	.summary = "print each record, as text or as JSON",
-	.usage =
-		"usage: trace-cmd sample-filter script [-i FILE] [OPTIONS]\n"
-		"\n"
-		"  -i FILE           a trace.dat or a perf.data (default: trace.dat)\n"
-		"  -F FIELDS         the columns, by perf's names; +FIELD adds and -FIELD removes\n"
-		"  --json            print one JSON object a line\n"
-		"  --ns              show time in nanoseconds\n"
-		"  -G                hide stacks\n"
-		"  --max-stack N     show at most N frames of a stack\n"
-		"  --no-inline       leave inlined calls out of stacks\n"
-		"  -D                print the packets of the Intel PT trace in a perf.data\n" SF_INPUT_USAGE,
 	.run = run_script,
 };

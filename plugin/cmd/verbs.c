@@ -20,43 +20,8 @@ int sf_verb_run(const struct sf_verb *verb, int argc, char **argv)
 	int ret;
 
 	fill_closed_streams();
-	opterr = 0;
 	ret = verb->run(argc, argv, &err);
-	if (ret == SF_SHOW_USAGE && !err.text[0]) {
-		fputs(verb->usage, stdout);
+	if (ret == SF_HELP_SHOWN && !err.text[0])
 		return 0;
-	}
 	return ret < 0 ? sf_error_report(&err) : ret;
-}
-
-static const char *nearest_option(const char *typed, const struct option *options)
-{
-	SF_VEC(const char *) names = { 0 };
-	const char *nearest;
-
-	for (; options->name; options++)
-		*sf_vec_add(&names) = options->name;
-	nearest = sf_nearest_word(typed, names.at, names.count);
-	free(names.at);
-	return nearest;
-}
-
-int sf_verb_bad_option(int opt, char **argv, const struct option *options, struct sf_error *err)
-{
-	const char *word = argv[optind - 1], *nearest;
-	char name[64];
-
-	if (opt == ':')
-		return sf_fail_usage(err, "%s needs a value; see --help", word);
-	if (optopt == 'h' || !strcmp(word, "--help"))
-		return SF_SHOW_USAGE;
-	if (optopt && strncmp(word, "--", 2) != 0)
-		return sf_fail_usage(err, "unknown option -%c; see --help", optopt);
-	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word + 2, "="), word + 2);
-	if (optopt)
-		return sf_fail_usage(err, "--%s takes no value; see --help", name);
-	nearest = nearest_option(name, options);
-	if (nearest)
-		return sf_fail_usage(err, "unknown option --%s; did you mean --%s?", name, nearest);
-	return sf_fail_usage(err, "unknown option --%s; see --help", name);
 }
