@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* check: prints a filter as it is understood, and where each of its terms would run. */
 #include "base/file.h"
-#include "base/out.h"
+#include "base/json.h"
 #include "cmd/verbs.h"
 #include "event/event.h"
 #include "filter/filter.h"
@@ -28,6 +28,7 @@ struct check {
 	struct sf_session session;
 	struct sf_filter *filter;
 	struct sf_out out;
+	struct sf_json writer; /* to @out */
 };
 
 static void release(struct check *check)
@@ -52,28 +53,24 @@ static enum place place_of(const struct sf_bound_filter *bound, const struct sf_
 	return sf_bound_filter_term_in_bpf(bound, term, available) ? IN_BPF : IN_USER_SPACE;
 }
 
-static void print_term_json(struct sf_out *out, const char *text, enum place place)
-{
-	sf_out_str(out, "{\"text\": ");
-	sf_out_json_str(out, text);
-	sf_out_printf(out, ", \"kernel\": %s, \"evaluator\": \"%s\"}",
-		      place == IN_USER_SPACE ? "false" : "true", places[place].key);
-}
-
-static void print_event_json(struct sf_out *out, const struct sf_bound_filter *bound,
+static void print_event_json(struct sf_json *json, const struct sf_bound_filter *bound,
 			     const struct sf_event_spec *spec)
 {
-	sf_out_str(out, "{\"name\": ");
-	sf_out_json_str(out, spec->name);
-	sf_out_str(out, ", \"filter\": ");
-	sf_out_json_str(out, sf_bound_filter_text(bound));
-	sf_out_str(out, ", \"terms\": [");
+	sf_json_begin(json, NULL, '{');
+	sf_json_str(json, "name", spec->name);
+	sf_json_str(json, "filter", sf_bound_filter_text(bound));
+	sf_json_begin(json, "terms", '[');
 	for (size_t term = 0; term < sf_bound_filter_terms(bound); term++) {
-		sf_out_str(out, term ? ", " : "");
-		print_term_json(out, sf_bound_filter_term_text(bound, term),
-				place_of(bound, spec, term));
+		enum place place = place_of(bound, spec, term);
+
+		sf_json_begin(json, NULL, '{');
+		sf_json_str(json, "text", sf_bound_filter_term_text(bound, term));
+		sf_json_bool(json, "kernel", place != IN_USER_SPACE);
+		sf_json_word(json, "evaluator", places[place].key);
+		sf_json_end(json, '}');
 	}
-	sf_out_str(out, "]}");
+	sf_json_end(json, ']');
+	sf_json_end(json, '}');
 }
 
 /* As comments, so that the whole output is still a filter. */
@@ -94,9 +91,9 @@ static void print_filter(struct check *check, const struct sf_bound_filter *boun
 		sf_out_printf(&check->out, "%s\n", sf_bound_filter_text(bound));
 		return;
 	}
-	sf_out_str(&check->out, "{\"filter\": ");
-	sf_out_json_str(&check->out, sf_bound_filter_text(bound));
-	sf_out_str(&check->out, ", \"events\": [");
+	sf_json_begin(&check->writer, NULL, '{');
+	sf_json_str(&check->writer, "filter", sf_bound_filter_text(bound));
+	sf_json_begin(&check->writer, "events", '[');
 }
 
 static int check_event(struct check *check, const struct sf_event_spec *spec, struct sf_error *err)
@@ -111,9 +108,10 @@ static int check_event(struct check *check, const struct sf_event_spec *spec, st
 	sf_bound_filter_warn_sparse(bound, spec->sparse, spec->advice);
 	if (!check->out.len)
 		print_filter(check, bound);
-	else if (check->json)
-		sf_out_str(&check->out, ", ");
-	(check->json ? print_event_json : print_event)(&check->out, bound, spec);
+	if (check->json)
+		print_event_json(&check->writer, bound, spec);
+	else
+		print_event(&check->out, bound, spec);
 	return 0;
 }
 
@@ -131,7 +129,11 @@ static int check_filter(struct check *check, struct sf_error *err)
 		return ret;
 	if (bound)
 		print_filter(check, bound);
-	sf_out_str(&check->out, check->json ? "]}\n" : "");
+	if (check->json) {
+		sf_json_end(&check->writer, ']');
+		sf_json_end(&check->writer, '}');
+		sf_out_char(&check->out, '\n');
+	}
 	ret = sf_write_all(STDOUT_FILENO, check->out.data, check->out.len);
 	return ret ? sf_fail(err, ret, "cannot write standard output: %s", strerror(-ret)) : 0;
 }
@@ -170,7 +172,8 @@ static int read_options(struct check *check, int argc, char **argv, struct sf_er
 
 static int run(int argc, char **argv, struct sf_error *err)
 {
-	struct check check = { .specs.any_machine = true };
+	struct check check = { .specs.any_machine = true,
+			       .writer = { &check.out, .spaced = true } };
 	int ret;
 
 	/* In memory, so that an event that refuses the filter leaves no half of an answer. */

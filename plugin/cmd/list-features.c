@@ -4,6 +4,7 @@
 #include <tracefs.h>
 
 #include "base/file.h"
+#include "base/json.h"
 #include "event/pmu.h"
 #include "host/host.h"
 #include "record/capture/offcpu.h"
@@ -39,23 +40,31 @@ static bool sees_kernel_addresses(void)
 	return false;
 }
 
-static void print_feature(struct sf_out *out, const struct feature *feature, bool json)
+static void print_text(struct sf_out *out, const struct feature *features, size_t count)
 {
-	if (!json) {
+	for (const struct feature *feature = features; feature < features + count; feature++) {
 		sf_out_printf(out, "  %-15s %-4s%s\n", feature->name,
 			      feature->available ? "yes" : "no", feature->what);
 		if (!feature->available)
 			sf_out_printf(out, "  %-20s%s\n", "", feature->unlock);
-		return;
 	}
-	sf_out_printf(out, "{\"name\":\"%s\",\"available\":%s,\"description\":", feature->name,
-		      feature->available ? "true" : "false");
-	sf_out_json_str(out, feature->what);
-	if (!feature->available) {
-		sf_out_str(out, ",\"unlock\":");
-		sf_out_json_str(out, feature->unlock);
+}
+
+static void print_json(struct sf_out *out, const struct feature *features, size_t count)
+{
+	struct sf_json json = { out };
+
+	sf_json_begin(&json, NULL, '[');
+	for (const struct feature *feature = features; feature < features + count; feature++) {
+		sf_json_begin(&json, NULL, '{');
+		sf_json_word(&json, "name", feature->name);
+		sf_json_bool(&json, "available", feature->available);
+		sf_json_str(&json, "description", feature->what);
+		if (!feature->available)
+			sf_json_str(&json, "unlock", feature->unlock);
+		sf_json_end(&json, '}');
 	}
-	sf_out_char(out, '}');
+	sf_json_end(&json, ']');
 }
 
 static void print_features(struct sf_out *out, const struct sf_host *host, bool json)
@@ -92,12 +101,7 @@ static void print_features(struct sf_out *out, const struct sf_host *host, bool 
 		  "run on an Intel CPU that has Processor Trace" },
 	};
 
-	sf_out_str(out, json ? "[" : "");
-	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
-		sf_out_str(out, json && i ? "," : "");
-		print_feature(out, &features[i], json);
-	}
-	sf_out_str(out, json ? "]" : "");
+	(json ? print_json : print_text)(out, features, ARRAY_SIZE(features));
 }
 
 void sf_features_list(struct sf_out *out, bool json)

@@ -2,7 +2,7 @@
 /* list: the events, the filter's fields, and what this kernel and user can do. */
 #include <fnmatch.h>
 
-#include "base/out.h"
+#include "base/json.h"
 #include "cmd/list-features.h"
 #include "cmd/verbs.h"
 #include "event/catalog.h"
@@ -22,17 +22,14 @@ static bool is_wanted(const struct sf_catalog_entry *entry, const char *pattern)
 	       !fnmatch(pattern, entry->name, FNM_CASEFOLD);
 }
 
-static void print_event_json(struct sf_out *out, const struct sf_catalog_entry *entry,
-			     const struct sf_catalog_entry *previous)
+static void print_event_json(struct sf_json *json, const struct sf_catalog_entry *entry)
 {
-	sf_out_str(out, previous ? ",\n{\"name\": " : "\n{\"name\": ");
-	sf_out_json_str(out, entry->name);
-	sf_out_printf(out, ", \"kind\": \"%s\"", entry->kind);
-	if (entry->description) {
-		sf_out_str(out, ", \"description\": ");
-		sf_out_json_str(out, entry->description);
-	}
-	sf_out_char(out, '}');
+	sf_json_newline(json);
+	sf_json_begin(json, NULL, '{');
+	sf_json_str(json, "name", entry->name);
+	sf_json_word(json, "kind", entry->kind);
+	sf_json_str(json, "description", entry->description);
+	sf_json_end(json, '}');
 }
 
 static void print_event(struct sf_out *out, const struct sf_catalog_entry *entry,
@@ -55,19 +52,25 @@ static void list_events(struct sf_out *out, const struct request *request)
 {
 	sf_cleanup(sf_catalog_release) struct sf_catalog catalog = { 0 };
 	const struct sf_catalog_entry *previous = NULL;
+	struct sf_json json = { out, .spaced = true };
 	struct sf_error err = { 0 };
 
 	sf_catalog_fill(&catalog);
 	if (sf_catalog_add_tracepoints(&catalog, &err))
 		sf_note("%s", err.text);
-	sf_out_str(out, request->json ? "[" : "");
+	if (request->json)
+		sf_json_begin(&json, NULL, '[');
 	sf_vec_for_each(entry, &catalog) {
 		if (!is_wanted(entry, request->pattern))
 			continue;
-		(request->json ? print_event_json : print_event)(out, entry, previous);
+		if (request->json)
+			print_event_json(&json, entry);
+		else
+			print_event(out, entry, previous);
 		previous = entry;
 	}
-	sf_out_str(out, request->json ? "]" : "");
+	if (request->json)
+		sf_json_end(&json, ']');
 	if (!previous)
 		sf_note("no event matches '%s'", request->pattern);
 }
@@ -91,21 +94,35 @@ static const struct topic {
 	{ "features", list_features },
 };
 
+static void print_topics_json(struct sf_out *out, const struct topic *first, size_t count,
+			      const struct request *request)
+{
+	struct sf_json json = { out, .spaced = true };
+
+	sf_json_begin(&json, NULL, '{');
+	for (size_t i = 0; i < count; i++) {
+		if (i)
+			sf_json_newline(&json);
+		first[i].list(sf_json_value(&json, first[i].name), request);
+	}
+	sf_json_end(&json, '}');
+	sf_out_char(out, '\n');
+}
+
 static int print_topics(const struct topic *first, size_t count, const struct request *request,
 			struct sf_error *err)
 {
 	struct sf_out out;
 
 	sf_out_init(&out, STDOUT_FILENO);
-	for (const struct topic *topic = first; topic < first + count; topic++) {
-		if (request->json)
-			sf_out_printf(&out, "%s\"%s\": ", topic == first ? "{" : ",\n",
-				      topic->name);
-		else if (topic != first)
-			sf_out_char(&out, '\n');
-		topic->list(&out, request);
+	if (request->json) {
+		print_topics_json(&out, first, count, request);
+	} else {
+		for (size_t i = 0; i < count; i++) {
+			sf_out_str(&out, i ? "\n" : "");
+			first[i].list(&out, request);
+		}
 	}
-	sf_out_str(&out, request->json ? "}\n" : "");
 	return sf_out_finish(&out, "standard output", err);
 }
 
