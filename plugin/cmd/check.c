@@ -176,7 +176,7 @@ static int run(int argc, char **argv, struct sf_error *err)
 			       .writer = { &check.out, .spaced = true } };
 	int ret;
 
-	/* In memory, so that an event that refuses the filter leaves no half of an answer. */
+	/* Buffered in memory, so that nothing is printed if a later event refuses the filter. */
 	sf_out_init(&check.out, SF_OUT_MEMORY);
 	ret = read_options(&check, argc, argv, err) ?: check_filter(&check, err);
 	release(&check);

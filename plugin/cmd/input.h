@@ -12,7 +12,7 @@ struct sf_input {
 	const char *path; /* NULL for the default */
 	struct sf_filter *filter;
 	struct sf_read_options options;
-	bool may_hide_gaps; /* if --itrace lacks e; no result may be drawn from such records */
+	bool may_hide_gaps; /* obey an --itrace without e; only for printing, never for totals */
 };
 
 /* The functions of the rows below. Each stores into a struct sf_input. */

@@ -21,7 +21,7 @@ static bool may_use_tracefs(const char *directory, int how)
 	sf_cleanup(free) char *path = NULL;
 	const char *tracing;
 
-	/* Root would mount it; a listing must not. */
+	/* record mounts tracefs when it runs as root, but list must not mount anything. */
 	if (tracefs_tracing_dir_is_mounted(false, &tracing) <= 0)
 		return !geteuid() && !access("/sys/kernel/tracing", F_OK);
 	path = sf_format("%s/%s", tracing, directory);

@@ -338,7 +338,10 @@ static int add_implied_events(const struct parser *parser, struct sf_error *err)
 				       sf_event_parse(&options->events, sf_event_default(), err);
 }
 
-/* As in perf, one cgroup serves all events, and a list names one for each; a gap means none. */
+/*
+ * As in perf, a single -G name serves all events, and a list has one name for each event. An empty
+ * name means no cgroup.
+ */
 static int find_cgroups(struct sf_record_options *options, struct sf_error *err)
 {
 	sf_cleanup(free) char *list = options->cgroups ? sf_strdup(options->cgroups) : NULL;

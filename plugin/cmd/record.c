@@ -48,7 +48,9 @@ static void note_limits(const struct sf_plan *plan)
 		sf_note("only user mode is sampled: %s", how);
 }
 
-/* These are verbs of perf or trace-cmd, and programs too. After "--", one is surely meant. */
+/*
+ * These are verbs of perf or trace-cmd, and programs too. After "--", the user means the program.
+ */
 static void note_guessed_verb(const struct sf_record_options *options)
 {
 	static const char *const verbs[] = { "top",   "stat",  "diff", "split",	 "convert",

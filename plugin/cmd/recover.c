@@ -5,7 +5,7 @@
 #include "files/tracedat/tracedat.h"
 #include "record/capture/instance.h"
 
-/* A spool is named for its output. */
+/* The output's path is the spool's, up to its last SF_SPOOL_SUFFIX. */
 static char *output_of(const struct sf_spool *spool)
 {
 	const char *name = spool->at.name, *suffix = NULL;

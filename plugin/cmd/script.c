@@ -91,7 +91,7 @@ static int print_records(const struct request *request, struct sf_error *err)
 
 static int dump_packets(const char *path, struct sf_out *out, struct sf_error *err)
 {
-	/* Nothing is decoded, so nothing about decoding needs saying. */
+	/* An empty itrace asks for no records, so sf_pt_new() has nothing to warn of. */
 	struct sf_read_options options = { .itrace = "" };
 	sf_cleanup(sf_source_free) struct sf_source *source = NULL;
 
@@ -113,7 +113,7 @@ static int run_script(int argc, char **argv, struct sf_error *err)
 		ret = print_records(&request, err);
 	sf_input_release(&request.input);
 	written = sf_out_finish(&out, "standard output", err);
-	/* Whoever closed the pipe has what they wanted. */
+	/* EPIPE is no error: a reader such as head has all that it wants. */
 	if (written == -EPIPE)
 		return 0;
 	return written ? written : ret;

@@ -4,8 +4,9 @@
 #include <fcntl.h>
 
 /*
- * A file opened later would take the number of a closed stream, and get our messages. These cannot
- * be written to, and a command that we run finds them closed again.
+ * Opens /dev/null on any of descriptors 0 to 2 that is closed. Otherwise a file opened later would
+ * take that number and get our messages. With O_RDONLY writes still fail, and with O_CLOEXEC a
+ * recorded command finds them closed again.
  */
 static void fill_closed_streams(void)
 {

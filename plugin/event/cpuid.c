@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1
-/* The CPU's model, in perf's words. */
+/* The CPU's model, as in the CPUID header of a perf.data. */
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
 #endif
@@ -30,7 +30,7 @@ static char *read_cpuid(void)
 }
 #endif
 
-/* perf's variable has the form VENDOR-FAMILY-MODEL-STEPPING, the last two in hexadecimal. */
+/* $PERF_CPUID has the form VENDOR-FAMILY-MODEL-STEPPING, the last two in hexadecimal. */
 static char *convert(const char *given)
 {
 	int len = (int)strcspn(given, "-");

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* From perf's event syntax to attributes. Needs no privilege, but for tracepoints. */
+/* From perf's event syntax to perf_event_attr. Only tracepoints need privilege, for tracefs. */
 #ifndef SF_EVENT_EVENT_H
 #define SF_EVENT_EVENT_H
 
@@ -40,9 +40,9 @@ struct sf_event_spec {
 	bool precise_max;   /* :P, so lower precise_ip until the kernel accepts it */
 	bool explicit_mode; /* the user chose among :u, :k and :h */
 	bool counts_only;   /* a group leader that is not sampled, such as mem-loads-aux */
-	bool group_member;  /* in the group of the nearest event before it that is not one */
+	bool group_member;  /* its leader is the nearest earlier event without this flag */
 	bool cpu_wide_only; /* its PMU cannot follow a task */
-	bool absent;	    /* it has its fields, but no attributes that would open */
+	bool absent;	    /* its PMU is missing: @fields is valid, @attr is not */
 	bool has_cpus;	    /* its PMU covers only @cpus */
 	struct sf_cpus cpus;
 	enum sf_call_graph call_graph; /* from a call-graph= term */
@@ -64,7 +64,10 @@ struct sf_event_specs {
 	struct sf_event_spec *at;
 	size_t count;
 	size_t room;
-	/* Set by the caller: take IBS, Intel PT and memory events without their PMU, as absent. */
+	/*
+	 * Set by the caller: accept IBS, Intel PT and memory events even if this machine lacks
+	 * their PMU, and mark them absent.
+	 */
 	bool any_machine;
 };
 

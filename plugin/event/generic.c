@@ -70,7 +70,7 @@ static bool cache_has(int cache, int operation)
 	return cache != PERF_COUNT_HW_CACHE_L1I || operation != PERF_COUNT_HW_CACHE_OP_WRITE;
 }
 
-/* The row that spells the next piece of *@name, which then moves past it; or -1. */
+/* Returns the row of @table that matches the next part of *@name and skips that part; or -1. */
 static int take_piece(const char **name, const char *const table[][SPELLINGS], size_t rows)
 {
 	for (size_t row = 0; row < rows; row++) {

@@ -68,7 +68,9 @@ int sf_ibs_claim(struct sf_event_spec *spec, struct sf_error *err)
 		return 0;
 	possible = is_forwarded(attr) && sf_pmu_type(SF_IBS_OP) >= 0;
 	if (spec->precise_max) {
-		/* Settled here, because what the samples hold depends on it. */
+		/*
+		 * Resolve :P now and not at perf_event_open(), since IBS samples have other fields.
+		 */
 		possible = possible && !excludes_more_than_modes(attr) && !probe_task(SF_IBS_OP);
 		attr->precise_ip = possible ? MAX_PRECISE : 0;
 		spec->precise_max = false;
@@ -80,7 +82,10 @@ int sf_ibs_claim(struct sf_event_spec *spec, struct sf_error *err)
 	return 0;
 }
 
-/* The hardware samples in every mode. Newer kernels can discard samples; else the filter must. */
+/*
+ * IBS samples user and kernel mode alike. If the PMU has the swfilt term, the kernel applies
+ * exclude_user and exclude_kernel in software; otherwise an implied filter does.
+ */
 static int choose_modes(struct sf_event_spec *spec, bool unprivileged, struct sf_error *err)
 {
 	struct perf_event_attr *attr = &spec->attr;
@@ -89,7 +94,7 @@ static int choose_modes(struct sf_event_spec *spec, bool unprivileged, struct sf
 	if (attr->exclude_user && attr->exclude_kernel)
 		return sf_fail_usage(err, "IBS cannot sample the hypervisor alone; use :u or :k");
 	attr->exclude_hv = 0;
-	/* Without privilege, the recorder will leave the kernel out by itself. */
+	/* Without privilege the plan sets exclude_kernel later, which needs swfilt too. */
 	if ((excludes || unprivileged) && sf_pmu_has(pmu_of(spec), "format", "swfilt"))
 		return sf_pmu_set(pmu_of(spec), "swfilt", 1, attr, err);
 	if (excludes)
@@ -133,7 +138,7 @@ int sf_ibs_finish(struct sf_event_spec *spec, struct sf_error *err)
 	} else {
 		spec->raw = SF_RAW_IBS_OP;
 		spec->unit = counts_ops ? "ops" : "cycles";
-		/* Only loads have a latency. mem-stores has said what it has. */
+		/* For mem-loads and mem-stores, sf_event_set_access() has set the fields. */
 		if (!(spec->fields & SF_HAS_DATA_SRC))
 			spec->fields |= SF_FIELDS_MEMORY;
 	}

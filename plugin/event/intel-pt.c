@@ -23,7 +23,7 @@ static const struct rule {
 	{ "psb_period", "psb_cyc", "psb_periods", "a choice of PSB periods" },
 };
 
-/* Of the values that have a bit in @valid, the largest up to the usual one, or else the least. */
+/* Of the values with a bit in @valid, the largest up to USUAL_PERIOD, or else the least. */
 static int pick_period(u64 valid)
 {
 	u64 low = valid & ((2 << USUAL_PERIOD) - 1);
@@ -96,7 +96,7 @@ int sf_intel_pt_finish(struct sf_event_spec *spec, struct sf_error *err)
 				     "Intel PT traces without sampling; drop period= and freq=");
 	if (spec->absent || sf_pmu_get(SF_INTEL_PT, "event", attr))
 		spec->fields |= SF_HAS_EVT_TYPE | SF_HAS_VECTOR | SF_HAS_IFLAG;
-	/* Without this bit the kernel refuses the branch bit, and traces branches regardless. */
+	/* Without the pt term the kernel refuses the branch term, and always traces branches. */
 	if (sf_pmu_has(SF_INTEL_PT, "format", "pt"))
 		return sf_pmu_set(SF_INTEL_PT, "pt", 1, attr, err);
 	return 0;

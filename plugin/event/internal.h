@@ -12,7 +12,7 @@
 #define SF_IBS_FETCH "ibs_fetch"
 #define SF_INTEL_PT  "intel_pt"
 
-/* What an address brings with it, and what hardware that watches loads and stores adds. */
+/* The fields that come with PERF_SAMPLE_ADDR, and those that sampling loads and stores adds. */
 #define SF_FIELDS_ADDR	 (SF_HAS_ADDR | sf_fields_from(SF_FROM_ADDRESS))
 #define SF_FIELDS_WEIGHT (SF_HAS_WEIGHT | SF_HAS_WEIGHTS)
 #define SF_FIELDS_MEMORY (SF_FIELDS_ADDR | SF_FIELDS_WEIGHT | SF_HAS_DATA_SRC)

@@ -61,7 +61,7 @@ static int set_modifiers(struct sf_event_spec *spec, const char *letters, struct
 		precise += *letter == 'p';
 	if (precise > MAX_PRECISE)
 		return sf_fail_usage(err, "the most precise is :ppp");
-	/* Intel fills in a memory access only for precise events. */
+	/* Intel gives a data address and source only with precise_ip (PEBS). */
 	spec->precise_max = strchr(letters, 'P') || (!precise && spec->class == SF_CLASS_HARDWARE &&
 						     spec->fields & SF_HAS_DATA_SRC);
 	attr->precise_ip = spec->precise_max ? MAX_PRECISE : precise;
@@ -142,7 +142,7 @@ static int move_group(struct sf_event_specs *specs, struct sf_event_spec **membe
 		*spec = *members[i];
 		*members[i] = (struct sf_event_spec){ 0 };
 		spec->group_member = specs->count - 1 > first;
-		/* The kernel takes these from a leader alone. */
+		/* perf_event_open() accepts pinned and exclusive only on a group leader. */
 		if (spec->group_member)
 			spec->attr.pinned = spec->attr.exclusive = 0;
 	}
@@ -174,7 +174,10 @@ static int check_group(const struct sf_event_specs *found, struct sf_error *err)
 	return 0;
 }
 
-/* A group cannot span kinds of core, so it becomes one for each. Other events join the first. */
+/*
+ * A group cannot span the core PMUs of a hybrid CPU, so it becomes one group for each. Events of
+ * other PMUs join the first.
+ */
 static int split_group(struct sf_event_specs *specs, struct sf_event_specs *found,
 		       struct sf_error *err)
 {

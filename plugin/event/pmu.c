@@ -122,7 +122,7 @@ s64 sf_pmu_type(const char *pmu)
 	return text && sf_event_number(text, &type) && type <= UINT32_MAX ? (s64)type : -ENOENT;
 }
 
-/* Where cores differ, and on Arm, each of their PMUs lists its own CPUs. */
+/* On hybrid CPUs and on Arm, a core PMU is one that has a "cpus" file in sysfs. */
 bool sf_pmu_is_core(const char *pmu)
 {
 	if (!strcmp(pmu, "cpu") || !strcmp(pmu, "cpum_cf"))

@@ -45,7 +45,9 @@ u64 sf_pmu_cap(const char *pmu, const char *name, u64 absent);
 /* The terms of the PMU's event @name, in any case, for the caller to free; or NULL. */
 char *sf_pmu_alias(const char *pmu, const char *name);
 
-/* Stores @value where format/@term, or a name such as "config1", says. -ENOENT leaves @err alone.
+/*
+ * Stores @value in the bits of @attr that format/@term gives, or in a whole word such as "config1".
+ * Returns -ENOENT for an unknown term, and then leaves @err alone.
  */
 int sf_pmu_set(const char *pmu, const char *term, u64 value, struct perf_event_attr *attr,
 	       struct sf_error *err);

@@ -36,7 +36,7 @@ static struct sf_event_spec *add_on_pmu(struct sf_event_specs *specs,
 						   *terms ? "," : "", terms, words->modifiers));
 }
 
-/* An event whose PMU, which is @what, this machine lacks. */
+/* For an event whose PMU this machine lacks; @what names that PMU in the error. */
 static int add_absent(struct sf_event_specs *specs, const struct sf_event_words *words,
 		      const char *what, struct sf_error *err)
 {
@@ -264,7 +264,7 @@ static int resolve_vendor(struct sf_event_specs *specs, const struct sf_event_wo
 	return ret;
 }
 
-/* SYSTEM:EVENT, or libpfm4's EVENT:MASK, or a known event with a modifier that is none. */
+/* SYSTEM:EVENT, or libpfm4's EVENT:MASK, or a known event with an invalid modifier. */
 static int resolve_colon(struct sf_event_specs *specs, const struct sf_event_words *words,
 			 struct sf_error *err)
 {

@@ -119,7 +119,7 @@ static char *take_modifiers(const char **text)
 	return trimmed(start, *text);
 }
 
-/* Colons also occur inside names, so the last piece counts only if all its letters fit. */
+/* Names have colons too, so the last part is cut off only if all its letters are modifiers. */
 static char *cut_modifiers(char *head)
 {
 	char *colon = strrchr(head, ':');

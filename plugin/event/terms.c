@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1
-/* What stands between the slashes: a PMU's events and formats, and the terms that all events take.
- */
+/* The terms in PMU/TERMS/: a PMU's events and formats, and the terms that all events take. */
 #include <ctype.h>
 
 #include "event/internal.h"
@@ -11,7 +10,7 @@ static const char *const common_terms[] = {
 	"name", "period", "freq", "call-graph", "stack-size", "config", "config1", "config2",
 };
 
-/* Why a term that users know from elsewhere is not to be had. A NULL pmu stands for any. */
+/* Known terms that may be unavailable, with the reason. A NULL pmu matches any PMU. */
 static const struct {
 	const char *pmu;
 	const char *term;
@@ -142,7 +141,7 @@ static bool set_core_name(struct sf_event_spec *spec, const char *name)
 			generic.config | (cores.count > 1 ? (u64)type << PERF_PMU_TYPE_SHIFT : 0);
 		return true;
 	}
-	/* Codes differ between kinds of core, so libpfm4's must be for this very PMU. */
+	/* A hybrid CPU's PMUs have different codes, so libpfm4's must be for this PMU. */
 	generic = *attr;
 	if (!sf_vendor_find(name, &generic) || (cores.count > 1 && generic.type != type))
 		return false;
@@ -272,7 +271,7 @@ int sf_event_set_terms(struct sf_event_spec *spec, const struct sf_event_terms *
 {
 	const char *named = NULL;
 
-	/* The event's name goes first, wherever it stands, so that other terms change it. */
+	/* Apply the term that names an event first, so that the other terms override it. */
 	sf_vec_for_each(term, terms) {
 		const char *alias = alias_in(spec, term);
 		int ret = alias ? sf_event_set_alias(spec, alias, terms, err) : 0;

@@ -42,12 +42,15 @@ struct sf_test {
 	SF_VEC(struct sf_pattern) patterns;
 	bool bpf;	   /* BPF can decide it, given the field */
 	char *text;	   /* as it is understood */
-	SF_VEC(u8) memory; /* earlier answers, by the id of a name or a frame */
+	SF_VEC(u8) memory; /* cached enum answer, by the id of a name or a frame */
 	u64 asked_at;	   /* the number of the record that @answer is for */
 	u8 answer;
 };
 
-/* A run of the root's children. All but the last that verdicts can number have just one. */
+/*
+ * A top-level AND term: one child of the root. Verdicts can number only SF_MAX_TERMS, so the last
+ * term takes all the remaining children.
+ */
 struct sf_term {
 	struct sf_node node;
 	char *text;

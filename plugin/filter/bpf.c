@@ -80,8 +80,8 @@ static bool can_rule_out(const struct compiler *compiler, const struct sf_node *
 }
 
 /*
- * Loads (value & mask) into r2. Even a full mask has a use: without it the verifier ties r2 to a
- * value on the stack, and would carry what each comparison learns into the next.
+ * Loads (value & mask) into r2. The AND is emitted even for a full mask: without it the verifier
+ * links r2 to the stack slot, and carries the bounds from each comparison into the next.
  */
 static void load(struct compiler *compiler, size_t offset, size_t size, u64 mask)
 {

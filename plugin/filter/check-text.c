@@ -76,7 +76,10 @@ static int check_cgroup(struct sf_checker *checker, const struct sf_token *token
 	return 0;
 }
 
-/* Takes the words that stand for a mapping without a file in any case, and in /proc's brackets. */
+/*
+ * Returns the entry of mapping_words[] that @text spells, in any case or in brackets as in
+ * /proc/PID/maps; else @text.
+ */
 static const char *spell_mapping(const char *text)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(mapping_words); i++) {

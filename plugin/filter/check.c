@@ -111,7 +111,7 @@ static int check_items(struct sf_checker *checker, enum sf_op op, const struct s
 	return ret;
 }
 
-/* perf's numbers for "not available" are 0, or else a flag of 1. */
+/* In perf_mem_data_src, "not available" is 0, or an NA value such as PERF_MEM_OP_NA. */
 static bool is_perf_na(const struct sf_field *field, const struct sf_token *token)
 {
 	enum sf_mem_part part = sf_field_mem_part(field);
@@ -128,7 +128,7 @@ static bool is_perf_na(const struct sf_field *field, const struct sf_token *toke
 	return number == 1 || (number == 0 && part != SF_MEM_LOCK);
 }
 
-/* The words that perf's "mem_op & 6" picks. */
+/* Turns a numeric mask, as in perf's "mem_op & 6", into the words whose bits it has. */
 static int check_flag_number(struct sf_checker *checker, const struct sf_item *mask, u64 number)
 {
 	const struct sf_field *field = &checker->test->field;
@@ -151,7 +151,10 @@ static int check_flag_number(struct sf_checker *checker, const struct sf_item *m
 	return check_items(checker, count > 1 ? SF_OP_IN : SF_OP_EQ, items, count);
 }
 
-/* perf compares these fields as raw bits. Each of its idioms becomes what it was meant to say. */
+/*
+ * perf compares the mem_* fields as raw bits. This rewrites its idioms, such as "mem_op & load" and
+ * "mem_lvl > na", as comparisons of words.
+ */
 static int check_memory(struct sf_checker *checker)
 {
 	const struct sf_comparison *typed = checker->test->typed;
@@ -167,7 +170,7 @@ static int check_memory(struct sf_checker *checker)
 	if (op < SF_OP_MATCH && is_perf_na(field, &typed->items.at[0].low)) {
 		if (op == SF_OP_EQ || op == SF_OP_NE)
 			return check_items(checker, op, &na, 1);
-		/* Level 15 comes after the others, and every other na before them. */
+		/* PERF_MEM_LVLNUM_NA is the highest level; every other na is the lowest value. */
 		if (op == SF_OP_GT || (op == SF_OP_LT && sf_field_mem_part(field) == SF_MEM_LVL))
 			return check_items(checker, SF_OP_NE, &na, 1);
 	}

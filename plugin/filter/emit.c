@@ -5,7 +5,7 @@
 
 static void emit(struct sf_emitter *emitter, struct bpf_insn insn)
 {
-	/* The verifier refuses a program with an instruction that nothing leads to. */
+	/* The verifier refuses a program that has an unreachable instruction. */
 	if (!emitter->unreachable)
 		*sf_vec_add(&emitter->insns) = insn;
 }

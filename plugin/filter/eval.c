@@ -5,7 +5,7 @@
 #include "filter/bound.h"
 
 enum answer {
-	ABSENT, /* in a test's memory: not asked yet */
+	ABSENT, /* the record has no value; in sf_test.memory, not cached yet */
 	NO,
 	YES,
 };
@@ -97,7 +97,10 @@ static enum answer ask_stack(struct sf_test *test, const struct sf_stack *stack)
 	return NO;
 }
 
-/* A file's paths count for more than this machine's ids, since it may be another's. */
+/*
+ * A file may come from another machine, so its cgroup paths take precedence over the ids that were
+ * looked up on this one.
+ */
 static enum answer ask_cgroup(const struct sf_bound_filter *bound, struct sf_test *test,
 			      const struct sf_record *record)
 {
@@ -153,7 +156,7 @@ static enum answer ask(const struct sf_bound_filter *bound, struct sf_test *test
 	}
 }
 
-/* A rejection goes over its term again, to tell whether a value was lacking. */
+/* Caches ask() for one record, since lacks_a_value() repeats the tests of a rejecting term. */
 static enum answer ask_once(const struct sf_bound_filter *bound, struct sf_test *test,
 			    const struct sf_record *record)
 {
@@ -204,7 +207,10 @@ unsigned int sf_bound_filter_test(struct sf_bound_filter *bound, const struct sf
 	return SF_KEEP;
 }
 
-/* As comes_out(), but a test that reads @unnamed comes out as wanted if @lucky, and else not. */
+/*
+ * As comes_out(), but a test that needs a field in @unnamed (SF_HAS_*) is taken to give @want if
+ * @lucky, and the opposite if not.
+ */
 static bool would_come_out(const struct sf_bound_filter *bound, const struct sf_node *node,
 			   bool want, const struct sf_record *record, u64 unnamed, bool lucky)
 {
@@ -213,7 +219,7 @@ static bool would_come_out(const struct sf_bound_filter *bound, const struct sf_
 	if (node->kind == SF_NODE_LEAF) {
 		struct sf_test *test = sf_leaf_test(bound, node);
 
-		/* A function that is on a stack stays on it, whatever the other frames are. */
+		/* A match stands: naming more frames cannot take a function off the stack. */
 		if ((test->field.needs & unnamed) && ask_once(bound, test, record) != YES)
 			return lucky;
 		return comes_out(bound, node, want, record);

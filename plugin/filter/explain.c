@@ -5,7 +5,7 @@
 
 #define SHOWN_TERM 200
 
-/* The likely reason, where a comparison has a trap that the numbers would not show. */
+/* A hint for a comparison that is often misunderstood, or NULL. */
 static const char *trap_of(const struct sf_test *test)
 {
 	const struct sf_set *ranges = &test->ranges;

@@ -24,7 +24,8 @@ enum sf_bind_mode {
 	SF_BIND_FILE,
 };
 
-/* Reads the event's name, kind, fields and tracepoint. @filter and @event must outlive the result.
+/*
+ * Reads the event's name, kind, fields and tracepoint. @filter and @event must outlive the result.
  */
 int sf_filter_bind(const struct sf_filter *filter, const struct sf_event *event,
 		   enum sf_bind_mode mode, struct sf_bound_filter **result, struct sf_error *err);
@@ -52,8 +53,8 @@ bool sf_bound_filter_term_in_bpf(const struct sf_bound_filter *bound, size_t ter
 unsigned int sf_bound_filter_test(struct sf_bound_filter *bound, const struct sf_record *record);
 
 /*
- * Whether the @verdict that @record has just been given could be another, were the fields in
- * @unnamed (SF_HAS_*) known.
+ * Whether the @verdict just given to @record could change if the fields in @unnamed (SF_HAS_*) were
+ * known.
  */
 bool sf_bound_filter_rests_on(struct sf_bound_filter *bound, const struct sf_record *record,
 			      unsigned int verdict, u64 unnamed);

@@ -14,8 +14,9 @@ static const char *ftrace_name(const struct sf_bound_filter *bound, const struct
 	if (test->field.arg)
 		return test->field.name;
 	/*
-	 * Of the rest only the CPU is the same: ftrace's pids are those of the first namespace, and
-	 * its comm is not what /proc and perf's records call idle tasks and kernel workers.
+	 * Of our own fields only cpu means the same in ftrace. Its pids are those of the initial
+	 * PID namespace, and its comm differs from /proc's and perf's for idle tasks and kernel
+	 * workers.
 	 */
 	if (test->field.type == SF_TYPE_CPU && !test->masked &&
 	    !tep_find_any_field(bound->event->tracepoint, "CPU"))
@@ -120,7 +121,7 @@ static bool print_test(struct sf_out *out, const struct sf_bound_filter *bound,
 	return done;
 }
 
-/* A tracepoint's fields are never absent, so two values of logic are enough. */
+/* A tracepoint's fields are never absent, so ftrace's two-valued logic gives our result. */
 static bool print_node(struct sf_out *out, const struct sf_bound_filter *bound,
 		       const struct sf_node *node, bool want)
 {

@@ -5,13 +5,16 @@
 #include "filter/words.h"
 #include "utf8.h"
 
-/* Word processors and web pages add the byte order mark, and no-break, thin and zero-width ones. */
+/*
+ * White space, with what pasted text brings: the byte order mark, and no-break, thin and zero-width
+ * spaces.
+ */
 static const char *const spaces[] = {
 	" ",	    "\t",	    "\n",	    "\r",	    "\f", "\v", "\xef\xbb\xbf",
 	"\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x89", "\xe2\x80\x8b", NULL,
 };
 
-/* A string that opens with one of a family closes with any of it. The last two are curly. */
+/* A string may open and close with any quotes of one row. The last two rows are curly quotes. */
 static const char *const quotes[][4] = {
 	{ "\"" },
 	{ "'" },
@@ -236,7 +239,7 @@ int sf_lex_value(struct sf_lexer *lexer, const struct sf_field *field, bool in_r
 	const char *end;
 	int ret = 0;
 
-	/* Exceptions have names such as #PF, which are no comments here. */
+	/* In an exception's name, such as #PF, the # does not start a comment. */
 	if (field && field->type == SF_TYPE_VECTOR && *next == '#' && isalpha((u8)next[1]))
 		lexer->at = next + 1;
 	family = opening_quote(lexer->at);

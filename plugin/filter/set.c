@@ -68,7 +68,7 @@ void sf_set_invert(struct sf_set *set, struct sf_interval within)
 			sf_set_add(&gaps, next, range->low - 1);
 		next = range->high + 1;
 	}
-	/* It wrapped to zero if the last range runs to the end. */
+	/* next has wrapped to zero if the last range ends at UINT64_MAX. */
 	if (next || !set->count)
 		sf_set_add(&gaps, next, UINT64_MAX);
 	free(set->at);

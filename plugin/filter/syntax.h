@@ -92,7 +92,7 @@ static inline bool sf_node_needs_all(const struct sf_node *node, bool want)
 	return node->kind == SF_NODE_NOT || (node->kind == SF_NODE_AND) == want;
 }
 
-/* And what the children must come out as. */
+/* The result that @node's children must have for it to come out as @want. */
 static inline bool sf_node_passes_down(const struct sf_node *node, bool want)
 {
 	return want != (node->kind == SF_NODE_NOT);

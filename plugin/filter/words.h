@@ -15,7 +15,7 @@ struct sf_word {
 	u8 value;
 	u8 number;  /* that stands for it in a filter; for memory fields, the kernel's own */
 	bool alias; /* not listed */
-	u32 also;   /* bit n: value n is a case of this one, and compares equal to it */
+	u32 also;   /* bit n: value n also compares equal to this word */
 };
 
 struct sf_words {

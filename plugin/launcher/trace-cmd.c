@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1
-/* Stands ahead of the real trace-cmd, which has no hook for subcommands, and only execs. */
+/*
+ * Comes before the real trace-cmd in $PATH, since that has no hook for subcommands. It execs either
+ * trace-cmd-sample-filter or the real trace-cmd.
+ */
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -18,8 +21,8 @@
 #define MAX_SCRIPTS	16
 
 /*
- * Launchers know each other by this note, which linkers put in a program's first page and strip
- * keeps. Every version must carry the same name.
+ * is_real() recognises another launcher by this ELF note, which linkers put in a program's first
+ * page and strip keeps. Every version must carry the same name.
  */
 #define MARK "trace-cmd sample-filter launcher"
 static const struct {
@@ -30,7 +33,10 @@ static const struct {
 	.name = MARK,
 };
 
-/* These verbs print events and start no workload, which would inherit a variable. */
+/*
+ * These verbs need the formatter plugin, and start no workload that would inherit
+ * TRACEEVENT_PLUGIN_DIR.
+ */
 static const char *const printing_verbs[] = { "report", "hist", "options", "check-events" };
 
 static bool prints_events(const char *verb)
@@ -47,8 +53,9 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 }
 
 /*
- * A wrapper script may lead back to a launcher. So a script stays open while it runs, and one that
- * is open already has had its turn. Unlike a variable, this leaves the environment as it was.
+ * A wrapper script named trace-cmd may exec a launcher again, which would loop. So each script that
+ * is run stays open at FIRST_SCRIPT_FD or above, and this returns false for one that is already
+ * open there. Unlike a variable, that leaves the environment as it was.
  */
 static bool take_turn(int script, const struct stat *file)
 {
