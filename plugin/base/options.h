@@ -20,6 +20,7 @@ typedef int sf_option_fn(const struct sf_option_arg *arg, struct sf_error *err);
  * The rows stand in the order of --help, and a zeroed one ends them. A row with neither @letter
  * nor @name is only printed: with @arg it describes an operand, and without, @help is whole lines.
  */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): rows give the first four in order */
 struct sf_option {
 	char letter;
 	const char *name;
