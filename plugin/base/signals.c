@@ -2,6 +2,7 @@
 #include "base/signals.h"
 
 #include <stddef.h>
+#include <unistd.h>
 
 static volatile sig_atomic_t interrupted;
 
@@ -33,9 +34,11 @@ void sf_stop_signals(sigset_t *set)
 		sigaddset(set, SIGHUP);
 }
 
+/* The signal may come between two writes. The alarm then breaks off the one that blocks. */
 static void note_interrupt(int number)
 {
 	interrupted = true;
+	alarm(1);
 }
 
 void sf_interrupts_allow(void)
@@ -58,6 +61,7 @@ void sf_interrupts_block(void)
 
 	sf_stop_signals(&set);
 	sigprocmask(SIG_BLOCK, &set, NULL);
+	alarm(0);
 }
 
 bool sf_interrupted(void)

@@ -49,9 +49,13 @@ static int open_in_place(struct sf_outfile *output, bool interrupted, struct sf_
 {
 	int ret;
 
-	alarm(interrupted ? READER_PATIENCE : 0);
+	if (interrupted)
+		alarm(READER_PATIENCE);
 	ret = sf_outfile_open(output, err);
+	/* After a signal the alarm must stay, for sf_write_all(). */
 	alarm(0);
+	if (sf_interrupted())
+		alarm(1);
 	return ret;
 }
 
