@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1
-/* Reading a sampler: its rings into the spool, and its counts into the books. */
+/* Reading a sampler: its rings into the spool, and its counts into notes there. */
 #include "record/capture/sampler.h"
 
 #include <sys/ioctl.h>
@@ -83,6 +83,7 @@ void sf_channel_read_counts(struct sf_channel *channel)
 	struct sf_readings *readings = &channel->readings;
 
 	channel->shared_lost_read = channel->carrier->shared_lost;
+	readings->twin_lead_before = (s64)(readings->twin_count - readings->count);
 	readings->count = channel->retired.count;
 	readings->twin_count = channel->retired.twin_count;
 	readings->format_lost = channel->retired.format_lost;
@@ -154,8 +155,7 @@ void sf_sampler_rejections(const struct sf_sampler *sampler, u64 rejected[SF_VER
 		for (size_t verdict = SF_KEEP + 1; sampler->counters && verdict < SF_VERDICTS;
 		     verdict++)
 			rejected[verdict] += sampler->counters[channel->cpu].verdicts[verdict];
-		/* ftrace does not say which term it was, so the blame is known only if it had just
-		 * one. */
+		/* ftrace does not say which term rejected, so that is known only if it had one. */
 		if (plan->path == SF_PATH_FTRACE && __builtin_popcountll(plan->kernel_terms) == 1)
 			rejected[SF_REJECT(
 				sf_min(__builtin_ctzll(plan->kernel_terms), SF_MAX_TERMS - 1),

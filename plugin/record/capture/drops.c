@@ -59,6 +59,12 @@ struct sf_drops sf_drops_count(const struct sf_event_plan *plan, const struct sf
 		return drops;
 	}
 	drops.filtered = excess(readings->twin_count, readings->count);
+	/*
+	 * Before Linux 5.13, a read() while a child exits may count the child twice, and what has
+	 * been written is never taken back. So a kernel without PERF_FORMAT_LOST must say it twice.
+	 */
+	if (!readings->final && plan->attr.inherit && !(plan->attr.read_format & PERF_FORMAT_LOST))
+		drops.filtered = sf_min(drops.filtered, (u64)sf_max(readings->twin_lead_before, 0));
 	/* A LOST record comes only with a later write. PERF_FORMAT_LOST gives the rest. */
 	drops.lost = sf_max(readings->lost_records, readings->format_lost);
 	if (readings->final && count_shows_loss(plan))

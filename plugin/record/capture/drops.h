@@ -20,6 +20,7 @@ struct sf_readings {
 	/* From read(), so recent only when @final. */
 	u64 count;
 	u64 twin_count;
+	s64 twin_lead_before; /* twin_count - count at the previous read() */
 	u64 format_lost;
 	u64 instances; /* how many tasks or CPUs have had a counter of their own */
 	bool final;    /* the events are disabled and the ring is empty */

@@ -102,7 +102,25 @@ static void a_tracepoints_twin_tells_what_was_filtered(void **state)
 	}
 }
 
-static void what_has_been_booked_is_never_taken_back(void **state)
+/* The filter has dropped 300. One read() counts a child with 200 of them twice. */
+static void an_old_kernels_passing_excess_is_not_believed(void **state)
+{
+	sf_cleanup(rig_free) struct rig *rig = rig_new(2, GIB, "--filter tid>1 -e cs");
+	struct sf_readings readings = {
+		.twin_count = 700, .count = 200, .seen = 200, .twin_lead_before = 300
+	};
+
+	rig_add_tracepoint(&rig->options.events, "probe", 1);
+	rig->host.counts_lost = false;
+	assert_int_equal(rig_plan(rig), 0);
+	rig->plan.events.at[1].attr.inherit = 1;
+	assert_drops(&rig->plan.events.at[1], readings, 300, 0, 0);
+	readings.twin_count = 500;
+	readings.twin_lead_before = 500;
+	assert_drops(&rig->plan.events.at[1], readings, 300, 0, 0);
+}
+
+static void what_has_been_written_is_never_taken_back(void **state)
 {
 	struct sf_drops written = { 0 }, change;
 
@@ -119,4 +137,5 @@ UNIT_MAIN(cmocka_unit_test(at_period_1_every_occurrence_is_kept_filtered_or_lost
 	  cmocka_unit_test(at_a_longer_period_the_skipped_are_an_estimate),
 	  cmocka_unit_test(loss_is_not_counted_twice_when_two_sources_tell_of_it),
 	  cmocka_unit_test(a_tracepoints_twin_tells_what_was_filtered),
-	  cmocka_unit_test(what_has_been_booked_is_never_taken_back))
+	  cmocka_unit_test(an_old_kernels_passing_excess_is_not_believed),
+	  cmocka_unit_test(what_has_been_written_is_never_taken_back))
