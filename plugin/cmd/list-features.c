@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "event/pmu.h"
 #include "host/host.h"
+#include "host/kallsyms.h"
 #include "record/capture/offcpu.h"
 
 struct feature {
@@ -26,18 +27,6 @@ static bool may_use_tracefs(const char *directory, int how)
 		return !geteuid() && !access("/sys/kernel/tracing", F_OK);
 	path = sf_format("%s/%s", tracing, directory);
 	return !eaccess(path, how);
-}
-
-static bool sees_kernel_addresses(void)
-{
-	sf_cleanup(fclose) FILE *symbols = fopen("/proc/kallsyms", "re");
-	char line[512];
-
-	/* Per-CPU symbols come first and start at 0, so look for code. */
-	while (symbols && fgets(line, sizeof(line), symbols))
-		if (strstr(line, " T ") || strstr(line, " t "))
-			return strtoull(line, NULL, 16);
-	return false;
 }
 
 static void print_text(struct sf_out *out, const struct feature *features, size_t count)
@@ -77,7 +66,7 @@ static void print_features(struct sf_out *out, const struct sf_host *host, bool 
 	const struct feature features[] = {
 		{ "sampling", "sample your own commands", host->perf, to_sample },
 		{ "kernel-samples", "sample in the kernel too", host->kernel_mode, to_kernel },
-		{ "kernel-symbols", "name the kernel's functions", sees_kernel_addresses(),
+		{ "kernel-symbols", "name the kernel's functions", sf_kallsyms_shows_addresses(),
 		  "use sudo or get CAP_SYSLOG, with kernel.kptr_restrict below 2" },
 		{ "all-cpus", "record whole CPUs and cgroups: -a, -C, -G", host->cpu_wide,
 		  to_cpus },

@@ -15,8 +15,7 @@ struct sf_sink {
 	/* Called after the last record, when the events' counts are final. May be NULL. */
 	int (*finish)(struct sf_sink *sink, struct sf_error *err);
 	void (*destroy)(struct sf_sink *sink);
-	/* Puts out the result so far. More records may follow. NULL if it has one only at the end.
-	 */
+	/* Puts out the result so far; more records may follow. NULL if it cannot. */
 	int (*flush)(struct sf_sink *sink, struct sf_error *err);
 };
 
@@ -25,8 +24,7 @@ struct sf_source {
 	struct sf_session session;
 	/* Tasks and mappings as of the record in hand; NULL if records come with their names. */
 	struct sf_machine *machine;
-	/* Task and mapping records came through the samples' rings, so any loss may include some.
-	 */
+	/* Task and mapping records shared the samples' rings, so any loss may include some. */
 	bool mixed_rings;
 	/* How far reading has come, for a progress display. @total is 0 if unknown. */
 	u64 done;

@@ -430,7 +430,7 @@ int sf_decoder_take(struct sf_decoder *decoder, struct sf_feed *feed,
 	layout = &decoder->manifest.layouts.at[feed->source];
 	if (layout->is_side_band)
 		return take_side_band(decoder, &view, sf_decoder_time(decoder, feed, record), err);
-	/* The books have the loss and the throttling that other records tell of. */
+	/* LOST and THROTTLE records are already in the notes of counts. */
 	if (record->type != PERF_RECORD_SAMPLE)
 		return 0;
 	if (layout->path != SF_PATH_PASS || !sf_is_message(record))

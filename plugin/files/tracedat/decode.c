@@ -324,7 +324,7 @@ static sf_always_inline enum sf_kind kind_of(u64 id)
 	return SF_KINDS;
 }
 
-/* The compiler makes a constant of it. */
+/* The SF_HAS_* bits that this version knows. The compiler makes a constant of it. */
 static sf_always_inline u64 known_bits(void)
 {
 	u64 has = SF_HAS_FLAGS | SF_HAS_BRANCHES | SF_HAS_SRCLINE;
@@ -333,11 +333,6 @@ static sf_always_inline u64 known_bits(void)
 	for (u32 id = 0; id < SF_FIELDS; id++)
 		has |= sf_field_table[id].needs;
 	return has;
-}
-
-u64 sf_dat_known_fields(void)
-{
-	return known_bits();
 }
 
 static sf_always_inline int get_head(struct sf_dat_decoder *decoder, const u8 *head, bool swap,

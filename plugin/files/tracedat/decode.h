@@ -44,9 +44,6 @@ struct sf_dat_decoder {
 
 void sf_dat_decoder_release(struct sf_dat_decoder *decoder);
 
-/* The SF_HAS_* bits that this version knows. */
-u64 sf_dat_known_fields(void);
-
 /* Adds the event that is named at @address. NULL if none is, or it has been added before. */
 struct sf_event *sf_dat_decoder_add_event(struct sf_dat_decoder *decoder, u64 address,
 					  enum sf_kind kind);

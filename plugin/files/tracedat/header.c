@@ -161,7 +161,7 @@ static int get_event(struct sf_dat_decoder *decoder, u64 address, const char *wo
 	event = sf_dat_decoder_add_event(decoder, address, kind);
 	if (!event)
 		return sf_fail(err, -EBADMSG, "an event's name is missing or damaged");
-	event->fields = get_number(words, "fields") & sf_dat_known_fields();
+	event->fields = get_number(words, "fields");
 	event->doubtful = get_number(words, "doubtful");
 	event->unit = get_text(session, words, "unit") ?: event->unit;
 	get_copy(session, words, "filter", &event->filter);

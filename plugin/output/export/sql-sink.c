@@ -115,10 +115,10 @@ static s64 add_link(struct sql_sink *sql, const struct sf_field *field,
 {
 	const void *member = sf_field_member(field, record);
 
-	if (!sf_record_has(record, field->needs))
-		return 0;
 	if (field->shape == SF_AS_STACK)
-		return add_stack(sql, member);
+		return sf_record_has(record, field->needs) ? add_stack(sql, member) : 0;
+	if (member == &record->frame)
+		return add_frame(sql, sf_record_frame(record));
 	return add_frame(sql, *(const struct sf_frame *const *)member);
 }
 

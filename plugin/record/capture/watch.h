@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* What must be done about a task while it lives: hold its container's root, notice a setuid exec.
- */
+/* What must be done while a task lives: hold its container's root, notice a setuid exec. */
 #ifndef SF_CAPTURE_WATCH_H
 #define SF_CAPTURE_WATCH_H
 

@@ -114,7 +114,7 @@ static u64 wanted_ring(const struct sf_plan *plan, const struct sf_event_plan *e
 	return event->fields & SF_HAS_STACK ? 2 * bytes : bytes;
 }
 
-/* Books @count buffers, of the size that was @asked for or else of @by_default, and returns it. */
+/* Adds @count buffers to the total. Returns their size: @asked, or else @by_default. */
 static u64 take(struct usage *usage, u64 count, u64 asked, u64 by_default)
 {
 	usage->all += count * (asked ?: by_default);

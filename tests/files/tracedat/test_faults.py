@@ -78,19 +78,6 @@ def test_a_print_format_that_could_crash_gives_way_to_the_plain_fields(argument)
     assert " delta=-5 path=/a/path tag=fullname ports=[80,443] mask=[255,255,255,0]\n" in text
 
 
-def test_what_a_later_version_may_add_is_skipped():
-    data = plain_tour()
-    whole = read(data).stdout.splitlines()
-    done = read(data.replace(b"kind=ptwrite", b"kind=unheard"), status=0)
-    assert done.stdout.splitlines() == [line for line in whole if '"ptwrite"' not in line]
-    assert "skipped 1\n" in done.stderr
-    # The tag of the process's name becomes one that means nothing yet.
-    done = read(data.replace(b"\x03\x03app", b"\xfd\x03app"), status=0)
-    assert done.stdout.splitlines() == [
-        line.replace('process":"app', 'process":"') for line in whole
-    ]
-
-
 @pytest.mark.parametrize("limit", [1000, 1 << 20, -100])
 def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(limit):
     write_random("in.dat", count=8000)

@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from files.tracedat.recordings import tour
 from output.export.databases import PostgreSQL, SQLite, postgresql_server
 from support import BUILD, FAULT_RANGE, ROOT, TRACE_CMD, need_root, recording, run, script, sf
 from support import shared, stat, workload
@@ -111,6 +112,15 @@ def test_the_other_kinds_keep_every_value(db):
         "mem_lvl, samples, weight FROM memory_levels": [("l3", 1, 200)],
     }
     assert {query: db.values(f"SELECT {query}") for query in expected} == expected
+
+
+def test_a_waits_frame_is_the_innermost_one_in_user_space(db):
+    db.export(tour())
+    (wait,) = [record for record in script() if record["kind"] == "offcpu"]
+    user = [frame for frame in wait["stack"] if frame.get("dso") != wait["dso"]]
+    assert wait["dso"] == "[kernel.kallsyms]"
+    query = "SELECT f.ip FROM offcpu r JOIN frames f ON f.id = r.frame_id"
+    assert db.value(query) == int(user[0]["ip"], 16)
 
 
 def test_counts_follow_the_filter(db):

@@ -220,7 +220,7 @@ def test_known_call_tree():
     expected = {"main": (0, 500), "parse": (0, 250), "scan": (300, 300), "render": (100, 200)}
     assert shares.items() >= (expected | {"store": (100, 100), "nest": (0, 50)}).items()
 
-    source = (Path(__file__).parent.parent / "workloads" / "calls.c").read_text()
+    source = (Path(__file__).parents[2] / "workloads" / "calls.c").read_text()
     line = source[: source.index("/* the faulting line")].count("\n") + 1
     (row,) = rows("-i", data, "--filter", FAULT_RANGE, "--sort", "srcline")
     assert row["srcline"].endswith(f"calls.c:{line}") and row["samples"] == 500
@@ -276,6 +276,6 @@ def test_counts_and_shares_equal_perfs(sampling):
         rounding = 0.0051 * len(theirs[key])
         assert (row["samples"], row["period"]) == (peer.samples, peer.period), key
         assert row["percent"] == pytest.approx(peer.share, abs=rounding), key
-        # Elsewhere a call may end its function, and perf books that to the function after it.
+        # Elsewhere a call may end its function, and perf counts that under the function after it.
         if key[2].startswith("room_"):
             assert row["children_percent"] == pytest.approx(peer.children, abs=rounding), key
