@@ -3,6 +3,7 @@
 #include "output/export/sql-sink.h"
 
 #include "model/shape.h"
+#include "model/tables.h"
 #include "output/script/json.h"
 
 struct symbol {
@@ -128,8 +129,8 @@ static bool is_link(const struct sf_field *field)
 }
 
 /* The row may point into @value until it is inserted. */
-static void put_field(struct sql_sink *sql, const struct sf_field *field,
-		      const struct sf_record *record, struct sf_shaped *value)
+static sf_always_inline void put_field(struct sql_sink *sql, const struct sf_field *field,
+				       const struct sf_record *record, struct sf_shaped *value)
 {
 	struct sf_sql_row *row = &sql->row;
 
@@ -160,16 +161,38 @@ static void write_evds(struct sql_sink *sql, const struct sf_record *record, s64
 	}
 }
 
-static void write_record(struct sql_sink *sql, const struct sf_record *record)
+/* There is one row in the making, so those that it refers to are written first. */
+static sf_always_inline void prepare(struct sql_sink *sql, const struct sf_field *field,
+				     const struct sf_record *record, struct sf_shaped *value)
+{
+	if (is_link(field))
+		value->number = add_link(sql, field, record);
+}
+
+/* What write_record() does, for a constant @kind that has many rows and a table of its own. */
+static sf_always_inline void write_unrolled(struct sql_sink *sql, enum sf_kind kind,
+					    const struct sf_record *record, s64 id)
+{
+	const struct sf_field_list *columns = &sf_kind_table[kind].columns;
+	struct sf_shaped values[SF_MAX_LISTED];
+
+	SF_UNROLL
+	for (u32 i = 0; i < columns->count; i++)
+		prepare(sql, &sf_field_table[columns->at[i]], record, &values[i]);
+	sf_sql_number(start_row(sql, id), id_of(sql, record->event->index));
+	SF_UNROLL
+	for (u32 i = 0; i < columns->count; i++)
+		put_field(sql, &sf_field_table[columns->at[i]], record, &values[i]);
+	sf_sql_insert(&sql->row, SF_SQL_RECORDS + kind);
+}
+
+static void write_record(struct sql_sink *sql, const struct sf_record *record, s64 id)
 {
 	const struct sf_field_list *columns = &sf_kinds[record->kind].columns;
 	struct sf_shaped values[SF_MAX_LISTED];
-	s64 id = id_of(sql, sql->records++);
 
-	/* There is one row in the making, so those that this one refers to come first. */
 	for (u32 i = 0; i < columns->count; i++)
-		if (is_link(&sf_fields[columns->at[i]]))
-			values[i].number = add_link(sql, &sf_fields[columns->at[i]], record);
+		prepare(sql, &sf_fields[columns->at[i]], record, &values[i]);
 	sf_sql_number(start_row(sql, id), id_of(sql, record->event->index));
 	for (u32 i = 0; i < columns->count; i++)
 		put_field(sql, &sf_fields[columns->at[i]], record, &values[i]);
@@ -190,8 +213,12 @@ static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf
 	struct sql_sink *sql = container_of(sink, struct sql_sink, sink);
 
 	sf_sql_account(sql, record);
-	if (sf_kinds[record->kind].table)
-		write_record(sql, record);
+	if (record->kind == SF_KIND_SAMPLE)
+		write_unrolled(sql, SF_KIND_SAMPLE, record, id_of(sql, sql->records++));
+	else if (record->kind == SF_KIND_OFFCPU)
+		write_unrolled(sql, SF_KIND_OFFCPU, record, id_of(sql, sql->records++));
+	else if (sf_kinds[record->kind].table)
+		write_record(sql, record, id_of(sql, sql->records++));
 	return check(sql, err);
 }
 

@@ -63,28 +63,40 @@ static sf_always_inline void put_field(struct sf_json *json, const char *key,
 		sf_json_u64(json, key, value.number);
 }
 
-/* For a constant @list, which leaves neither a loop nor a test of a shape. */
+/*
+ * For a constant @list, which leaves neither a loop nor a test of a shape. The first @skip bytes of
+ * each key are left out.
+ */
 static sf_always_inline void put_unrolled(struct sf_json *json, const struct sf_field_list *list,
-					  const struct sf_record *record)
+					  size_t skip, const struct sf_record *record)
 {
 	SF_UNROLL
 	for (u32 i = 0; i < list->count; i++) {
 		const struct sf_field *field = &sf_field_table[list->at[i]];
 
-		put_field(json, field->key ?: field->name, field, record);
+		put_field(json, (field->key ?: field->name) + skip, field, record);
 		if (list->at[i] == FIELD_DATA_SRC && sf_record_has(record, field->needs))
 			put_mem(json, &record->v.mem);
 	}
 }
 
-/* The first @skip bytes of each key are left out. */
-static void put_fields(struct sf_json *json, const struct sf_field_list *list, size_t skip,
-		       const struct sf_record *record)
+/* The kinds that come by the million are unrolled. */
+static sf_always_inline void put_own_fields(struct sf_json *json, const struct sf_record *record)
 {
-	for (u32 i = 0; i < list->count; i++) {
-		const struct sf_field *field = &sf_fields[list->at[i]];
+	const struct sf_field_list *list = &sf_kinds[record->kind].json;
 
-		put_field(json, (field->key ?: field->name) + skip, field, record);
+	if (record->kind == SF_KIND_OFFCPU) {
+		put_unrolled(json, &sf_kind_table[SF_KIND_OFFCPU].json, 0, record);
+	} else if (record->kind == SF_KIND_EVT) {
+		put_unrolled(json, &sf_kind_table[SF_KIND_EVT].json, 0, record);
+	} else if (record->kind == SF_KIND_IFLAG) {
+		put_unrolled(json, &sf_kind_table[SF_KIND_IFLAG].json, 0, record);
+	} else {
+		for (u32 i = 0; i < list->count; i++) {
+			const struct sf_field *field = &sf_fields[list->at[i]];
+
+			put_field(json, field->key ?: field->name, field, record);
+		}
 	}
 }
 
@@ -230,7 +242,7 @@ static void put_waker(struct printer *printer, const struct sf_record *record)
 	struct sf_json *json = WITHIN(printer->out);
 
 	sf_json_begin(json, "waker", '{');
-	put_fields(json, &sf_json_waker, strlen("waker_"), record);
+	put_unrolled(json, &sf_json_waker, strlen("waker_"), record);
 	if (record->wait.waker.stack.depth)
 		put_stack(printer, &record->wait.waker.stack);
 	sf_json_end(json, '}');
@@ -254,7 +266,7 @@ static void put_details(struct printer *printer, const struct sf_record *record)
 {
 	struct sf_json *json = WITHIN(printer->out);
 
-	put_fields(json, &sf_kinds[record->kind].json, 0, record);
+	put_own_fields(json, record);
 	if (record->kind == SF_KIND_OFFCPU && sf_record_has(record, SF_HAS_WAKER))
 		put_waker(printer, record);
 	else if (record->kind == SF_KIND_EVT)
@@ -275,11 +287,11 @@ static void put_record(struct printer *printer, const struct sf_record *record)
 	sf_json_word(&json, "kind", sf_kind_name(record->kind));
 	sf_snippets_put(&printer->events, out, record->event->index, make_event, record->event,
 			NULL);
-	put_unrolled(&json, &sf_json_task, record);
+	put_unrolled(&json, &sf_json_task, 0, record);
 	if (has & SF_HAS_FRAME && record->frame)
 		sf_snippets_put(&printer->alone, out, record->frame->id, make_alone, record->frame,
 				NULL);
-	put_unrolled(WITHIN(out), &sf_json_values, record);
+	put_unrolled(WITHIN(out), &sf_json_values, 0, record);
 	if (record->target) {
 		put_name(&json, "addr_sym", record->target->sym);
 		put_name(&json, "addr_dso", record->target->dso);
