@@ -80,10 +80,13 @@ static const char *nearest_name(const struct sf_option *row, const char *typed)
 	return nearest;
 }
 
-/* For getopt_long()'s '?'. optopt is 0 if @word is an unknown or ambiguous long option. */
+/*
+ * For getopt_long()'s '?'. optopt is 0 if @word is an unknown or ambiguous long option. For a
+ * letter that is not the last of its group, @word is the argument before.
+ */
 static int refuse(const struct sf_options *options, const char *word, struct sf_error *err)
 {
-	bool is_long = !strncmp(word, "--", 2);
+	bool is_long = !optopt || optopt >= LONG_IGNORED;
 	char name[MAX_NAME] = "";
 	const char *nearest;
 

@@ -92,3 +92,15 @@ def test_a_bad_option_is_a_usage_error(words, message):
 def test_only_record_stops_at_the_first_operand():
     assert sf("list", "fields", "-h").stdout.startswith("usage: ")
     assert "usage: " not in sf("record", "--dry-run", "-e", "cpu-clock", "true", "-h").stdout
+
+
+@pytest.mark.parametrize(
+    "words, message",
+    [
+        (["--json", "-xy"], "unknown option -x"),
+        (["--json=1"], "--json takes no value"),
+        (["--hide-call-graph=1"], "--hide-call-graph takes no value"),
+    ],
+)
+def test_the_option_at_fault_is_the_one_named(words, message):
+    assert message in sf("script", *words, status=2).stderr
