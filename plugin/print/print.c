@@ -13,57 +13,12 @@ void sf_print_name(struct sf_out *out, const struct sf_name *name)
 	if (name)
 		sf_out_text(out, name->text, name->len);
 	else
-		sf_out_str(out, "[unknown]");
+		sf_out_str(out, SF_UNKNOWN);
 }
 
 void sf_print_comm(struct sf_out *out, const char comm[SF_COMM_LEN])
 {
 	sf_out_text(out, comm, strnlen(comm, SF_COMM_LEN));
-}
-
-void sf_print_call(struct sf_out *out, const struct sf_frame *frame, u32 index, bool offset)
-{
-	sf_print_name(out, sf_frame_call(frame, index).sym);
-	if (offset && frame->sym && index == frame->nr_inlines) {
-		sf_out_str(out, "+0x");
-		sf_out_hex(out, frame->offset);
-	}
-}
-
-static void print_basename(struct sf_out *out, const char *path)
-{
-	sf_out_text(out, basename(path), strlen(basename(path)));
-}
-
-void sf_print_line(struct sf_out *out, const struct sf_inline *call)
-{
-	print_basename(out, call->file ? call->file->text : "??");
-	sf_out_char(out, ':');
-	sf_out_u64(out, call->line);
-}
-
-void sf_print_frame(struct sf_out *out, const struct sf_frame *frame, u32 index, unsigned int parts)
-{
-	struct sf_inline call = sf_frame_call(frame, index);
-
-	if (parts & SF_FRAME_SYM) {
-		sf_out_char(out, ' ');
-		sf_print_call(out, frame, index, parts & SF_FRAME_OFFSET);
-	}
-	if (parts & SF_FRAME_LINE && call.file) {
-		sf_out_char(out, ' ');
-		sf_print_line(out, &call);
-	}
-	if (index < frame->nr_inlines) {
-		sf_out_str(out, " (inlined)");
-	} else if (parts & SF_FRAME_PATH || (parts & SF_FRAME_FILE && frame->dso)) {
-		sf_out_str(out, " (");
-		if (parts & SF_FRAME_PATH)
-			sf_print_name(out, frame->dso);
-		else
-			print_basename(out, frame->dso->text);
-		sf_out_char(out, ')');
-	}
 }
 
 static void print_key(struct sf_out *out, const char *name)

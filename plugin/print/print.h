@@ -8,34 +8,11 @@
 
 #include "base/out.h"
 #include "model/session.h"
-
-/* One call of a frame: the inlined ones count from 0, and the function itself is the last. */
-static inline struct sf_inline sf_frame_call(const struct sf_frame *frame, u32 index)
-{
-	if (index < frame->nr_inlines)
-		return frame->inlines[index];
-	return (struct sf_inline){ frame->sym, frame->file, frame->line };
-}
+#include "print/frame.h"
 
 /* "[unknown]" for NULL. */
 void sf_print_name(struct sf_out *out, const struct sf_name *name);
 void sf_print_comm(struct sf_out *out, const char comm[SF_COMM_LEN]);
-/* The name of one call of @frame, and with @offset how far into a function that is not inlined. */
-void sf_print_call(struct sf_out *out, const struct sf_frame *frame, u32 index, bool offset);
-/* "file.c:12", without the directory. */
-void sf_print_line(struct sf_out *out, const struct sf_inline *call);
-
-enum sf_frame_part {
-	SF_FRAME_SYM = 1 << 0,
-	SF_FRAME_OFFSET = 1 << 1,
-	SF_FRAME_LINE = 1 << 2, /* where it is known */
-	SF_FRAME_FILE = 1 << 3, /* the dso without its directory, where it is known */
-	SF_FRAME_PATH = 1 << 4, /* the dso in full, or [unknown] */
-};
-
-/* " main+0x1c file.c:12 (ls)", or such of it as @parts asks for. An inlined call says so. */
-void sf_print_frame(struct sf_out *out, const struct sf_frame *frame, u32 index,
-		    unsigned int parts);
 
 /* Those of @list that @record has. */
 void sf_print_fields(struct sf_out *out, const struct sf_field_list *list,

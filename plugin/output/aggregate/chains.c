@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "output/aggregate/chains.h"
 
-#include "print/print.h"
-
 struct wanted_chain {
 	const u32 *frames;
 	u32 depth;
@@ -152,56 +150,4 @@ const struct sf_frame *sf_record_frame(const struct sf_record *record)
 			if (!record->stack.frames[level]->kernel)
 				return record->stack.frames[level];
 	return sf_record_has(record, SF_HAS_FRAME) ? record->frame : NULL;
-}
-
-const char *sf_base_name(const struct sf_name *path)
-{
-	const char *slash = strrchr(path->text, '/');
-
-	return slash && slash[1] && path->text[0] != '[' ? slash + 1 : path->text;
-}
-
-void sf_frame_label(struct sf_out *out, const struct sf_frame *frame)
-{
-	const char *file = frame->dso ? sf_base_name(frame->dso) : SF_UNKNOWN;
-
-	if (frame->sym) {
-		sf_print_name(out, frame->sym);
-		return;
-	}
-	sf_out_str(out, *file == '[' ? "" : "[");
-	sf_out_text(out, file, strlen(file));
-	sf_out_str(out, *file == '[' ? "" : "]");
-}
-
-void sf_frame_describe(struct sf_out *out, const struct sf_frame *frame)
-{
-	sf_frame_label(out, frame);
-	if (frame->sym && frame->offset)
-		sf_out_printf(out, "+0x%llx", frame->offset);
-	if (!frame->sym && frame->ip)
-		sf_out_printf(out, " 0x%llx", frame->ip);
-	if (frame->file) {
-		const char *file = sf_base_name(frame->file);
-
-		sf_out_char(out, ' ');
-		sf_out_text(out, file, strlen(file));
-		sf_out_printf(out, ":%u", frame->line);
-	}
-	sf_out_str(out, frame->kernel ? " [k]" : "");
-}
-
-void sf_frame_json(struct sf_json *json, const struct sf_frame *frame)
-{
-	if (frame->ip)
-		sf_json_hex(json, "ip", frame->ip);
-	sf_json_str(json, "sym", frame->sym ? frame->sym->text : NULL);
-	if (frame->sym && frame->offset)
-		sf_json_u64(json, "offset", frame->offset);
-	sf_json_str(json, "dso", frame->dso ? frame->dso->text : NULL);
-	if (frame->file) {
-		sf_json_str(json, "file", frame->file->text);
-		sf_json_u64(json, "line", frame->line);
-	}
-	sf_json_bool(json, "kernel", frame->kernel);
 }

@@ -3,8 +3,8 @@
 #ifndef SF_AGGREGATE_CHAINS_H
 #define SF_AGGREGATE_CHAINS_H
 
-#include "base/json.h"
 #include "model/session.h"
+#include "print/frame.h"
 
 /* What makes two frames the same. A stored frame has nothing more than that. */
 enum sf_grain {
@@ -56,17 +56,7 @@ static inline u64 sf_record_weight(const struct sf_record *record)
 	return sf_record_has(record, SF_HAS_PERIOD) ? record->v.period : 1;
 }
 
-#define SF_UNKNOWN   "[unknown]"
 #define SF_INTERRUPT "<interrupt>"
 #define SF_TRUNCATED "[truncated]"
-
-/* The function's name, or else its DSO's in brackets, escaped as by sf_out_text(). */
-void sf_frame_label(struct sf_out *out, const struct sf_frame *frame);
-/* The label, then any offset or address and source line, then [k] for a kernel frame. */
-void sf_frame_describe(struct sf_out *out, const struct sf_frame *frame);
-/* The same as members of a JSON object, without the braces. */
-void sf_frame_json(struct sf_json *json, const struct sf_frame *frame);
-/* A path's last part, or the whole of a name in brackets. */
-const char *sf_base_name(const struct sf_name *path);
 
 #endif
