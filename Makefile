@@ -190,11 +190,12 @@ check: test-programs
 # trace-cmd loads the formatter, and with it the runtime, too late for the usual check of the order.
 SANITIZED := $(O)/sanitized
 SANITIZER_OPTIONS := abort_on_error=1:log_path=$(abspath $(SANITIZED))/report
+# Up to gcc 13, the leak checker's guess at a dlopen()ed library's thread-local data can crash it.
 check-sanitized: TESTS ?= $(addprefix tests/,pt files/tracedat files/perfdata output formatter \
 	cmd/test_import.py) $(UNIT_SOURCES)
 check-sanitized:
 	rm -f $(SANITIZED)/report.*
-	ASAN_OPTIONS=$(SANITIZER_OPTIONS):verify_asan_link_order=0 \
+	ASAN_OPTIONS=$(SANITIZER_OPTIONS):verify_asan_link_order=0:intercept_tls_get_addr=0 \
 		UBSAN_OPTIONS=$(SANITIZER_OPTIONS) \
 		$(MAKE) --no-print-directory O=$(SANITIZED) KERNELS= TESTS='$(TESTS)' \
 		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' \
