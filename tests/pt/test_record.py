@@ -188,7 +188,8 @@ def test_a_killed_recording_is_recovered(player):
     sf("recover")
     records = script()
     assert faults(records) == list(range(10))
-    assert [each["comm"] for each in records if each["event"] == "psb"] == ["dd"] * 10
+    assert [each["comm"] for each in records if each.get("type") == "psb"] == ["dd"] * 10
+    assert records[-1]["detail"] == "the recording was cut off"
 
 
 def test_the_kernel_gets_the_address_filter(player):
