@@ -78,30 +78,30 @@ struct sf_field {
 	u16 offset; /* in struct sf_record, and so in struct sf_values, which comes first */
 	u16 size;   /* 0 for what is reached through a pointer */
 
-	/* For filters and sort keys. */
-	enum sf_type type;
-	u8 truth; /* the value that the field's name alone asks for, if it can stand alone */
-	const char *help;
-	const char *aliases[3];
-	const char *sort_key;	      /* what perf report --sort calls it, if that differs */
-	struct tep_format_field *arg; /* a tracepoint's field, which lies in the raw data */
-
 	/* For the plan. */
 	enum sf_from from;
 	u64 sample_type;    /* the PERF_SAMPLE_* bit that asks for it, where it is optional */
 	const char *option; /* of record, which adds it */
 
-	/* For output. */
-	enum sf_shape shape;
-	const char *key;	  /* in JSON and SQL, if that is not @name */
-	const char *script_field; /* what perf script -F calls it, for those in sf_script_last */
-	bool sparse;		  /* 0 is left out */
-	bool small;		  /* SQL's 32-bit integer holds it, whatever its size */
+	/* For filters and sort keys. */
+	const char *help;
+	const char *aliases[3];
+	const char *sort_key;	      /* what perf report --sort calls it, if that differs */
+	struct tep_format_field *arg; /* a tracepoint's field, which lies in the raw data */
+	enum sf_type type;
+	u8 truth; /* the value that the field's name alone asks for, if it can stand alone */
 
 	/* For trace.dat. */
 	u8 tag;	     /* in the tail of a kind that has no fixed field for it; even, from 32 */
 	u8 mask;     /* the bits that this version knows; 0 for all */
 	bool hidden; /* the event's print format leaves the number out */
+
+	/* For output. */
+	const char *key;	  /* in JSON and SQL, if that is not @name */
+	const char *script_field; /* what perf script -F calls it, for those in sf_script_last */
+	enum sf_shape shape;
+	bool sparse; /* 0 is left out */
+	bool small;  /* SQL's 32-bit integer holds it, whatever its size */
 };
 
 /* By enum sf_field_id. A filter can name the first sf_nr_fields. */

@@ -49,9 +49,9 @@ static sf_always_inline void put_field(struct sf_json *json, const char *key,
 	if (!sf_field_shape(field, record, &value) ||
 	    (field->sparse && !value.text && !value.number))
 		return;
-	if (field->shape >= SF_AS_FLAGS)
+	if (value.text && field->shape >= SF_AS_FLAGS)
 		sf_json_word(json, key, value.text);
-	else if (sf_shape_is_text(field->shape))
+	else if (value.text && sf_shape_is_text(field->shape))
 		sf_json_text(json, key, value.text, value.len);
 	else if (field->shape == SF_AS_HEX)
 		sf_json_hex(json, key, value.number);
@@ -166,8 +166,9 @@ static void put_power(struct sf_json *json, const struct sf_record *record)
 	const struct sf_power_layout *layout = sf_power_layout(record->power.type);
 
 	sf_json_begin(json, NULL, '{');
-	for (const struct sf_power_field *field = layout->fields; field->name; field++)
-		sf_json_u64(json, field->name, sf_power_value(field, record->power.payload));
+	for (size_t i = 0; layout && layout->fields[i].name; i++)
+		sf_json_u64(json, layout->fields[i].name,
+			    sf_power_value(&layout->fields[i], record->power.payload));
 	sf_json_end(json, '}');
 }
 

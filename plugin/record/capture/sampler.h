@@ -89,8 +89,8 @@ void sf_channel_read_counts(struct sf_channel *channel);
  * Writes to @counts what has been filtered and lost since the last time. With @final the event must
  * be disabled, and @tasks is how many tasks the target has had.
  */
-void sf_sampler_account(struct sf_sampler *sampler, struct sf_stream *counters, u64 time,
-			bool final, u64 tasks);
+void sf_sampler_account(struct sf_sampler *sampler, struct sf_stream *counts, u64 time, bool final,
+			u64 tasks);
 
 /* What has been counted as lost so far. */
 u64 sf_sampler_lost(const struct sf_sampler *sampler);
