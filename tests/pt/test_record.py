@@ -189,7 +189,8 @@ def test_a_killed_recording_is_recovered(player):
     records = script()
     assert faults(records) == list(range(10))
     assert [each["comm"] for each in records if each.get("type") == "psb"] == ["dd"] * 10
-    assert records[-1]["detail"] == "the recording was cut off"
+    gaps = {(each["event"], each["detail"]) for each in records if each["kind"] == "gap"}
+    assert ("psb", "the recording was cut off") in gaps
 
 
 def test_the_kernel_gets_the_address_filter(player):
