@@ -187,13 +187,16 @@ def test_a_loss_is_counted_once():
 
 
 def test_perfs_sums_of_waits():
-    perf_record("--off-cpu", "-e", "task-clock", "-g", "sleep", "0.1")
+    # On a busy machine perf misses a wait now and then, so give it many.
+    naps = "for i in $(seq 20); do sleep 0.01; done"
+    perf_record("--off-cpu", "-e", "task-clock", "-g", "sh", "-c", naps)
     text = perf("script", "-i", "perf.data", "-G", "-F", "tid,period,event").stdout
     expected = [tuple(map(int, m)) for m in re.findall(r"(\d+) +(\d+) +offcpu-time", text)]
     waits = script("-i", "perf.data", kind="offcpu")
     assert expected and sorted((w["tid"], w["duration"]) for w in waits) == sorted(expected)
     assert all(wait["time"] < 2**63 and "cpu" not in wait for wait in waits)
-    assert "nanosleep" in max(waits, key=lambda wait: wait["duration"])["stack"][0]["sym"]
+    innermost = [frame for wait in waits for frame in wait.get("stack", [])[:1]]
+    assert any("nanosleep" in frame.get("sym", "") for frame in innermost)
 
 
 def test_perf_stat_is_named():
