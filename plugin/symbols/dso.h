@@ -27,6 +27,7 @@ struct sf_dso {
 	struct sf_dso_key key;
 	enum sf_dso_kind kind;
 	const struct sf_name *label; /* what the field "mapping" calls it */
+	u64 mappings;		     /* how many there are of it */
 	bool searched;
 	bool searched_debug;
 	bool has_symbols;

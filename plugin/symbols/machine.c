@@ -61,17 +61,13 @@ void sf_machine_exit(struct sf_machine *machine, u32 pid, u32 tid)
 
 static bool lies_where_the_heap_starts(const struct sf_process *process, u64 start)
 {
-	const struct sf_mapping *above = sf_space_find_from(process->space, start), *below;
+	const struct sf_mapping *above = sf_space_find_from(process->space, start);
+	const struct sf_mapping *below = sf_space_find_below(process->space, start);
 
-	if (!above || above == process->space->mappings.at || above->start <= start)
+	if (!above || !below || above->start <= start || below->end == start ||
+	    start - below->end > HEAP_REACH)
 		return false;
-	below = above - 1;
-	if (below->end == start || start - below->end > HEAP_REACH)
-		return false;
-	/* Step over the program's zero-filled data. */
-	if (below != process->space->mappings.at && below[-1].end == below->start &&
-	    below->dso->kind == SF_DSO_ANON)
-		below--;
+	below = sf_process_data_owner(process, below);
 	return below->dso->key.path == process->program;
 }
 

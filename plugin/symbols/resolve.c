@@ -161,10 +161,7 @@ static const struct sf_name *variable_at(struct sf_machine *machine, struct sf_p
 	const struct sf_binary *binary;
 	u64 address;
 
-	/* Zero-filled data runs on from the end of its file's mapping into anonymous memory. */
-	if (mapping->dso->kind == SF_DSO_ANON && mapping != process->space->mappings.at &&
-	    mapping[-1].end == mapping->start)
-		mapping--;
+	mapping = sf_process_data_owner(process, mapping);
 	if (mapping->dso->kind != SF_DSO_FILE)
 		return NULL;
 	binary = sf_dso_open(&machine->dsos, mapping, process->pid);

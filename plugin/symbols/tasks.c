@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "symbols/tasks.h"
 
+#include "symbols/dso.h"
 #include "symbols/jit.h"
 
 static struct sf_process *add_process(struct sf_tasks *tasks, u32 pid)
@@ -74,6 +75,17 @@ struct sf_process *sf_tasks_process(struct sf_tasks *tasks, u32 pid)
 	struct sf_process *process = sf_map_get(&tasks->processes, pid);
 
 	return process ? process : get_task(tasks, pid, pid)->process;
+}
+
+const struct sf_mapping *sf_process_data_owner(const struct sf_process *process,
+					       const struct sf_mapping *mapping)
+{
+	const struct sf_mapping *below;
+
+	if (mapping->dso->kind != SF_DSO_ANON)
+		return mapping;
+	below = sf_space_find_below(process->space, mapping->start);
+	return below && below->end == mapping->start ? below : mapping;
 }
 
 void sf_tasks_comm(struct sf_tasks *tasks, u32 pid, u32 tid, const char *comm, bool exec)

@@ -54,6 +54,13 @@ void sf_tasks_comm(struct sf_tasks *tasks, u32 pid, u32 tid, const char *comm, b
 void sf_tasks_fork(struct sf_tasks *tasks, u32 pid, u32 tid, u32 ppid, u32 ptid);
 void sf_tasks_exit(struct sf_tasks *tasks, u32 tid);
 
+/*
+ * Zero-filled data runs on from the end of its file's mapping into anonymous memory. For such a
+ * @mapping this gives the one before it, and for any other @mapping itself.
+ */
+const struct sf_mapping *sf_process_data_owner(const struct sf_process *process,
+					       const struct sf_mapping *mapping);
+
 /* To be called when the code of @process has changed. */
 static inline void sf_tasks_restamp(struct sf_tasks *tasks, struct sf_process *process)
 {

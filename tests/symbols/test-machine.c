@@ -230,6 +230,24 @@ static void a_precise_sample_heads_its_own_stack(void **state)
 	assert_false(record.stack.truncated);
 }
 
+/* A copy of the parent's mappings for each child would take over 400 MB. */
+static void a_child_pays_only_for_the_mappings_that_it_changes(void **state)
+{
+	size_t before;
+
+	for (u64 page = 10000; page; page--)
+		map(1, 2 * page * PAGE, PAGE, "/none/parent");
+	before = memory_in_use();
+	for (u32 pid = 2; pid < 1000; pid++) {
+		sf_machine_fork(machine, pid, pid, 1, 1);
+		map(pid, 2 * PAGE * pid, PAGE, "/none/child");
+	}
+	assert_true(memory_in_use() < before + (10 << 20));
+	assert_string_equal(dso_at(500, 1000 * PAGE), "/none/child");
+	assert_string_equal(dso_at(501, 1000 * PAGE), "/none/parent");
+	assert_string_equal(dso_at(1, 1000 * PAGE), "/none/parent");
+}
+
 static void a_module_is_named_as_the_kernel_names_it(void **state)
 {
 	struct sf_record record = { .v = { .has = SF_HAS_IP, .ip = KERNEL } };
@@ -256,6 +274,8 @@ UNIT_MAIN(cmocka_unit_test_setup_teardown(each_page_belongs_to_the_last_mapping_
 	  cmocka_unit_test_setup_teardown(
 		  a_wait_loses_its_tracing_frames_and_is_placed_outside_the_scheduler, set_up,
 		  tear_down),
+	  cmocka_unit_test_setup_teardown(a_child_pays_only_for_the_mappings_that_it_changes,
+					  set_up, tear_down),
 	  cmocka_unit_test_setup_teardown(a_precise_sample_heads_its_own_stack, set_up, tear_down),
 	  cmocka_unit_test_setup_teardown(a_module_is_named_as_the_kernel_names_it, set_up,
 					  tear_down))
