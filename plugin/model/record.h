@@ -36,12 +36,22 @@ struct sf_frame {
 	u32 line;
 	u32 nr_inlines;
 	const struct sf_inline *inlines; /* innermost first */
+	u32 unnamed_in; /* the process whose map of generated code may yet name it, or 0 */
 };
 
 struct sf_stack {
 	const struct sf_frame *const *frames; /* innermost first, the record's own frame included */
 	u32 depth;
 	bool truncated; /* the walk stopped before the outermost frame */
+};
+
+/* The callers in a user stack, which another thread has unwound. */
+struct sf_unwound {
+	u64 stamp; /* of the process, as it was then; 0 if that thread gave up */
+	const struct sf_frame **callers;
+	u32 depth;
+	bool lines;
+	bool whole;
 };
 
 /* A stack as the kernel gave it, before sf_machine_resolve() makes frames of it. */
@@ -54,6 +64,7 @@ struct sf_raw_stack {
 	const u64 *regs; /* in this machine's byte order */
 	const u8 *user;	 /* the user stack, from its stack pointer up */
 	u64 user_size;
+	const struct sf_unwound *unwound; /* or NULL */
 };
 
 /* model/tables.h describes each. The order means nothing. */

@@ -94,7 +94,7 @@ static bool frame_matches(const void *value, const void *wanted)
 
 	if (a->ip != b->ip || a->sym != b->sym || a->dso != b->dso || a->offset != b->offset ||
 	    a->kernel != b->kernel || a->file != b->file || a->line != b->line ||
-	    a->nr_inlines != b->nr_inlines)
+	    a->nr_inlines != b->nr_inlines || a->unnamed_in != b->unnamed_in)
 		return false;
 	for (u32 i = 0; i < a->nr_inlines; i++)
 		if (a->inlines[i].sym != b->inlines[i].sym ||
@@ -120,6 +120,12 @@ const struct sf_frame *sf_session_frame(struct sf_session *session, const struct
 	sf_map_add(&session->frame_index, hash, copy);
 	*sf_vec_add(&session->frames) = copy;
 	return copy;
+}
+
+void sf_session_forget_frames(struct sf_session *session)
+{
+	sf_map_release(&session->frame_index, free);
+	session->frames.count = 0;
 }
 
 const char *sf_cut_name(unsigned int cut)

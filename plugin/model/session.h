@@ -100,6 +100,8 @@ bool sf_event_is_side_band(const struct sf_event *event);
 const struct sf_name *sf_session_name(struct sf_session *session, const char *text, size_t len);
 /* The session's copy of @frame, whose id is ignored and whose inlines are copied. */
 const struct sf_frame *sf_session_frame(struct sf_session *session, const struct sf_frame *frame);
+/* Frees all frames, whose ids will be used again. Whatever kept either must forget them too. */
+void sf_session_forget_frames(struct sf_session *session);
 
 static inline const struct sf_name *sf_session_str(struct sf_session *session, const char *text)
 {

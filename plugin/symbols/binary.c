@@ -5,9 +5,11 @@
 #include <limits.h>
 #include <link.h>
 #include <linux/fs.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 
 #include "base/cursor.h"
 #include "symbols/open.h"
@@ -103,6 +105,36 @@ void sf_binary_free(struct sf_binary *binary)
 	free(binary->path);
 	free(binary->copy);
 	free(binary);
+}
+
+bool sf_binary_was_written(const struct sf_binary *binary)
+{
+	const struct stat *then = &binary->stat;
+	struct stat now;
+
+	return binary->path && !stat(binary->path, &now) && now.st_ino == then->st_ino &&
+	       now.st_dev == then->st_dev &&
+	       (now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+		now.st_mtim.tv_nsec != then->st_mtim.tv_nsec || now.st_size != then->st_size);
+}
+
+static void map_zeros(int number, siginfo_t *info, void *context)
+{
+	size_t page = getauxval(AT_PAGESZ);
+	void *start = (char *)info->si_addr - (uintptr_t)info->si_addr % page;
+
+	if (info->si_code == BUS_ADRERR &&
+	    mmap(start, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+		 0) == start)
+		return;
+	signal(SIGBUS, SIG_DFL);
+	raise(SIGBUS);
+}
+
+void sf_binaries_survive_truncation(void)
+{
+	sigaction(SIGBUS, &(struct sigaction){ .sa_sigaction = map_zeros, .sa_flags = SA_SIGINFO },
+		  NULL);
 }
 
 const char *sf_binary_section_name(const struct sf_binary *binary, const GElf_Shdr *header)

@@ -26,6 +26,11 @@ struct sf_binary *sf_binary_open(const char *path_fmt, ...) sf_printf_like(1, 2)
 struct sf_binary *sf_binary_own_vdso(void);
 void sf_binary_free(struct sf_binary *binary);
 
+/* Whether the file is still at its path, and has been written to since it was opened. */
+bool sf_binary_was_written(const struct sf_binary *binary);
+/* From now on, what has been cut off a mapped file reads as zeros, where it would raise SIGBUS. */
+void sf_binaries_survive_truncation(void);
+
 /* The section called @name, unless the file holds none of its bytes; or NULL. */
 Elf_Scn *sf_binary_section(const struct sf_binary *binary, const char *name, GElf_Shdr *header);
 const char *sf_binary_section_name(const struct sf_binary *binary, const GElf_Shdr *header);

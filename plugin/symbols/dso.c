@@ -6,6 +6,10 @@
 #include "base/error.h"
 #include "symbols/debug-file.h"
 #include "symbols/debug-info.h"
+#include "symbols/held.h"
+
+/* So long a file that was read is kept for the next run of its program. */
+#define IDLE_TIME (5 * NSEC_PER_SEC)
 
 /* The kernel's names for memory that has no file, by how they begin. */
 static const struct special {
@@ -48,6 +52,19 @@ static const struct special *special_of(const char *path)
 	return NULL;
 }
 
+static u64 hash_of(const struct sf_dso_key *key)
+{
+	return sf_hash_mix(sf_hash_mix(key->path->id, key->inode),
+			   (uintptr_t)key->root + key->generation +
+				   sf_hash_bytes(key->build_id.bytes,
+						 sf_min(key->build_id.size, sizeof(u64))));
+}
+
+static u64 held_key(const struct sf_dso_key *key)
+{
+	return sf_held_file_key(key->path->text, &key->build_id, key->inode);
+}
+
 struct sf_dso *sf_dsos_get(struct sf_dsos *dsos, const struct sf_mmap *map,
 			   const struct sf_name *root)
 {
@@ -63,7 +80,7 @@ struct sf_dso *sf_dsos_get(struct sf_dsos *dsos, const struct sf_mmap *map,
 		key.inode = map->inode;
 		key.generation = map->generation;
 	}
-	hash = sf_hash_mix(sf_hash_mix(key.path->id, key.inode), (uintptr_t)key.root);
+	hash = hash_of(&key);
 	dso = sf_map_find(&dsos->all, hash, key_matches, &key);
 	if (dso)
 		return dso;
@@ -87,8 +104,41 @@ static void free_dso(void *value)
 	free(dso);
 }
 
+void sf_dsos_free_changed(struct sf_dsos *dsos)
+{
+	sf_vec_for_each(dso, &dsos->changed)
+		free_dso(*dso);
+	dsos->changed.count = 0;
+}
+
+void sf_dsos_sweep(struct sf_dsos *dsos, u64 time)
+{
+	struct sf_map all = dsos->all;
+
+	dsos->all = (struct sf_map){ 0 };
+	sf_map_for_each(slot, &all) {
+		struct sf_dso *dso = slot->value;
+
+		if (dso->mappings || !dso->used)
+			dso->used = time;
+		if (time > dso->used + (dso->binary ? IDLE_TIME : 0)) {
+			free_dso(dso);
+			continue;
+		}
+		sf_map_add(&dsos->all, slot->key, dso);
+		if (dso->kind == SF_DSO_FILE)
+			sf_held_touch(dsos->options.held, held_key(&dso->key), time);
+		if (dso->key.root)
+			sf_held_touch(dsos->options.held, sf_held_root_key(dso->key.root->text),
+				      time);
+	}
+	sf_map_release(&all, NULL);
+}
+
 void sf_dsos_release(struct sf_dsos *dsos)
 {
+	sf_dsos_free_changed(dsos);
+	free(dsos->changed.at);
 	sf_map_release(&dsos->all, free_dso);
 	sf_map_release(&dsos->build_ids, free);
 }
@@ -159,6 +209,24 @@ static bool search_process(struct search *search, const struct sf_mapping *mappi
 	return found;
 }
 
+static bool search_held(struct search *search)
+{
+	struct sf_held *held = search->dsos->options.held;
+	struct sf_dso *dso = search->dso;
+	struct sf_held_path path;
+
+	if (!held)
+		return false;
+	path = sf_held_find(held, held_key(&dso->key));
+	if (!*path.text || !consider(search, sf_binary_open("%s", path.text)))
+		return false;
+	/* Its debug files are looked for beside it. */
+	free(dso->binary->path);
+	dso->binary->path =
+		sf_format("%s%s", dso->key.root ? dso->key.root->text : "", dso->key.path->text);
+	return true;
+}
+
 static bool search_file(struct search *search, const struct sf_mapping *mapping, u32 pid)
 {
 	const struct sf_dso_key *key = &search->dso->key;
@@ -167,7 +235,8 @@ static bool search_file(struct search *search, const struct sf_mapping *mapping,
 	if (symfs)
 		return consider(search, sf_binary_open("%s/%s", symfs, path)) ||
 		       consider(search, sf_binary_open("%s/%s", symfs, basename(path)));
-	return (key->root && consider(search, sf_binary_open("%s%s", key->root->text, path))) ||
+	return search_held(search) ||
+	       (key->root && consider(search, sf_binary_open("%s%s", key->root->text, path))) ||
 	       consider(search, sf_binary_open("%s", path)) || search_process(search, mapping, pid);
 }
 
@@ -229,10 +298,26 @@ static bool written_since(const struct sf_binary *binary, u64 wall_time)
 	       written->tv_sec > 0 && written->tv_sec <= time(NULL);
 }
 
+/* Writing to a file changes our mapping of it too, so what was read from that is void. */
+static void check_for_change(struct sf_dsos *dsos, struct sf_dso *dso)
+{
+	struct sf_dso *old;
+
+	dso->round = dsos->round;
+	if (!dso->binary || !sf_binary_was_written(dso->binary))
+		return;
+	old = *sf_vec_add(&dsos->changed) = sf_new(struct sf_dso);
+	*old = *dso;
+	*dso = (struct sf_dso){ old->key,      old->kind, old->label,
+				old->mappings, old->used, old->round };
+}
+
 const struct sf_binary *sf_dso_open(struct sf_dsos *dsos, const struct sf_mapping *mapping, u32 pid)
 {
 	struct sf_dso *dso = mapping->dso;
 
+	if (sf_unlikely(dso->round != dsos->round))
+		check_for_change(dsos, dso);
 	if (!dso->searched)
 		search_for(dsos, mapping, pid);
 	if (dso->by_inode && dso->kind == SF_DSO_FILE &&

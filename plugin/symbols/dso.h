@@ -28,6 +28,8 @@ struct sf_dso {
 	enum sf_dso_kind kind;
 	const struct sf_name *label; /* what the field "mapping" calls it */
 	u64 mappings;		     /* how many there are of it */
+	u64 used;		     /* when there last were any, as sf_dsos_sweep() saw */
+	u64 round;		     /* when @binary was last checked for change */
 	bool searched;
 	bool searched_debug;
 	bool has_symbols;
@@ -44,13 +46,19 @@ struct sf_dsos {
 	struct sf_session *session;
 	struct sf_machine_options options;
 	bool told_of_missing;
+	u64 round; /* grows as the recording goes on; a file is looked at once in each */
 	struct sf_map all;
-	struct sf_map build_ids; /* from the recording's header, by the id of the path */
+	SF_VEC(struct sf_dso *) changed; /* what was read of files that were then written to */
+	struct sf_map build_ids;	 /* from the recording's header, by the id of the path */
 };
 
 void sf_dsos_release(struct sf_dsos *dsos);
 struct sf_dso *sf_dsos_get(struct sf_dsos *dsos, const struct sf_mmap *map,
 			   const struct sf_name *root);
+/* Frees those that nothing has mapped for a while, and keeps the held files of the rest. */
+void sf_dsos_sweep(struct sf_dsos *dsos, u64 time);
+/* Frees dsos->changed. No rule of theirs may be in use. */
+void sf_dsos_free_changed(struct sf_dsos *dsos);
 void sf_dsos_set_build_id(struct sf_dsos *dsos, const char *path, const struct sf_build_id *id);
 /* The build id that the recording gives for @dso, whose size is 0 if there is none. */
 const struct sf_build_id *sf_dso_build_id(const struct sf_dsos *dsos, const struct sf_dso *dso);

@@ -8,16 +8,31 @@
 
 #define MAX_MAP_SIZE (1024 * 1024 * 1024UL)
 
+/* So many bytes tell a file that has grown from one that was written anew. */
+#define OVERLAP 128
+
 struct sf_jit {
-	char *text;
-	long uid; /* of its process, if that is still running here; else -1 */
+	SF_VEC(char *) texts; /* which the functions' names point into */
 	struct sf_ranges functions;
+	long uid;      /* of its process, if that was running here; else -1 */
+	u32 inner_pid; /* 0 if unknown */
+	bool warned;
+	size_t offset; /* after the last whole line that was read */
+	u64 overlap;   /* a hash of the bytes before that */
+	size_t size;   /* of what was read, with any half line */
+};
+
+/* One reading of a map. */
+struct reading {
+	struct sf_jit *jit;
+	bool to_end;
+	bool gained;
 };
 
 /* Each line is "START SIZE name", the numbers in hexadecimal. */
-static void parse(struct sf_jit *jit)
+static void parse(struct sf_jit *jit, char *rest)
 {
-	char *rest = jit->text, *line;
+	char *line;
 
 	while ((line = strsep(&rest, "\n"))) {
 		char *after_start, *after_size;
@@ -29,26 +44,73 @@ static void parse(struct sf_jit *jit)
 	}
 }
 
-static bool read_map(struct sf_jit *jit, const char *root, u32 pid)
+static void forget(struct sf_jit *jit)
+{
+	sf_vec_for_each(text, &jit->texts)
+		free(*text);
+	sf_ranges_release(&jit->functions);
+	jit->functions = (struct sf_ranges){ 0 };
+	jit->texts.count = jit->offset = jit->size = 0;
+}
+
+static u64 hash_before(int fd, size_t offset)
+{
+	char bytes[OVERLAP];
+	size_t len = sf_min(offset, OVERLAP);
+	ssize_t got = pread(fd, bytes, len, (off_t)(offset - len));
+
+	return sf_hash_bytes(bytes, sf_max(got, 0));
+}
+
+static void read_lines(struct reading *reading, int fd, size_t size)
+{
+	struct sf_jit *jit = reading->jit;
+	sf_cleanup(free) char *text = NULL;
+	const char *newline;
+	size_t whole;
+	ssize_t got;
+
+	if (jit->offset && hash_before(fd, jit->offset) != jit->overlap)
+		forget(jit);
+	if (size <= jit->size)
+		return;
+	text = sf_alloc(1, size - jit->offset + 1);
+	got = pread(fd, text, size - jit->offset, (off_t)jit->offset);
+	newline = got > 0 ? memrchr(text, '\n', got) : NULL;
+	whole = newline ? newline + 1 - text : 0;
+	if (got <= 0 || (!whole && !reading->to_end))
+		return;
+	jit->size = jit->offset + (reading->to_end ? (size_t)got : whole);
+	text[jit->size - jit->offset] = '\0';
+	jit->offset += whole;
+	jit->overlap = hash_before(fd, jit->offset);
+	parse(jit, text);
+	*sf_vec_add(&jit->texts) = sf_take(text);
+	reading->gained = true;
+}
+
+/* Returns whether there is such a file. */
+static bool read_map(struct reading *reading, const char *root, u32 pid)
 {
 	sf_cleanup(free) char *path = sf_format("%s/tmp/perf-%u.map", root, pid);
+	struct sf_jit *jit = reading->jit;
 	struct stat st;
-	sf_cleanup(close) int fd = sf_open_regular_in_tmp(path, &st);
+	sf_cleanup(close) int fd = sf_open_regular_in_tmp(path, &st, &jit->warned);
+	bool foreign;
 
 	if (fd < 0)
 		return false;
-	if (jit->uid >= 0 && st.st_uid != jit->uid && !sf_uid_is_trusted(st.st_uid)) {
+	foreign = jit->uid >= 0 && st.st_uid != jit->uid && !sf_uid_is_trusted(st.st_uid);
+	if (!foreign && (u64)st.st_size <= MAX_MAP_SIZE) {
+		read_lines(reading, fd, st.st_size);
+		return true;
+	}
+	if (!jit->warned && foreign)
 		sf_warn("%s belongs to user %u, and its process does not, so its names are not used",
 			path, st.st_uid);
-		return true;
-	}
-	if ((u64)st.st_size > MAX_MAP_SIZE) {
+	else if (!jit->warned)
 		sf_warn("%s is over 1 GiB, so its names are not used", path);
-		return true;
-	}
-	jit->text = sf_alloc(1, st.st_size + 1);
-	if (read(fd, jit->text, st.st_size) > 0)
-		parse(jit);
+	jit->warned = true;
 	return true;
 }
 
@@ -73,27 +135,24 @@ u32 sf_inner_pid(u32 pid)
 }
 
 /* A process in a container writes to its own /tmp, and names the file after the id that it sees. */
-static bool read_contained_map(struct sf_jit *jit, const struct sf_process *process)
+static bool read_contained_map(struct reading *reading, const struct sf_process *process)
 {
 	sf_cleanup(free) char *live_root = sf_format("/proc/%u/root", process->pid);
-	u32 pid = process->inner_pid ? process->inner_pid : sf_inner_pid(process->pid);
 
-	if (!pid)
-		pid = process->pid;
-	return read_map(jit, process->root ? process->root->text : live_root, pid);
+	return read_map(reading, process->root ? process->root->text : live_root,
+			reading->jit->inner_pid ?: process->pid);
 }
 
-struct sf_jit *sf_jit_load(const struct sf_machine_options *options,
-			   const struct sf_process *process)
+struct sf_jit *sf_jit_new(const struct sf_machine_options *options,
+			  const struct sf_process *process)
 {
 	struct sf_jit *jit = sf_new(struct sf_jit);
 
 	/* The last of a task's four user ids is the one that its new files get. */
 	jit->uid =
 		options->this_boot && !options->symfs ? last_in_status(process->pid, "\nUid:") : -1;
-	if (!(options->symfs && read_map(jit, options->symfs, process->pid)) &&
-	    !(options->this_boot && read_contained_map(jit, process)))
-		read_map(jit, "", process->pid);
+	if (options->this_boot)
+		jit->inner_pid = process->inner_pid ?: sf_inner_pid(process->pid);
 	return jit;
 }
 
@@ -101,9 +160,20 @@ void sf_jit_free(struct sf_jit *jit)
 {
 	if (!jit)
 		return;
-	sf_ranges_release(&jit->functions);
-	free(jit->text);
+	forget(jit);
+	free(jit->texts.at);
 	free(jit);
+}
+
+bool sf_jit_read(struct sf_jit *jit, const struct sf_machine_options *options,
+		 const struct sf_process *process, bool to_end)
+{
+	struct reading reading = { jit, to_end };
+
+	if (!(options->symfs && read_map(&reading, options->symfs, process->pid)) &&
+	    !(options->this_boot && read_contained_map(&reading, process)))
+		read_map(&reading, "", process->pid);
+	return reading.gained;
 }
 
 struct sf_hit sf_jit_find(struct sf_jit *jit, struct sf_session *session, u64 addr)

@@ -25,6 +25,9 @@ struct sf_kallsyms {
 	bool from_copy;
 	char *text; /* the whole list, once it has been read */
 	bool parsed_loaded;
+	u64 modules;		 /* a hash of which were loaded then, and where */
+	bool stale;		 /* @text is older than that */
+	char *fresh_text;	 /* the whole list again, if so */
 	struct sf_ranges loaded; /* each value is where a line starts */
 };
 
@@ -41,15 +44,15 @@ static bool names_something(const struct sf_ksym *line)
 }
 
 /* Reads the list without any unfinished last line, and returns the size of the kernel's part. */
-static size_t read_list(struct sf_kallsyms *kallsyms, const char *path)
+static size_t read_list(char **text, const char *path)
 {
 	size_t size;
 
-	if (sf_read_file(path, MAX_SIZE, &kallsyms->text, &size))
+	if (sf_read_file(path, MAX_SIZE, text, &size))
 		return 0;
-	size = line_start(kallsyms->text, strchr(kallsyms->text, '\0')) - kallsyms->text;
-	kallsyms->text[size] = '\0';
-	return line_start(kallsyms->text, strchrnul(kallsyms->text, '\t')) - kallsyms->text;
+	size = line_start(*text, strchr(*text, '\0')) - *text;
+	(*text)[size] = '\0';
+	return line_start(*text, strchrnul(*text, '\t')) - *text;
 }
 
 static bool shows_addresses(const struct sf_kallsyms *kallsyms)
@@ -64,7 +67,7 @@ struct sf_kallsyms *sf_kallsyms_open(const char *path)
 {
 	struct sf_kallsyms *kallsyms = sf_new(struct sf_kallsyms);
 
-	kallsyms->own_size = read_list(kallsyms, path);
+	kallsyms->own_size = read_list(&kallsyms->text, path);
 	kallsyms->own = kallsyms->text;
 	if (shows_addresses(kallsyms))
 		return kallsyms;
@@ -147,6 +150,7 @@ void sf_kallsyms_free(struct sf_kallsyms *kallsyms)
 	if (kallsyms->from_copy)
 		munmap((void *)kallsyms->own, kallsyms->own_size);
 	sf_ranges_release(&kallsyms->loaded);
+	free(kallsyms->fresh_text);
 	free(kallsyms->text);
 	free(kallsyms);
 }
@@ -239,17 +243,46 @@ static bool same_module(const struct sf_ksym *a, const struct sf_ksym *b)
 	       !memcmp(a->module, b->module, a->end - a->module);
 }
 
+/* A line reads "NAME SIZE USES USERS STATE ADDRESS", and only the first and the last matter. */
+static u64 hash_modules(void)
+{
+	sf_cleanup(free) char *list = sf_read_line("/proc/modules");
+	char *rest = list, *line;
+	u64 hash = 0;
+
+	while ((line = strsep(&rest, "\n")))
+		hash = sf_hash_mix(hash + sf_hash_bytes(line, strcspn(line, " ")),
+				   strtoull(strstr(line, " 0x") ?: "", NULL, 16));
+	return hash;
+}
+
+bool sf_kallsyms_refresh(struct sf_kallsyms *kallsyms)
+{
+	if (kallsyms->parsed_loaded && hash_modules() == kallsyms->modules)
+		return false;
+	kallsyms->stale = true;
+	if (!kallsyms->parsed_loaded)
+		return false;
+	sf_ranges_release(&kallsyms->loaded);
+	kallsyms->loaded = (struct sf_ranges){ 0 };
+	free(sf_take(kallsyms->fresh_text));
+	kallsyms->parsed_loaded = false;
+	return true;
+}
+
 /* The list has no sizes. A symbol ends at the next, and a module's last one within two pages. */
 static void parse_loaded(struct sf_kallsyms *kallsyms)
 {
-	size_t own_size =
-		kallsyms->text ? kallsyms->own_size : read_list(kallsyms, SF_PROC_KALLSYMS);
+	char **text = kallsyms->stale ? &kallsyms->fresh_text : &kallsyms->text;
 	SF_VEC(struct sf_ksym) lines = { 0 };
+	size_t own_size;
 
 	kallsyms->parsed_loaded = true;
+	kallsyms->modules = hash_modules();
+	own_size = *text ? kallsyms->own_size : read_list(text, SF_PROC_KALLSYMS);
 	if (!own_size)
 		return;
-	for (const char *at = kallsyms->text + own_size; *at;) {
+	for (const char *at = *text + own_size; *at;) {
 		struct sf_ksym line = sf_ksym_parse(at);
 
 		if (line.module && names_something(&line))
@@ -264,8 +297,7 @@ static void parse_loaded(struct sf_kallsyms *kallsyms)
 
 		if (next && (next->addr < end || same_module(line, next)))
 			end = next->addr;
-		sf_ranges_add(&kallsyms->loaded, line->addr, end,
-			      line_start(kallsyms->text, line->name));
+		sf_ranges_add(&kallsyms->loaded, line->addr, end, line_start(*text, line->name));
 	}
 	free(lines.at);
 }

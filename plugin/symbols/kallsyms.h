@@ -22,5 +22,7 @@ struct sf_hit sf_kallsyms_find(const struct sf_kallsyms *kallsyms, struct sf_ses
 /* A symbol of a module or of generated code, and in *@module "[its name]". */
 struct sf_hit sf_kallsyms_find_loaded(struct sf_kallsyms *kallsyms, struct sf_session *session,
 				      u64 addr, const struct sf_name **module);
+/* For the running kernel: returns whether modules have come or gone since they were read. */
+bool sf_kallsyms_refresh(struct sf_kallsyms *kallsyms);
 
 #endif

@@ -14,6 +14,8 @@ struct sf_machine *sf_machine_new(struct sf_session *session,
 	machine->dsos.session = session;
 	machine->dsos.options = *options;
 	machine->dsos.options.symfs = machine->symfs;
+	if (options->held)
+		sf_binaries_survive_truncation();
 	machine->kernel.dsos = &machine->dsos;
 	machine->kernel_stamp = ++machine->tasks.stamps;
 	sf_tasks_restamp(&machine->tasks, &machine->nobody);

@@ -3,6 +3,7 @@
 #ifndef SF_SYMBOLS_MACHINE_H
 #define SF_SYMBOLS_MACHINE_H
 
+#include "base/out.h"
 #include "model/session.h"
 
 #define SF_BUILD_ID_MAX 20
@@ -27,12 +28,23 @@ struct sf_mmap {
 	u64 generation; /* of the inode; 0 if unknown */
 };
 
+struct sf_held;
+
+/* @frame has the names for an earlier one with the same ip and unnamed_in. It is not the session's.
+ */
+typedef void sf_named_fn(void *context, const struct sf_frame *frame);
+
 struct sf_machine_options {
 	const char *symfs; /* or NULL */
 	/* Recorded here since the last boot, so this kernel's symbols and vdso apply. */
 	bool this_boot;
 	/* Do without the lines of the system's debug files that are slow to unpack. */
 	bool hurry;
+	/* Set while the recorded programs run, so that their files may still change. */
+	struct sf_held *held;
+	/* If set, it is told of generated code that gets its name after it was sampled. */
+	sf_named_fn *named;
+	void *context;
 };
 
 struct sf_machine;
@@ -53,9 +65,8 @@ void sf_machine_ksymbol(struct sf_machine *machine, u64 addr, u32 len, const cha
 void sf_machine_build_id(struct sf_machine *machine, const char *path,
 			 const struct sf_build_id *id);
 /* The paths of @pid and of its later children lie under @root, as in a container. */
-void sf_machine_root(struct sf_machine *machine, u32 pid,
-		     const char *root); /* What the running process @pid calls itself, in its own
-					   PID namespace; 0 if it is gone. */
+void sf_machine_root(struct sf_machine *machine, u32 pid, const char *root);
+/* What the running process @pid calls itself, in its own PID namespace; 0 if it is gone. */
 u32 sf_inner_pid(u32 pid);
 /* The id that @pid has in its own PID namespace, which names its map of generated code. */
 void sf_machine_inner_pid(struct sf_machine *machine, u32 pid, u32 inner_pid);
@@ -75,6 +86,35 @@ u32 sf_machine_pid_of(struct sf_machine *machine, u32 tid);
  * always. Stacks hold until the next record. An unknown address still gets a frame, without names.
  */
 void sf_machine_resolve(struct sf_machine *machine, struct sf_record *record, u64 wants);
+
+/*
+ * Unwinds the user stack of @record as far as earlier stacks have shown the way, and changes
+ * nothing, so that several threads may do it at once. @result->callers has room for
+ * SF_MAX_UNWOUND. The result holds until the next sf_machine_age().
+ */
+void sf_machine_unwind_ahead(const struct sf_machine *machine, const struct sf_record *record,
+			     u64 wants, struct sf_unwound *result);
+
+/* As many of the smallest frames as fit in the largest copy of a stack. */
+#define SF_MAX_UNWOUND 4096
+
+/*
+ * For a machine with held files: the records before @time have been seen. Looks at files again, and
+ * forgets dead tasks and what only they had mapped.
+ */
+void sf_machine_age(struct sf_machine *machine, u64 time);
+/* Reads every map of generated code to its end, for the names that came late. */
+void sf_machine_name_late(struct sf_machine *machine);
+
+/* How many of the session's frames were first needed for processes that are gone. */
+size_t sf_machine_dead_frames(const struct sf_machine *machine);
+/* Does sf_session_forget_frames(), and forgets them itself. */
+void sf_machine_forget_frames(struct sf_machine *machine);
+
+/* Appends side-band records that would give a new machine the same tasks and mappings. */
+void sf_machine_save(const struct sf_machine *machine, struct sf_out *out);
+/* About how many records that would be. */
+size_t sf_machine_size(const struct sf_machine *machine);
 
 /* A hint that the frame of @ip will soon be wanted, for a source that reads ahead. */
 void sf_machine_expect(struct sf_machine *machine, u32 pid, u64 ip);

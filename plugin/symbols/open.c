@@ -47,15 +47,19 @@ static int reopen(int found, struct stat *st)
 	return fd;
 }
 
-int sf_open_regular(const char *path, struct stat *st)
+int sf_open_path(const char *path)
 {
 	int root_len = root_length(path);
 
-	return reopen(root_len ? find_in_root(path, root_len, 0) : open(path, O_PATH | O_CLOEXEC),
-		      st);
+	return root_len ? find_in_root(path, root_len, 0) : open(path, O_PATH | O_CLOEXEC);
 }
 
-int sf_open_regular_in_tmp(const char *path, struct stat *st)
+int sf_open_regular(const char *path, struct stat *st)
+{
+	return reopen(sf_open_path(path), st);
+}
+
+int sf_open_regular_in_tmp(const char *path, struct stat *st, bool *warned)
 {
 	sf_cleanup(sf_location_release) struct sf_location at = { 0 };
 	int root_len = root_length(path);
@@ -65,7 +69,8 @@ int sf_open_regular_in_tmp(const char *path, struct stat *st)
 		return reopen(find_in_root(path, root_len, O_NOFOLLOW), st);
 	if (!sf_location_find(&at, path, &err))
 		return reopen(sf_location_open(&at, O_PATH), st);
-	if (S_ISLNK(at.st.st_mode))
+	if (S_ISLNK(at.st.st_mode) && !*warned)
 		sf_warn("%s is not read: %s", path, err.text);
+	*warned |= S_ISLNK(at.st.st_mode);
 	return -1;
 }

@@ -3,6 +3,7 @@
 #ifndef SF_SYMBOLS_OPEN_H
 #define SF_SYMBOLS_OPEN_H
 
+#include <stdbool.h>
 #include <sys/stat.h>
 
 /*
@@ -11,8 +12,13 @@
  * that.
  */
 int sf_open_regular(const char *path, struct stat *st);
+/* Looks @path up in the same way, and gives an O_PATH descriptor for whatever is there. */
+int sf_open_path(const char *path);
 
-/* Likewise for a name in /tmp, where anyone can put a link: a stranger's is not followed. */
-int sf_open_regular_in_tmp(const char *path, struct stat *st);
+/*
+ * As sf_open_regular() for a name in /tmp, where anyone can put a link. A stranger's is not
+ * followed, and sets *@warned; the warning comes only if that was false.
+ */
+int sf_open_regular_in_tmp(const char *path, struct stat *st, bool *warned);
 
 #endif

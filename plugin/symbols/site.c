@@ -65,20 +65,39 @@ static bool describe_file(struct sf_machine *machine, const struct sf_process *p
 	return true;
 }
 
-static void describe_generated(struct sf_machine *machine, struct sf_process *process,
-			       unsigned int how, struct sf_frame *frame)
+bool sf_describe_generated(struct sf_machine *machine, const struct sf_process *process,
+			   unsigned int how, struct sf_frame *frame)
 {
-	struct sf_hit hit;
+	struct sf_hit hit =
+		sf_jit_find(process->jit, machine->session, frame->ip - !!(how & SF_LOOKUP_RETURN));
 	char path[32];
 
-	if (!process->jit)
-		process->jit = sf_jit_load(&machine->dsos.options, process);
-	hit = sf_jit_find(process->jit, machine->session, frame->ip - !!(how & SF_LOOKUP_RETURN));
 	if (!hit.name)
-		return;
+		return false;
 	set_symbol(frame, hit, frame->ip);
 	snprintf(path, sizeof(path), "/tmp/perf-%u.map", process->pid);
 	frame->dso = sf_session_str(machine->session, path);
+	return true;
+}
+
+static void describe_by_map(struct sf_machine *machine, struct sf_process *process,
+			    unsigned int how, struct sf_frame *frame)
+{
+	const struct sf_machine_options *options = &machine->dsos.options;
+	bool first = !process->jit;
+
+	if (first)
+		process->jit = sf_jit_new(options, process);
+	if (first || process->jit_round != machine->dsos.round)
+		process->jit_grew |= sf_jit_read(process->jit, options, process, !options->held);
+	process->jit_round = machine->dsos.round;
+	if (sf_describe_generated(machine, process, how, frame) || !options->named)
+		return;
+	frame->unnamed_in = process->pid;
+	/* A value may not be NULL, so a bit above those of @how is set. */
+	if (!sf_map_get(&process->unnamed, frame->ip))
+		sf_map_add(&process->unnamed, frame->ip,
+			   (void *)(uintptr_t)(how | 1U << SF_LOOKUP_BITS));
 }
 
 static void describe_user(struct sf_machine *machine, struct sf_process *process, unsigned int how,
@@ -91,7 +110,7 @@ static void describe_user(struct sf_machine *machine, struct sf_process *process
 	frame->dso = mapping->dso->key.path;
 	/* Some compilers write their code to a memfd or to a file that they delete. */
 	if (!describe_file(machine, process, mapping, how, frame))
-		describe_generated(machine, process, how, frame);
+		describe_by_map(machine, process, how, frame);
 }
 
 struct sf_site *sf_site_fill(struct sf_machine *machine, struct sf_process *process, u64 ip,
@@ -99,6 +118,7 @@ struct sf_site *sf_site_fill(struct sf_machine *machine, struct sf_process *proc
 {
 	struct sf_frame frame = { .ip = ip, .kernel = how & SF_LOOKUP_KERNEL };
 	struct sf_sites *sites = &machine->sites;
+	size_t known = machine->session->frames.count;
 	struct sf_site *site;
 
 	/*
@@ -113,5 +133,7 @@ struct sf_site *sf_site_fill(struct sf_machine *machine, struct sf_process *proc
 		resize(sites, (sites->mask + 1) * GROWTH);
 	site = sf_sites_entry(sites, ip, tag);
 	*site = (struct sf_site){ ip, tag, sf_session_frame(machine->session, &frame) };
+	if (!frame.kernel)
+		process->frames += machine->session->frames.count - known;
 	return site;
 }

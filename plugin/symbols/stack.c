@@ -6,8 +6,6 @@
 #include "symbols/debug-info.h"
 #include "symbols/state.h"
 
-/* As many of the smallest frames as fit in the largest copy of a stack. */
-#define MAX_UNWOUND 4096
 /* Among so many outermost kernel frames is the one that tells a system call from an interrupt. */
 #define ENTRY_DEPTH 3
 /* PERF_CONTEXT_USER_DEFERRED: the user part comes in a later record, and a cookie follows. */
@@ -135,7 +133,7 @@ static bool unwind(struct builder *stack, struct sf_walk *walk)
 	unsigned int how = first_user_lookup(stack);
 	enum sf_step step = SF_STEP_DONE;
 
-	for (size_t depth = 0; step == SF_STEP_DONE && depth < MAX_UNWOUND; depth++) {
+	for (size_t depth = 0; step == SF_STEP_DONE && depth < SF_MAX_UNWOUND; depth++) {
 		struct sf_site *site = sf_site_of(stack->machine, stack->process, walk->ip, how);
 
 		if (sf_unlikely(!site->rule))
@@ -148,6 +146,64 @@ static bool unwind(struct builder *stack, struct sf_walk *walk)
 		how = stack->lines | (walk->after_call ? SF_LOOKUP_RETURN : 0);
 	}
 	return step == SF_STEP_OUTERMOST;
+}
+
+/* Takes the callers from another thread's work, if the process has not changed since. */
+static bool take_unwound(struct builder *stack, const struct sf_walk *walk,
+			 const struct sf_unwound *unwound)
+{
+	const struct sf_frame *first;
+
+	if (!unwound || unwound->stamp != stack->process->stamp || unwound->lines != !!stack->lines)
+		return false;
+	first = sf_site_of(stack->machine, stack->process, walk->ip, first_user_lookup(stack))
+			->frame;
+	*stack->next++ = first;
+	stack->next = mempcpy(stack->next, unwound->callers, unwound->depth * sizeof(void *));
+	stack->truncated |= !unwound->whole;
+	return true;
+}
+
+static const struct sf_site *known_site(const struct sf_machine *machine,
+					const struct sf_process *process, u64 ip, unsigned int how)
+{
+	u64 tag = process->stamp << SF_LOOKUP_BITS | how;
+	const struct sf_site *site = sf_sites_entry(&machine->sites, ip, tag);
+
+	return site->ip == ip && site->tag == tag && site->rule ? site : NULL;
+}
+
+void sf_machine_unwind_ahead(const struct sf_machine *machine, const struct sf_record *record,
+			     u64 wants, struct sf_unwound *result)
+{
+	const struct sf_process *process = sf_map_get(&machine->tasks.processes, record->v.pid);
+	unsigned int lines = wants & SF_HAS_SRCLINE ? SF_LOOKUP_LINES : 0;
+	const struct sf_raw_stack *raw = &record->raw_stack;
+	const struct sf_arch *arch = machine->arch;
+	const struct sf_site *site;
+	struct sf_walk walk;
+	enum sf_step step;
+
+	*result = (struct sf_unwound){ .callers = result->callers, .lines = lines };
+	if (!process || !raw->regs || raw->regs_abi != machine->abi || !arch ||
+	    arch->syscall_stub ||
+	    !sf_walk_start(&walk, arch, raw, machine->session->origin.big_endian))
+		return;
+	/* The innermost address has one rule, however its frame is looked up. */
+	site = known_site(machine, process, walk.ip, lines) ?:
+		       known_site(machine, process, walk.ip, lines | SF_LOOKUP_SYSCALL);
+	while (site && result->depth + 1 < SF_MAX_UNWOUND) {
+		step = sf_walk_step(&walk, site->rule);
+		if (step != SF_STEP_DONE) {
+			result->stamp = process->stamp;
+			result->whole = step == SF_STEP_OUTERMOST;
+			return;
+		}
+		site = known_site(machine, process, walk.ip,
+				  lines | (walk.after_call ? SF_LOOKUP_RETURN : 0));
+		if (site)
+			result->callers[result->depth++] = site->frame;
+	}
 }
 
 static bool start_walk(struct sf_machine *machine, const struct sf_raw_stack *raw,
@@ -172,7 +228,7 @@ static struct sf_stack make_stack(struct sf_machine *machine, struct sf_process 
 {
 	/* A kernel thread has no user registers. */
 	bool has_regs = raw->regs && raw->regs_abi != PERF_SAMPLE_REGS_ABI_NONE;
-	size_t room = 1 + (size_t)raw->nr_ips + (has_regs ? MAX_UNWOUND : 0);
+	size_t room = 1 + (size_t)raw->nr_ips + (has_regs ? SF_MAX_UNWOUND : 0);
 	struct builder stack = { machine, process, how };
 	struct sf_walk walk;
 	bool can_walk = has_regs && start_walk(machine, raw, &walk);
@@ -183,10 +239,10 @@ static struct sf_stack make_stack(struct sf_machine *machine, struct sf_process 
 	if (!add_chain(&stack, raw, !can_walk || !raw->user_size)) {
 		if (can_walk && walk.arch->syscall_stub && stack.next > stack.first)
 			mark_syscall_stub(&stack, &walk);
-		if (can_walk)
-			stack.truncated |= !unwind(&stack, &walk);
-		else
+		if (!can_walk)
 			stack.truncated |= has_regs && raw->user_size;
+		else if (!take_unwound(&stack, &walk, raw->unwound))
+			stack.truncated |= !unwind(&stack, &walk);
 	}
 	return (struct sf_stack){ stack.first, stack.next - stack.first, stack.truncated };
 }

@@ -24,6 +24,8 @@ static void drop_process(struct sf_tasks *tasks, struct sf_process *process)
 	sf_space_drop(process->space);
 	sf_space_drop(process->before_exec);
 	sf_jit_free(process->jit);
+	sf_map_release(&process->unnamed, NULL);
+	tasks->dead_frames += process->frames;
 	free(process);
 }
 
@@ -125,22 +127,30 @@ void sf_tasks_fork(struct sf_tasks *tasks, u32 pid, u32 tid, u32 ppid, u32 ptid)
 	set_comm(add_task(tasks, process, tid), comm);
 }
 
-void sf_tasks_exit(struct sf_tasks *tasks, u32 tid)
+const struct sf_task *sf_tasks_oldest_dead(const struct sf_tasks *tasks, u64 deaths)
 {
-	struct sf_task *task = sf_map_get(&tasks->by_tid, tid), *oldest;
-	size_t slot = tasks->deaths % SF_DEAD_TASKS;
+	return tasks->buried < deaths ? tasks->dead[tasks->buried % SF_DEAD_TASKS] : NULL;
+}
 
-	if (!task || task->dead)
-		return;
-	oldest = tasks->dead[slot];
-	task->dead = true;
-	tasks->dead[slot] = task;
-	tasks->deaths++;
-	if (!oldest)
-		return;
+void sf_tasks_bury(struct sf_tasks *tasks)
+{
+	struct sf_task *oldest = tasks->dead[tasks->buried++ % SF_DEAD_TASKS];
+
 	if (sf_map_get(&tasks->by_tid, oldest->tid) == oldest)
 		sf_map_remove(&tasks->by_tid, oldest->tid);
 	free_task(tasks, oldest);
+}
+
+void sf_tasks_exit(struct sf_tasks *tasks, u32 tid)
+{
+	struct sf_task *task = sf_map_get(&tasks->by_tid, tid);
+
+	if (!task || task->dead)
+		return;
+	if (tasks->deaths - tasks->buried == SF_DEAD_TASKS)
+		sf_tasks_bury(tasks);
+	task->dead = true;
+	tasks->dead[tasks->deaths++ % SF_DEAD_TASKS] = task;
 }
 
 void sf_tasks_release(struct sf_tasks *tasks)
@@ -151,8 +161,8 @@ void sf_tasks_release(struct sf_tasks *tasks)
 		if (!task->dead)
 			free_task(tasks, task);
 	}
-	for (size_t i = 0; i < SF_DEAD_TASKS && tasks->dead[i]; i++)
-		free_task(tasks, tasks->dead[i]);
+	for (u64 i = tasks->buried; i < tasks->deaths; i++)
+		free_task(tasks, tasks->dead[i % SF_DEAD_TASKS]);
 	sf_map_release(&tasks->by_tid, NULL);
 	sf_map_release(&tasks->processes, NULL);
 }

@@ -28,6 +28,10 @@ struct sf_process {
 	const struct sf_name *program; /* the first file mapped since then, or NULL */
 	const struct sf_name *root;    /* or NULL */
 	struct sf_jit *jit;	       /* once it has been looked for */
+	u64 jit_round;		       /* when that was last read */
+	bool jit_grew;		       /* since its names were last given out */
+	struct sf_map unnamed; /* the addresses that @jit had no name for, with options.named */
+	size_t frames;	       /* how many the session has gained for it */
 };
 
 struct sf_task {
@@ -42,6 +46,8 @@ struct sf_tasks {
 	struct sf_map processes;
 	u64 stamps;
 	u64 deaths;
+	u64 buried;	    /* how many of those have been freed */
+	size_t dead_frames; /* the sum of frames over the processes that have been freed */
 	struct sf_task *dead[SF_DEAD_TASKS]; /* a ring, which owns them */
 };
 
@@ -53,6 +59,11 @@ struct sf_process *sf_tasks_process(struct sf_tasks *tasks, u32 pid);
 void sf_tasks_comm(struct sf_tasks *tasks, u32 pid, u32 tid, const char *comm, bool exec);
 void sf_tasks_fork(struct sf_tasks *tasks, u32 pid, u32 tid, u32 ppid, u32 ptid);
 void sf_tasks_exit(struct sf_tasks *tasks, u32 tid);
+
+/* The task that has been dead longest, if it was among the first @deaths; or NULL. */
+const struct sf_task *sf_tasks_oldest_dead(const struct sf_tasks *tasks, u64 deaths);
+/* Frees that task. */
+void sf_tasks_bury(struct sf_tasks *tasks);
 
 /*
  * Zero-filled data runs on from the end of its file's mapping into anonymous memory. For such a

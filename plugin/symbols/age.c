@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* Keeps a machine current, and its memory flat, while its recording goes on. */
+#include "symbols/held.h"
+#include "symbols/jit.h"
+#include "symbols/kallsyms.h"
+#include "symbols/state.h"
+
+/* A dead task is kept for one to two of these. */
+#define SWEEP_INTERVAL (250 * NSEC_PER_MSEC)
+/* A file that was held for a mapping waits this long for the mapping's record. */
+#define HELD_GRACE NSEC_PER_SEC
+
+static void name_late(struct sf_machine *machine, struct sf_process *process, bool to_end)
+{
+	const struct sf_machine_options *options = &machine->dsos.options;
+	struct sf_map unnamed = process->unnamed;
+
+	if (!process->jit)
+		return;
+	if (!sf_jit_read(process->jit, options, process, to_end) && !process->jit_grew)
+		return;
+	process->jit_grew = false;
+	sf_tasks_restamp(&machine->tasks, process);
+	process->unnamed = (struct sf_map){ 0 };
+	sf_map_for_each(slot, &unnamed) {
+		struct sf_frame frame = { .ip = slot->key, .unnamed_in = process->pid };
+
+		if (sf_describe_generated(machine, process, (uintptr_t)slot->value, &frame))
+			options->named(options->context, &frame);
+		else
+			sf_map_add(&process->unnamed, slot->key, slot->value);
+	}
+	sf_map_release(&unnamed, NULL);
+}
+
+void sf_machine_name_late(struct sf_machine *machine)
+{
+	sf_map_for_each(slot, &machine->tasks.processes)
+		name_late(machine, slot->value, true);
+}
+
+/* A Java VM can write its map as it exits. */
+static void bury_dead(struct sf_machine *machine)
+{
+	const struct sf_task *task;
+
+	while ((task = sf_tasks_oldest_dead(&machine->tasks, machine->swept_deaths))) {
+		if (task->process->refs == 1)
+			name_late(machine, task->process, true);
+		sf_tasks_bury(&machine->tasks);
+	}
+	machine->swept_deaths = machine->tasks.deaths;
+}
+
+static void sweep(struct sf_machine *machine, u64 time)
+{
+	struct sf_held *held = machine->dsos.options.held;
+
+	bury_dead(machine);
+	sf_map_for_each(slot, &machine->tasks.processes) {
+		struct sf_process *process = slot->value;
+
+		name_late(machine, process, false);
+		if (process->root)
+			sf_held_touch(held, sf_held_root_key(process->root->text), time);
+	}
+	if (machine->kernel.kallsyms && sf_kallsyms_refresh(machine->kernel.kallsyms))
+		machine->kernel_stamp = ++machine->tasks.stamps;
+	sf_dsos_sweep(&machine->dsos, time);
+	sf_held_expire(held, time - sf_min(time, HELD_GRACE));
+}
+
+void sf_machine_age(struct sf_machine *machine, u64 time)
+{
+	machine->dsos.round++;
+	if (machine->dsos.changed.count) {
+		sf_sites_init(&machine->sites);
+		sf_dsos_free_changed(&machine->dsos);
+	}
+	if (time < machine->next_sweep)
+		return;
+	machine->next_sweep = time + SWEEP_INTERVAL;
+	sweep(machine, time);
+}
+
+size_t sf_machine_dead_frames(const struct sf_machine *machine)
+{
+	return machine->tasks.dead_frames;
+}
+
+void sf_machine_forget_frames(struct sf_machine *machine)
+{
+	sf_map_for_each(slot, &machine->tasks.processes)
+		((struct sf_process *)slot->value)->frames = 0;
+	machine->tasks.dead_frames = 0;
+	machine->stack.ips.count = machine->waker_stack.ips.count = 0;
+	sf_sites_init(&machine->sites);
+	sf_session_forget_frames(machine->session);
+}
