@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include "base/file.h"
 #include "base/signals.h"
 
 static bool is_stdout(const struct sf_outfile *file)
@@ -121,6 +122,14 @@ int sf_outfile_open(struct sf_outfile *file, struct sf_error *err)
 		return sf_outfile_fail(file, fd, err);
 	file->fd = fd;
 	return 0;
+}
+
+int sf_outfile_open_scratch(const struct sf_outfile *file, int *fd, struct sf_error *err)
+{
+	if (file->in_place)
+		return sf_open_temporary(fd, err);
+	*fd = sf_location_open_unnamed(&file->at);
+	return *fd < 0 ? sf_outfile_fail(file, *fd, err) : 0;
 }
 
 /* Pipes, most devices and some file systems' directories have nothing to sync. */

@@ -35,6 +35,8 @@ static inline void sf_outfile_release_on_exit(struct sf_outfile *file)
 int sf_outfile_open(struct sf_outfile *file, struct sf_error *err);
 /* Syncs and closes it, and gives it its name. It can then be opened again. */
 int sf_outfile_commit(struct sf_outfile *file, struct sf_error *err);
+/* Opens a file without a name for what will become the output: beside it, or else in TMPDIR. */
+int sf_outfile_open_scratch(const struct sf_outfile *file, int *fd, struct sf_error *err);
 /* Fills @err for the negative errno @code. */
 int sf_outfile_fail(const struct sf_outfile *file, int code, struct sf_error *err);
 

@@ -11,6 +11,7 @@
 /* More than a head, the fields of any kind, and all the items of a fixed size. */
 #define FIXED_MAX     1024
 #define MAX_FUNCTIONS (1 << 20)
+#define LEAST_HOLE    64
 
 /* The slot for @id in a table of entries, which grows to hold it. */
 #define slot_of(vec, id)                                  \
@@ -20,34 +21,85 @@
 		&(vec)->at[id];                           \
 	})
 
+void sf_dat_begin_line(struct sf_out *out, u32 entry, char letter)
+{
+	sf_out_hex(out, SF_DAT_BASE + entry);
+	sf_out_bytes(out, (char[]){ ' ', letter, ' ' }, 3);
+}
+
+/* Moves next_entry to where @count entries are free. A small hole is not worth a run. */
+static void make_room(struct sf_dat_encoder *encoder, u32 count)
+{
+	struct sf_dat_ranges *taken = &encoder->taken;
+
+	for (; taken->count && encoder->next_entry + count > taken->at[taken->count - 1].first;
+	     count = LEAST_HOLE) {
+		taken->count--;
+		encoder->next_entry = sf_max(encoder->next_entry, taken->at[taken->count].end);
+	}
+}
+
 static u32 begin_entry(struct sf_dat_encoder *encoder, char letter)
 {
-	sf_out_hex(&encoder->kallsyms, SF_DAT_BASE + encoder->nr_entries);
-	sf_out_bytes(&encoder->kallsyms, (char[]){ ' ', letter, ' ' }, 3);
-	return encoder->nr_entries++;
+	struct sf_out *words = &encoder->lines[SF_DAT_CHUNK_WORDS];
+	u32 entry;
+
+	make_room(encoder, 1);
+	entry = encoder->next_entry++;
+	if (!encoder->runs.count || encoder->runs.at[encoder->runs.count - 1].range.end != entry)
+		*sf_vec_add(&encoder->runs) = (struct sf_dat_run){ { entry }, words->len };
+	encoder->runs.at[encoder->runs.count - 1].range.end = entry + 1;
+	sf_dat_begin_line(words, entry, letter);
+	return entry;
 }
 
 static u32 add_text(struct sf_dat_encoder *encoder, const char *text, size_t len)
 {
 	u32 entry = begin_entry(encoder, 't');
 
-	sf_dat_escape(&encoder->kallsyms, text, len);
-	sf_out_char(&encoder->kallsyms, '\n');
+	sf_dat_escape(&encoder->lines[SF_DAT_CHUNK_WORDS], text, len);
+	sf_out_char(&encoder->lines[SF_DAT_CHUNK_WORDS], '\n');
 	return entry;
 }
 
-void sf_dat_encoder_init(struct sf_dat_encoder *encoder)
+void sf_dat_encoder_add_events(struct sf_dat_encoder *encoder, const struct sf_session *session)
+{
+	while (encoder->events.count < session->events.count) {
+		const struct sf_event *event = session->events.at[encoder->events.count];
+		u32 entry = add_text(encoder, event->name, strlen(event->name)), *type;
+
+		*sf_vec_add(&encoder->events) = entry;
+		if (!event->tracepoint || sf_map_get(&encoder->types, event->tracepoint->id))
+			continue;
+		type = sf_new(u32);
+		*type = SF_DAT_FIRST_TRACEPOINT + encoder->tracepoints.count;
+		*sf_vec_add(&encoder->tracepoints) = event->tracepoint;
+		sf_map_add(&encoder->types, event->tracepoint->id, type);
+	}
+}
+
+void sf_dat_encoder_init(struct sf_dat_encoder *encoder, const struct sf_session *session)
 {
 	*encoder = (struct sf_dat_encoder){ 0 };
 	sf_out_init(&encoder->bytes, SF_OUT_MEMORY);
-	sf_out_init(&encoder->kallsyms, SF_OUT_MEMORY);
-	add_text(encoder, "[unknown]", strlen("[unknown]"));
+	for (size_t i = 0; i < SF_DAT_CHUNKS; i++)
+		sf_out_init(&encoder->lines[i], SF_OUT_MEMORY);
+	add_text(encoder, SF_DAT_NO_NAME, strlen(SF_DAT_NO_NAME));
+	sf_dat_encoder_add_events(encoder, session);
+	encoder->preamble = encoder->lines[SF_DAT_CHUNK_WORDS];
+	encoder->nr_preamble = encoder->next_entry;
+	sf_out_init(&encoder->lines[SF_DAT_CHUNK_WORDS], SF_OUT_MEMORY);
+	encoder->runs.count = 0;
 }
 
 void sf_dat_encoder_release(struct sf_dat_encoder *encoder)
 {
 	sf_out_release(&encoder->bytes);
-	sf_out_release(&encoder->kallsyms);
+	for (size_t i = 0; i < SF_DAT_CHUNKS; i++)
+		sf_out_release(&encoder->lines[i]);
+	sf_out_release(&encoder->preamble);
+	free(encoder->runs.at);
+	free(encoder->taken.at);
 	free(encoder->names.at);
 	free(encoder->frames.at);
 	free(encoder->events.at);
@@ -55,7 +107,31 @@ void sf_dat_encoder_release(struct sf_dat_encoder *encoder)
 	free(encoder->last_entries.at);
 	free(encoder->tracepoints.at);
 	sf_map_release(&encoder->types, free);
-	sf_map_release(&encoder->functions, free);
+	sf_map_release(&encoder->functions, NULL);
+}
+
+void sf_dat_encoder_forget_frames(struct sf_dat_encoder *encoder)
+{
+	encoder->frames.count = encoder->last_stack.count = 0;
+}
+
+static int highest_first(const void *left, const void *right)
+{
+	const struct sf_dat_range *a = left, *b = right;
+
+	return (a->first < b->first) - (a->first > b->first);
+}
+
+void sf_dat_encoder_restart(struct sf_dat_encoder *encoder, const struct sf_dat_ranges *taken)
+{
+	sf_dat_encoder_forget_frames(encoder);
+	sf_map_release(&encoder->functions, NULL);
+	encoder->names.count = encoder->taken.count = 0;
+	encoder->next_entry = encoder->nr_preamble;
+	if (!taken || !taken->count)
+		return;
+	sf_vec_assign(&encoder->taken, taken->at, taken->count);
+	qsort(encoder->taken.at, taken->count, sizeof(*taken->at), highest_first);
 }
 
 static inline u32 name_entry(struct sf_dat_encoder *encoder, const struct sf_name *name)
@@ -80,9 +156,35 @@ static void add_numbers(struct sf_out *out, u64 first, u64 second, u64 third)
 	sf_out_hex(out, third);
 }
 
+static u64 late_key(const struct sf_frame *frame)
+{
+	return sf_hash_mix(sf_hash_mix(0, frame->unnamed_in), frame->ip);
+}
+
+/* The two entries before such a frame's are kept for the names of its dso and its function. */
+static void await_names(struct sf_dat_encoder *encoder, const struct sf_frame *frame)
+{
+	make_room(encoder, 3);
+	add_text(encoder, SF_DAT_NO_NAME, strlen(SF_DAT_NO_NAME));
+	add_text(encoder, SF_DAT_NO_NAME, strlen(SF_DAT_NO_NAME));
+	sf_out_printf(&encoder->lines[SF_DAT_CHUNK_UNNAMED], "%x %llx %llx\n", encoder->next_entry,
+		      late_key(frame), frame->ip);
+}
+
+void sf_dat_encode_names(struct sf_dat_encoder *encoder, const struct sf_frame *frame)
+{
+	struct sf_out *out = &encoder->lines[SF_DAT_CHUNK_NAMED];
+
+	sf_out_printf(out, "%llx %llx ", late_key(frame), frame->offset);
+	sf_dat_escape(out, frame->dso->text, frame->dso->len);
+	sf_out_char(out, ' ');
+	sf_dat_escape(out, frame->sym->text, frame->sym->len);
+	sf_out_char(out, '\n');
+}
+
 static u32 add_frame(struct sf_dat_encoder *encoder, const struct sf_frame *frame)
 {
-	struct sf_out *out = &encoder->kallsyms;
+	struct sf_out *out = &encoder->lines[SF_DAT_CHUNK_WORDS];
 	u32 sym = name_entry(encoder, frame->sym), dso = name_entry(encoder, frame->dso);
 	u32 file = name_entry(encoder, frame->file), entry;
 
@@ -91,6 +193,8 @@ static u32 add_frame(struct sf_dat_encoder *encoder, const struct sf_frame *fram
 		name_entry(encoder, frame->inlines[i].sym);
 		name_entry(encoder, frame->inlines[i].file);
 	}
+	if (frame->unnamed_in)
+		await_names(encoder, frame);
 	entry = begin_entry(encoder, 'd');
 	sf_out_char(out, frame->kernel ? 'k' : 'u');
 	add_numbers(out, frame->ip, frame->offset, dso);
@@ -111,26 +215,9 @@ static inline u32 frame_entry(struct sf_dat_encoder *encoder, const struct sf_fr
 	return *slot;
 }
 
-u32 sf_dat_event_entry(struct sf_dat_encoder *encoder, const struct sf_event *event)
+u32 sf_dat_tracepoint_type(const struct sf_dat_encoder *encoder, const struct tep_event *tracepoint)
 {
-	u32 *slot = slot_of(&encoder->events, event->index);
-
-	if (sf_unlikely(!*slot))
-		*slot = add_text(encoder, event->name, strlen(event->name));
-	return *slot;
-}
-
-u32 sf_dat_tracepoint_type(struct sf_dat_encoder *encoder, const struct tep_event *tracepoint)
-{
-	u32 *type = sf_map_get(&encoder->types, tracepoint->id);
-
-	if (sf_unlikely(!type)) {
-		type = sf_new(u32);
-		*type = SF_DAT_FIRST_TRACEPOINT + encoder->tracepoints.count;
-		*sf_vec_add(&encoder->tracepoints) = tracepoint;
-		sf_map_add(&encoder->types, tracepoint->id, type);
-	}
-	return *type;
+	return *(const u32 *)sf_map_get(&encoder->types, tracepoint->id);
 }
 
 static inline u8 *put_varint(u8 *to, u64 value)
@@ -220,7 +307,9 @@ static bool is_tracepoint(const struct sf_record *record)
 
 static void note_function(void *context, struct tep_handle *tep, u64 address)
 {
-	struct sf_map *functions = &((struct sf_dat_encoder *)context)->functions;
+	struct sf_dat_encoder *encoder = context;
+	struct sf_out *out = &encoder->lines[SF_DAT_CHUNK_FUNCTIONS];
+	struct sf_map *functions = &encoder->functions;
 	bool kernel = address >> (tep_get_long_size(tep) == 4 ? 31 : 63);
 	const char *name;
 
@@ -230,22 +319,16 @@ static void note_function(void *context, struct tep_handle *tep, u64 address)
 	name = tep_find_function(tep, address);
 	if (name)
 		address = tep_find_function_address(tep, address);
+	if (sf_map_get(functions, address))
+		return;
+	sf_map_add(functions, address, encoder);
+	sf_out_printf(out, "%llx ", address);
 	/* Without a line of its own, an unknown address would get the name of the line below. */
-	if (!sf_map_get(functions, address))
-		sf_map_add(functions, address,
-			   name ? sf_strdup(name) : sf_format("0x%llx", address));
-}
-
-void sf_dat_add_functions(struct sf_dat_encoder *encoder)
-{
-	sf_map_for_each(slot, &encoder->functions) {
-		sf_out_printf(&encoder->kallsyms, "%016llx T ", slot->key);
-		sf_dat_escape(&encoder->kallsyms, slot->value, strlen(slot->value));
-		sf_out_char(&encoder->kallsyms, '\n');
-	}
-	/* libtraceevent matches the highest line at its exact address alone. */
-	if (encoder->functions.count)
-		sf_out_printf(&encoder->kallsyms, "%016llx T [unknown]\n", SF_DAT_BASE - 1);
+	if (name)
+		sf_dat_escape(out, name, strlen(name));
+	else
+		sf_out_printf(out, "0x%llx", address);
+	sf_out_char(out, '\n');
 }
 
 static u8 *copy_raw(struct sf_dat_encoder *encoder, u8 *to, const struct sf_record *record)
@@ -347,9 +430,9 @@ static sf_always_inline void put_head(struct sf_dat_encoder *encoder, u8 *head,
 				      const struct sf_record *record, bool swap)
 {
 	const struct sf_frame *frame = sf_record_has(record, SF_HAS_FRAME) ? record->frame : NULL;
-	u32 event = sf_dat_event_entry(encoder, record->event);
+	u32 event = encoder->events.at[record->event->index];
 	u32 place = frame ? frame_entry(encoder, frame) : 0;
-	u32 sym = frame ? name_entry(encoder, frame->sym) : 0;
+	u32 sym = !frame ? 0 : frame->unnamed_in ? place - 1 : name_entry(encoder, frame->sym);
 	const struct sf_values *v = &record->v;
 	u64 has = v->has;
 

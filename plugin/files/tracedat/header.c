@@ -54,10 +54,10 @@ static void put_origin(struct sf_out *out, const struct sf_origin *origin, u64 s
 }
 
 static void put_event(struct sf_out *out, const struct sf_event *event,
-		      struct sf_dat_encoder *encoder)
+		      const struct sf_dat_encoder *encoder)
 {
 	sf_out_printf(out, "0x%llx : \"" EVENT_LINE " kind=%s fields=0x%llx raw=%d",
-		      SF_DAT_BASE + sf_dat_event_entry(encoder, event), sf_kind_name(event->kind),
+		      SF_DAT_BASE + encoder->events.at[event->index], sf_kind_name(event->kind),
 		      event->fields, event->raw);
 	if (event->tracepoint)
 		sf_out_printf(out, " tracepoint=%u",
@@ -70,7 +70,7 @@ static void put_event(struct sf_out *out, const struct sf_event *event,
 }
 
 void sf_dat_header_write(struct sf_out *out, const struct sf_session *session,
-			 struct sf_dat_encoder *encoder, u64 span)
+			 const struct sf_dat_encoder *encoder, u64 span)
 {
 	put_origin(out, &session->origin, span);
 	sf_vec_for_each(event, &session->events)

@@ -7,7 +7,7 @@
 #include "files/tracedat/encode.h"
 
 void sf_dat_header_write(struct sf_out *out, const struct sf_session *session,
-			 struct sf_dat_encoder *encoder, u64 span);
+			 const struct sf_dat_encoder *encoder, u64 span);
 
 /*
  * Fills in the origin and adds the events of the decoder's session, which has the file's formats.

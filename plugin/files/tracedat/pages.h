@@ -3,6 +3,7 @@
 #ifndef SF_TRACEDAT_PAGES_H
 #define SF_TRACEDAT_PAGES_H
 
+#include "base/cursor.h"
 #include "base/map.h"
 #include "files/tracedat/chunks.h"
 
@@ -18,17 +19,21 @@ void sf_dat_pages_free(struct sf_dat_pages *pages);
 /* The last time stamp on @cpu, below which the next must not be. */
 u64 sf_dat_pages_time(const struct sf_dat_pages *pages, u32 cpu);
 
-/* These return 0 or a negative errno. @len is a multiple of 4, up to SF_DAT_RECORD_MAX. */
-int sf_dat_pages_add(struct sf_dat_pages *pages, u32 cpu, u64 stamp, const void *bytes, size_t len);
-/* Ends the adding, and closes the chunks. */
-int sf_dat_pages_close(struct sf_dat_pages *pages);
+/* Whether @cpu's page has room for such a record. @len is a multiple of 4, up to the maximum. */
+bool sf_dat_pages_fit(const struct sf_dat_pages *pages, u32 cpu, u64 stamp, size_t len);
+/* Adds a record that fits. */
+void sf_dat_pages_add(struct sf_dat_pages *pages, u32 cpu, u64 stamp, const void *bytes,
+		      size_t len);
+/* These pass on pages that have been begun, which makes room. */
+void sf_dat_pages_close(struct sf_dat_pages *pages, u32 cpu);
+void sf_dat_pages_close_all(struct sf_dat_pages *pages);
 
-/* One more than the highest CPU that has a record. */
-u32 sf_dat_pages_cpus(const struct sf_dat_pages *pages);
+/* Appends how the pages that are begun have changed since the last call, or with @all, ever. */
+void sf_dat_pages_save(struct sf_dat_pages *pages, bool all, struct sf_out *out);
+/* Makes those changes, and returns false if they are damaged. */
+bool sf_dat_pages_restore(struct sf_dat_pages *pages, struct sf_cursor *cur);
 
-/* A hash of when each CPU's records begin and end, which tells a file from its pieces. */
-u64 sf_dat_pages_span(const struct sf_dat_pages *pages);
-
+/* Adds one CPU to a hash of when records begin and end, which tells a file from its pieces. */
 static inline u64 sf_dat_span_add(u64 span, u64 first, u64 last)
 {
 	return span + sf_hash_mix(sf_hash_mix(1, first), last);

@@ -22,6 +22,8 @@
  */
 #define SF_DAT_BASE    0xffffffffff000000ULL
 #define SF_DAT_ENTRIES (1U << 24)
+/* The text of entry 0, and of any that no record uses. */
+#define SF_DAT_NO_NAME "[unknown]"
 
 /* What reading a record gives, in place of 0 or an errno, when the record is to be skipped. */
 #define SF_DAT_UNKNOWN 1
