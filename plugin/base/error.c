@@ -3,7 +3,7 @@
 
 #include <stdarg.h>
 
-#include "base/out.h"
+#include "base/screen.h"
 
 static bool notes_muted;
 
@@ -23,7 +23,7 @@ static void print_message(const char *heading, const char *text)
 {
 	struct sf_out out;
 
-	sf_out_init(&out, STDERR_FILENO);
+	sf_out_init(&out, SF_OUT_MEMORY);
 	sf_out_str(&out, heading);
 	do {
 		size_t len = strcspn(text, "\n");
@@ -32,7 +32,7 @@ static void print_message(const char *heading, const char *text)
 		sf_out_char(&out, '\n');
 		text += len + (text[len] == '\n');
 	} while (*text);
-	sf_out_flush(&out);
+	sf_screen_message(&out);
 	sf_out_release(&out);
 }
 

@@ -5,8 +5,6 @@
 #include <limits.h>
 #include <stdarg.h>
 
-#include "base/signals.h"
-
 #define MAX_LINE (1024 * 1024UL)
 
 int sf_write_all(int fd, const void *bytes, size_t len)
@@ -22,8 +20,6 @@ int sf_write_all(int fd, const void *bytes, size_t len)
 			at += done;
 			len -= done;
 		}
-		if (len && sf_interrupted())
-			return -EINTR;
 	}
 	return 0;
 }

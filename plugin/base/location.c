@@ -178,19 +178,26 @@ int sf_location_find(struct sf_location *at, const char *path, struct sf_error *
 	return ret;
 }
 
+int sf_location_beside(struct sf_location *at, const struct sf_location *beside, const char *suffix)
+{
+	*at = (struct sf_location){ .name = sf_format("%s%s", beside->name, suffix) };
+	at->path = sf_location_path_of(beside, at->name);
+	at->dir = fcntl(beside->dir, F_DUPFD_CLOEXEC, 0);
+	return at->dir < 0 ? -errno : 0;
+}
+
 int sf_location_unique(struct sf_location *at, const struct sf_location *beside, const char *infix)
 {
 	static const char letters[] =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
 	char suffix[RANDOM_LETTERS + 1] = "";
+	sf_cleanup(free) char *both = NULL;
 	int ret = getrandom(suffix, RANDOM_LETTERS, 0) < 0 ? -errno : 0;
 
 	for (size_t i = 0; i < RANDOM_LETTERS; i++)
 		suffix[i] = letters[(u8)suffix[i] % strlen(letters)];
-	*at = (struct sf_location){ .name = sf_format("%s%s%s", beside->name, infix, suffix) };
-	at->path = sf_location_path_of(beside, at->name);
-	at->dir = fcntl(beside->dir, F_DUPFD_CLOEXEC, 0);
-	return at->dir < 0 ? -errno : ret;
+	both = sf_format("%s%s", infix, suffix);
+	return sf_location_beside(at, beside, both) ?: ret;
 }
 
 void sf_location_release(struct sf_location *at)

@@ -24,7 +24,10 @@ struct sf_location {
  * link to a file that is not that user's. The message of an error is only its cause.
  */
 int sf_location_find(struct sf_location *at, const char *path, struct sf_error *err);
-/* Makes @at the name of @beside, followed by @infix and six random letters. */
+/* Makes @at the name of @beside, followed by @suffix. Both give 0 or a negative errno. */
+int sf_location_beside(struct sf_location *at, const struct sf_location *beside,
+		       const char *suffix);
+/* Likewise, followed by @infix and six random letters. */
 int sf_location_unique(struct sf_location *at, const struct sf_location *beside, const char *infix);
 /* Accepts a zeroed one, and one that was not found. */
 void sf_location_release(struct sf_location *at);

@@ -114,12 +114,14 @@ static int refuse(const struct sf_options *options, const char *word, struct sf_
 	return sf_fail_usage(err, "unknown option --%s; see --help", name);
 }
 
-static int apply(const struct sf_option *row, const char *verb, struct sf_error *err)
+static int apply(const struct sf_option *row, char **argv, struct sf_error *err)
 {
 	sf_cleanup(free) char *name =
 		row->letter ? sf_format("-%c", row->letter) : sf_format("--%s", row->name);
-	struct sf_option_arg arg = { row->preset ?: optarg, name, verb, row->to, row->value };
+	struct sf_option_arg arg = { row->preset ?: optarg, name, argv[0], row->to, row->value };
 
+	if (!arg.text && row->fits && argv[optind] && row->fits(argv[optind]))
+		arg.text = argv[optind++];
 	if (row->set)
 		*row->set = true;
 	if (row->clear)
@@ -142,7 +144,7 @@ static int take(const struct sf_options *options, int opt, char **argv, struct s
 		return sf_fail_usage(err, "%s needs a value; see --help", argv[optind - 1]);
 	for (const struct sf_option *row = options->rows; !is_end(row); row++)
 		if (opt == row->letter || opt == LONG_ROW + (row - options->rows))
-			return apply(row, argv[0], err);
+			return apply(row, argv, err);
 	return refuse(options, argv[optind - 1], err);
 }
 

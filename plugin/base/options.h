@@ -27,8 +27,10 @@ struct sf_option {
 	const char *arg;  /* the argument's name, or NULL for none; it may start with "=" */
 	const char *help; /* NULL hides the row, unless it is @joined */
 	bool optional;	  /* the argument may be left out */
-	bool joined;	  /* --help has it on one line with the next row */
-	bool show_both;	  /* --help has @name too, and not only @letter */
+	/* If set, an @optional argument may also be the next word, if this accepts that. */
+	bool (*fits)(const char *word);
+	bool joined;	/* --help has it on one line with the next row */
+	bool show_both; /* --help has @name too, and not only @letter */
 
 	/* Each of these that is set takes effect. With none, the option is accepted and ignored. */
 	bool *set;

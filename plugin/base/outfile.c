@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "base/signals.h"
+#include "base/thread.h"
 
 static bool is_stdout(const struct sf_outfile *file)
 {
@@ -20,7 +20,7 @@ int sf_outfile_fail(const struct sf_outfile *file, int code, struct sf_error *er
 {
 	bool full = code == -ENOSPC || code == -EDQUOT || code == -EFBIG;
 
-	if (code == -EINTR || code == -EPIPE)
+	if (code == -EPIPE)
 		return sf_fail(err, code, "cannot write %s: nothing is reading it", file->label);
 	return sf_fail(err, code, "cannot write %s: %s; %schoose another place with -o",
 		       file->label, strerror(-code), full ? "make room, or " : "");
@@ -71,8 +71,19 @@ int sf_outfile_prepare(struct sf_outfile *file, const char *path, struct sf_erro
 	return ret ? sf_outfile_fail(file, ret, err) : 0;
 }
 
+int sf_outfile_prepare_beside(struct sf_outfile *file, const struct sf_outfile *beside,
+			      const char *suffix, struct sf_error *err)
+{
+	int ret;
+
+	*file = (struct sf_outfile){ .keep_as = beside->keep_as, .fd = -1, .draft = beside->draft };
+	ret = sf_location_beside(&file->at, &beside->at, suffix);
+	file->label = file->at.path;
+	return ret ? sf_outfile_fail(file, ret, err) : 0;
+}
+
 /* Only the very pipe or device that was checked will do, so it is opened through its O_PATH. */
-static int open_in_place(const struct sf_outfile *file)
+static int open_in_place(struct sf_outfile *file)
 {
 	sf_cleanup(close) int found = sf_location_open(&file->at, O_PATH);
 	sf_cleanup(free) char *path = sf_format("/proc/self/fd/%d", found);
@@ -86,9 +97,9 @@ static int open_in_place(const struct sf_outfile *file)
 	fd = open(path, flags | O_NONBLOCK);
 	if (fd < 0 && errno == ENXIO && S_ISFIFO(st.st_mode)) {
 		sf_note("waiting for a program to read %s", file->label);
-		if (sf_interrupted())
-			return -EINTR;
+		sf_write_once(file->awaits_reader, true);
 		fd = open(path, flags);
+		sf_write_once(file->awaits_reader, false);
 	}
 	if (fd < 0)
 		return -errno;
@@ -98,9 +109,10 @@ static int open_in_place(const struct sf_outfile *file)
 
 static int open_beside(struct sf_outfile *file)
 {
-	int fd = sf_location_unique(&file->temp, &file->at, ".") ?:
-			 sf_location_open(&file->temp, O_WRONLY | O_CREAT | O_EXCL);
+	int fd = file->draft ? sf_location_beside(&file->temp, file->draft, "") :
+			       sf_location_unique(&file->temp, &file->at, ".");
 
+	fd = fd ?: sf_location_open(&file->temp, O_WRONLY | O_CREAT | O_EXCL);
 	if (fd >= 0)
 		sf_give_to_caller(fd);
 	else
@@ -185,20 +197,26 @@ int sf_outfile_commit(struct sf_outfile *file, struct sf_error *err)
 	ret = file->kept ? keep_earlier(file, err) : 0;
 	if (ret)
 		return ret;
-	if (renameat(at->dir, file->temp.name, at->dir, at->name))
+	if (renameat(file->temp.dir, file->temp.name, at->dir, at->name))
 		return sf_outfile_fail(file, -errno, err);
 	sf_location_release(&file->temp);
 	ret = sync_directory(at);
 	return ret ? sf_outfile_fail(file, ret, err) : 0;
 }
 
-void sf_outfile_release(struct sf_outfile *file)
+void sf_outfile_discard(struct sf_outfile *file)
 {
 	if (file->label)
 		close_on_exit(&file->fd);
+	file->fd = -1;
 	if (file->temp.name)
 		unlinkat(file->temp.dir, file->temp.name, 0);
 	sf_location_release(&file->temp);
+}
+
+void sf_outfile_release(struct sf_outfile *file)
+{
+	sf_outfile_discard(file);
 	sf_location_release(&file->at);
 	*file = (struct sf_outfile){ 0 };
 }

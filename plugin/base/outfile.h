@@ -13,8 +13,11 @@ struct sf_outfile {
 	bool in_place;	       /* "-", a pipe or a device: there is nothing to replace */
 	/* If set, the commit keeps the file that it replaces, with this after its name. */
 	const char *keep_as;
-	bool kept; /* and there was one */
-	int fd;	   /* from the open to the commit; else -1 */
+	bool kept;	    /* and there was one */
+	int fd;		    /* from the open to the commit; else -1 */
+	bool awaits_reader; /* for other threads: the open is waiting */
+	/* If set, where it is written before it gets its name; on the same file system. */
+	const struct sf_location *draft;
 	struct sf_location temp;
 };
 
@@ -23,6 +26,9 @@ struct sf_outfile {
  * Nothing is left there yet. Release it after a failure too.
  */
 int sf_outfile_prepare(struct sf_outfile *file, const char *path, struct sf_error *err);
+/* Likewise for the name of @beside, which is not written in place, with @suffix after it. */
+int sf_outfile_prepare_beside(struct sf_outfile *file, const struct sf_outfile *beside,
+			      const char *suffix, struct sf_error *err);
 /* Accepts a zeroed one. */
 void sf_outfile_release(struct sf_outfile *file);
 
@@ -31,10 +37,12 @@ static inline void sf_outfile_release_on_exit(struct sf_outfile *file)
 	sf_outfile_release(file);
 }
 
-/* Sets fd, unless it is set. For a named pipe this waits for a reader; see core/signals.h. */
+/* Sets fd, unless it is set. For a named pipe this waits for a reader. */
 int sf_outfile_open(struct sf_outfile *file, struct sf_error *err);
 /* Syncs and closes it, and gives it its name. It can then be opened again. */
 int sf_outfile_commit(struct sf_outfile *file, struct sf_error *err);
+/* Closes and removes what has been written since the open. It can then be opened again. */
+void sf_outfile_discard(struct sf_outfile *file);
 /* Opens a file without a name for what will become the output: beside it, or else in TMPDIR. */
 int sf_outfile_open_scratch(const struct sf_outfile *file, int *fd, struct sf_error *err);
 /* Fills @err for the negative errno @code. */

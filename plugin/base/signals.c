@@ -2,9 +2,6 @@
 #include "base/signals.h"
 
 #include <stddef.h>
-#include <unistd.h>
-
-static volatile sig_atomic_t interrupted;
 
 static bool is_ignored(int number)
 {
@@ -32,39 +29,4 @@ void sf_stop_signals(sigset_t *set)
 	/* A blocked signal arrives even if it is ignored, which would defeat nohup. */
 	if (!is_ignored(SIGHUP))
 		sigaddset(set, SIGHUP);
-}
-
-/* The signal may come between two writes. The alarm then breaks off the one that blocks. */
-static void note_interrupt(int number)
-{
-	interrupted = true;
-	alarm(1);
-}
-
-void sf_interrupts_allow(void)
-{
-	const struct sigaction action = { .sa_handler = note_interrupt }; /* no SA_RESTART */
-	sigset_t set;
-
-	interrupted = false;
-	sf_stop_signals(&set);
-	sigaddset(&set, SIGALRM);
-	for (int number = 1; number < NSIG; number++)
-		if (sigismember(&set, number) > 0)
-			sigaction(number, &action, NULL);
-	sigprocmask(SIG_UNBLOCK, &set, NULL);
-}
-
-void sf_interrupts_block(void)
-{
-	sigset_t set;
-
-	sf_stop_signals(&set);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-	alarm(0);
-}
-
-bool sf_interrupted(void)
-{
-	return interrupted;
 }

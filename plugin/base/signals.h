@@ -12,13 +12,4 @@ void sf_signal_survive(int number);
 /* The signals that end a recording. */
 void sf_stop_signals(sigset_t *set);
 
-/*
- * Between these two, SIGALRM and the stop signals, which are blocked otherwise, break off an open()
- * or an sf_write_all() that waits on a pipe.
- */
-void sf_interrupts_allow(void);
-void sf_interrupts_block(void);
-/* Whether one has come since they were last allowed. */
-bool sf_interrupted(void);
-
 #endif

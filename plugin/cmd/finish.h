@@ -1,21 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* Makes a trace.dat of a spool. */
+/* Makes a trace.dat of the spool that a recorder has left. It changes nothing there. */
 #ifndef SF_CMD_FINISH_H
 #define SF_CMD_FINISH_H
 
-#include "record/capture/sampler.h"
+#include "files/spool/spool.h"
 
-struct sf_finish {
-	const struct sf_spool *spool;
-	struct sf_outfile *output;
-	/* The recorder's, by event index; none when recovering. */
-	const struct sf_sampler *samplers;
-	size_t nr_samplers;
-	bool quiet;
-};
-
-/* Prints the counts when it is done. -EBADMSG means that the file has what came before some damage.
- */
-int sf_finish_run(const struct sf_finish *finish, struct sf_error *err);
+/* Prints the counts when it is done. With -EBADMSG, the file has what came before some damage. */
+int sf_finish_spool(const struct sf_spool *spool, struct sf_outfile *output, struct sf_error *err);
 
 #endif

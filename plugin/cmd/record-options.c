@@ -4,11 +4,12 @@
 #include <ctype.h>
 
 #include "cmd/input.h"
+#include "cmd/quantities.h"
 #include "event/pmu.h"
 
-#define MAX_RING_BYTES (1ULL << 30)
-#define MAX_STACK_SIZE 65528
-#define MAX_MS	       1e12
+#define MAX_RING_BYTES	  (1ULL << 30)
+#define MAX_STACK_SIZE	  65528
+#define LEAST_SWITCH_TIME (10 * NSEC_PER_MSEC)
 
 /* The options of perf record that users are likeliest to bring along, and what to do instead. */
 static const struct sf_option perf_only[] = {
@@ -20,7 +21,6 @@ static const struct sf_option perf_only[] = {
 	{ 'k', "clockid",
 	  .help = "the clock is always CLOCK_MONOTONIC, or perf's own with Intel PT" },
 	{ 'S', "snapshot", .help = "use --overwrite and SIGUSR2" },
-	{ 0, "switch-output", .help = "use --overwrite and SIGUSR2" },
 	{ 0, "switch-output-event", .help = "use --overwrite with --trigger" },
 	{ 0, "switch-events", .help = "use -e offcpu, or --trace sched:sched_switch" },
 	{ 's', "stat", .help = "every recording has its counts; see report --stat" },
@@ -37,79 +37,21 @@ struct parser {
 	struct sf_record_options *options;
 	size_t first_of_last; /* the first event of the latest -e */
 	bool has_thresh;
+	bool has_trigger_after;
 };
-
-static bool parse_whole(const char *text, u64 *value, const char **rest)
-{
-	char *end;
-
-	errno = 0;
-	*value = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	*rest = end;
-	return isdigit((u8)*text) && !errno;
-}
-
-static int parse_count(const struct sf_option_arg *arg, struct sf_error *err)
-{
-	u64 *value = arg->to;
-	const char *rest;
-
-	if (!parse_whole(arg->text, value, &rest) || *rest || !*value)
-		return sf_fail_usage(err, "%s needs a whole number above 0, not '%s'", arg->name,
-				     arg->text);
-	return 0;
-}
 
 static int parse_freq(const struct sf_option_arg *arg, struct sf_error *err)
 {
 	u64 *freq = arg->to;
 
 	*freq = SF_FREQ_MAX;
-	return strcmp(arg->text, "max") ? parse_count(arg, err) : 0;
-}
-
-static int parse_ms(const struct sf_option_arg *arg, struct sf_error *err)
-{
-	char *rest;
-	double ms = strtod(arg->text, &rest);
-	u64 *ns = arg->to;
-
-	if (!isdigit((u8)*arg->text) || *rest || ms > MAX_MS)
-		return sf_fail_usage(err, "%s needs a number of milliseconds, not '%s'", arg->name,
-				     arg->text);
-	*ns = (u64)(ms * NSEC_PER_MSEC);
-	return 0;
-}
-
-/* A number without a suffix counts in @plain_unit. */
-static int parse_size(const char *option, const char *text, u64 plain_unit, u64 *bytes,
-		      struct sf_error *err)
-{
-	static const char suffixes[] = "BKMG";
-	const char *rest, *suffix;
-	bool valid = parse_whole(text, bytes, &rest) && *bytes;
-	u64 unit = plain_unit;
-
-	if (valid && *rest) {
-		suffix = strchr(suffixes, toupper((u8)*rest));
-		valid = suffix && !rest[1];
-		unit = valid ? 1ULL << 10 * (suffix - suffixes) : 0;
-	}
-	if (!valid || __builtin_mul_overflow(*bytes, unit, bytes))
-		return sf_fail_usage(err, "%s needs a size such as 512K, 16M or 1G, not '%s'",
-				     option, text);
-	return 0;
-}
-
-static int parse_bytes(const struct sf_option_arg *arg, struct sf_error *err)
-{
-	return parse_size(arg->name, arg->text, 1, arg->to, err);
+	return strcmp(arg->text, "max") ? sf_parse_count(arg, err) : 0;
 }
 
 static int parse_ring_size(const char *text, u64 *bytes, struct sf_error *err)
 {
 	u64 asked, page = sysconf(_SC_PAGESIZE);
-	int ret = parse_size("-m", text, page, &asked, err);
+	int ret = sf_parse_size("-m", text, page, &asked, err);
 
 	if (ret)
 		return ret;
@@ -129,6 +71,57 @@ static int parse_ring_sizes(const struct sf_option_arg *arg, struct sf_error *er
 	int ret = comma == text ? 0 : parse_ring_size(first, &options->ring_bytes, err);
 
 	return ret || !comma ? ret : parse_ring_size(comma + 1, &options->aux_bytes, err);
+}
+
+static bool is_switch_condition(const char *word)
+{
+	return isdigit((u8)*word) || !strcmp(word, "signal");
+}
+
+/* As in perf, a unit of size is a capital letter, so that 1m is a minute and 1M a megabyte. */
+static int add_switch_condition(struct sf_record_options *options, struct sf_option_arg arg,
+				struct sf_error *err)
+{
+	const char *unit = arg.text + strspn(arg.text, "0123456789.");
+
+	if (!strcmp(arg.text, "signal"))
+		return 0;
+	if (isupper((u8)*unit))
+		return sf_parse_size(arg.name, arg.text, 1, &options->switch_size, err);
+	arg.to = &options->switch_time;
+	if (sf_parse_time(&arg, err) || options->switch_time < LEAST_SWITCH_TIME)
+		return sf_fail_usage(
+			err,
+			"--switch-output takes a time of 10ms or more such as 30s or 1h, a size such as 100M, or signal; not '%s'",
+			arg.text);
+	return 0;
+}
+
+static int parse_switch(const struct sf_option_arg *arg, struct sf_error *err)
+{
+	struct sf_record_options *options = arg->to;
+
+	options->switches = true;
+	return arg->text ? add_switch_condition(options, *arg, err) : 0;
+}
+
+static int set_view(const struct sf_option_arg *arg, struct sf_error *err)
+{
+	static const char *const tables[] = {
+		[SF_VIEW_SAMPLES] = "samples", [SF_VIEW_OFFCPU] = "off-cpu", [SF_VIEW_MEM] = "mem"
+	};
+	struct sf_record_options *options = arg->to;
+
+	if (options->view && (options->view == SF_VIEW_STREAM) != (arg->value == SF_VIEW_STREAM))
+		return sf_fail_usage(
+			err, "--stream and --live both take standard output; give one of them");
+	options->view = arg->value;
+	if (options->view == SF_VIEW_STREAM || !arg->text)
+		return 0;
+	for (options->view = SF_VIEW_SAMPLES; options->view < ARRAY_SIZE(tables); options->view++)
+		if (!strcmp(arg->text, tables[options->view]))
+			return 0;
+	return sf_fail_usage(err, "--live takes samples, off-cpu or mem, not '%s'", arg->text);
 }
 
 /* -g does not undo an earlier --call-graph dwarf. */
@@ -152,7 +145,7 @@ static int parse_call_graph(const struct sf_option_arg *arg, struct sf_error *er
 	if (strncmp(text, "dwarf,", strlen("dwarf,")) != 0)
 		return sf_fail_usage(err, "--call-graph takes fp, dwarf or dwarf,BYTES, not '%s'",
 				     text);
-	if (!parse_whole(text + strlen("dwarf,"), &size, &rest) || *rest || !size ||
+	if (!sf_parse_whole(text + strlen("dwarf,"), &size, &rest) || *rest || !size ||
 	    size > MAX_STACK_SIZE)
 		return sf_fail_usage(err, "--call-graph dwarf takes a size from 1 to %d bytes",
 				     MAX_STACK_SIZE);
@@ -234,12 +227,12 @@ static int parse_options(struct parser *parser, int argc, char **argv, struct sf
 		  .call = add_events, .to = parser },
 		{ 0, "filter", "EXPR", "keep only these samples of the -e before it; @FILE reads a file",
 		  .call = add_filter, .to = parser },
-		{ 'c', "count", "PERIOD", .joined = true, .call = parse_count, .to = &options->period },
+		{ 'c', "count", "PERIOD", .joined = true, .call = sf_parse_count, .to = &options->period },
 		{ 'F', "freq", "HZ", "how often", .call = parse_freq, .to = &options->freq },
 		{ 0, "off-cpu", NULL, "the same as -e offcpu",
 		  .call = add_events, .to = parser, .preset = "offcpu" },
 		{ 0, "off-cpu-thresh", "MS", "keep only waits at least this long",
-		  .set = &parser->has_thresh, .call = parse_ms, .to = &options->min_wait },
+		  .set = &parser->has_thresh, .call = sf_parse_ms, .to = &options->min_wait },
 		{ 0, "trace", "SYSTEM:EVENT", "add ftrace events", .call = add_trace, .to = options },
 		{ 0, "trace-filter", "EXPR", "filter those, in ftrace's syntax",
 		  .call = add_trace_filter, .to = options },
@@ -270,8 +263,18 @@ static int parse_options(struct parser *parser, int argc, char **argv, struct sf
 		  .text = &options->cgroups, .once = "give one list, with a name for each event" },
 		{ 'u', "uid", "USER", "",
 		  .text = &options->user, .once = "use -a with --filter 'uid in {A, B}'" },
+		{ 0, "descendants", NULL, "with -p, also the children that exist already, and theirs",
+		  .set = &options->descendants },
 		{ 'i', "no-inherit", NULL, "leave out new threads and children",
 		  .set = &options->no_inherit },
+
+		{ .help = "What to show meanwhile; a file is then written only with -o" },
+		{ 0, "stream", NULL, "each record, as script does",
+		  .call = set_view, .to = options, .value = SF_VIEW_STREAM },
+		{ 0, "live", "=TABLE", "a table as report's, each second: samples, off-cpu or mem",
+		  .optional = true, .call = set_view, .to = options, .value = SF_VIEW_LIVE },
+		{ 0, "sort", "KEYS", "group that table by these", .text = &options->sort },
+		{ 0, "json", NULL, "either of them as JSON", .set = &options->json },
 
 		{ .help = "How" },
 		{ 'o', "output", "FILE", "the output, trace.dat by default; an earlier one becomes FILE.old",
@@ -279,13 +282,21 @@ static int parse_options(struct parser *parser, int argc, char **argv, struct sf
 		{ 'm', "mmap-pages", "SIZE[,AUX]", "the size of each ring, in pages or with K, M or G",
 		  .call = parse_ring_sizes, .to = options },
 		{ 0, "itrace", "=LETTERS", "what to decode from intel_pt", .text = &options->itrace },
-		{ 'D', "delay", "MS", "start this much later", .call = parse_ms, .to = &options->delay },
+		{ 'D', "delay", "MS", "start this much later", .call = sf_parse_ms, .to = &options->delay },
 		{ 0, "max-size", "SIZE", "stop after this much data",
-		  .call = parse_bytes, .to = &options->max_size },
+		  .call = sf_parse_bytes, .to = &options->max_size },
+		{ 0, "switch-output", "WHEN", "start a new file after a time (1h), at a size (100M), or on signal",
+		  .optional = true, .fits = is_switch_condition, .call = parse_switch, .to = options },
+		{ 0, "switch-max-files", "N", "keep only the newest N of those",
+		  .call = sf_parse_count, .to = &options->max_files },
 		{ 0, "overwrite", NULL, "keep only the newest data; write it on SIGUSR2 and at the end",
 		  .set = &options->overwrite },
 		{ 0, "trigger", "EXPR", "with --overwrite, end when a record matches",
 		  .text = &options->trigger, .once = "join the two with || or &&" },
+		{ 0, "trigger-after", "TIME", "record this much longer after the match",
+		  .set = &parser->has_trigger_after, .call = sf_parse_time, .to = &options->trigger_after },
+		{ 0, "trigger-count", "N", "write a file for each of N matches, and end with the last",
+		  .call = sf_parse_count, .to = &options->trigger_count },
 		{ 0, "dry-run", NULL, "print the plan, and record nothing", .set = &options->dry_run },
 		{ 'q', "quiet", NULL, "print only warnings and errors", .set = &options->quiet },
 
@@ -317,6 +328,37 @@ static int check_together(const struct sf_record_options *options, struct sf_err
 		return sf_fail_usage(
 			err,
 			"-a and -G cannot go with -p, -t or -u; use a filter such as --filter 'pid == 123'");
+	if (options->descendants && !options->pids)
+		return sf_fail_usage(err, "--descendants needs -p");
+	return 0;
+}
+
+static int check_view(const struct sf_record_options *options, struct sf_error *err)
+{
+	if (options->json && !options->view)
+		return sf_fail_usage(
+			err, "--json needs --stream or --live; for a file, use script --json");
+	if (options->sort && options->view < SF_VIEW_LIVE)
+		return sf_fail_usage(err, "--sort needs --live; for a file, use report --sort");
+	if (options->view && !options->output && (options->overwrite || options->switches))
+		return sf_fail_usage(err,
+				     "with --stream or --live, %s needs a file; name it with -o",
+				     options->overwrite ? "--overwrite" : "--switch-output");
+	return 0;
+}
+
+static int check_files(const struct parser *parser, struct sf_error *err)
+{
+	const struct sf_record_options *options = parser->options;
+
+	if (options->max_files && !options->switches)
+		return sf_fail_usage(err, "--switch-max-files needs --switch-output");
+	if (options->switches && options->overwrite)
+		return sf_fail_usage(
+			err,
+			"--switch-output keeps all records and --overwrite the newest; give one of them, and either writes a file on SIGUSR2");
+	if ((parser->has_trigger_after || options->trigger_count) && !options->trigger)
+		return sf_fail_usage(err, "--trigger-after and --trigger-count need --trigger");
 	if (options->trigger && !options->overwrite)
 		return sf_fail_usage(err, "--trigger needs --overwrite");
 	if (options->max_size && options->overwrite)
@@ -385,9 +427,11 @@ int sf_record_options_parse(struct sf_record_options *options, int argc, char **
 	struct parser parser = { .options = options };
 	int ret;
 
-	options->output = SF_DEFAULT_FILE;
 	ret = parse_options(&parser, argc, argv, err);
-	ret = ret ?: check_together(options, err) ?: add_implied_events(&parser, err);
+	if (!options->output && !options->view)
+		options->output = SF_DEFAULT_FILE;
+	ret = ret ?: check_together(options, err) ?: check_view(options, err);
+	ret = ret ?: check_files(&parser, err) ?: add_implied_events(&parser, err);
 	return ret ?: find_cgroups(options, err) ?: find_address_filters(options, err);
 }
 

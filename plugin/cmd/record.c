@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1
+#include "base/screen.h"
 #include "base/signals.h"
-#include "cmd/finish.h"
+#include "cmd/display.h"
 #include "cmd/record-options.h"
 #include "cmd/verbs.h"
+#include "cmd/worker.h"
 #include "files/tracedat/tracedat.h"
-#include "record/capture/recorder.h"
 
 /* A dry run shows what a user with every privilege would get. */
 static int dry_run(const struct sf_record_options *options, struct sf_host *host,
@@ -84,13 +85,42 @@ static char *command_line(int argc, char **argv)
 	return sf_out_take(&out);
 }
 
-static int finish(const struct sf_recorder *recorder, const struct sf_spool *spool,
-		  struct sf_error *err)
+static int prepare_output(struct sf_outfile *output, const struct sf_record_options *options,
+			  struct sf_error *err)
 {
-	return sf_finish_run(&(struct sf_finish){ spool, recorder->output, recorder->samplers,
-						  recorder->nr_samplers,
-						  recorder->plan->options->quiet },
-			     err);
+	int ret = sf_tracedat_prepare(output, options->output, err);
+	bool takes_stdout = !ret && sf_outfile_mixes_with(output, STDOUT_FILENO);
+
+	if (takes_stdout && options->view)
+		return sf_fail_usage(
+			err,
+			"standard output cannot take both the trace.dat and %s; name a file with -o",
+			options->view == SF_VIEW_STREAM ? "--stream" : "--live");
+	if (!ret && output->in_place && (options->switches || options->trigger_count > 1))
+		return sf_fail_usage(
+			err, "%s writes several files, and %s takes one; name a file with -o",
+			options->switches ? "--switch-output" : "--trigger-count", output->label);
+	return ret;
+}
+
+static int run_recorder(struct sf_plan *plan, struct sf_command *command, struct sf_outfile *output,
+			struct sf_error *err)
+{
+	struct sf_worker *worker = NULL;
+	struct sf_recorder recorder;
+	int ret = sf_recorder_open(&recorder, plan, command, output, err) ?:
+			  sf_worker_new(&worker, &recorder, err);
+
+	if (!ret) {
+		note_limits(plan);
+		ret = sf_recorder_run(&recorder, sf_worker_consumer(worker), err);
+	}
+	if (ret >= 0)
+		ret = sf_worker_check_display(worker, err) ?: ret;
+	sf_command_release(command);
+	sf_worker_free(worker);
+	sf_recorder_release(&recorder);
+	return ret;
 }
 
 static int record(struct sf_plan *plan, struct sf_error *err)
@@ -98,22 +128,19 @@ static int record(struct sf_plan *plan, struct sf_error *err)
 	const struct sf_record_options *options = plan->options;
 	sf_cleanup(sf_outfile_release) struct sf_outfile output = { 0 };
 	struct sf_command command = { 0 };
-	struct sf_recorder recorder;
-	int ret = sf_tracedat_prepare(&output, options->output, err);
+	int ret = options->output ? prepare_output(&output, options, err) : 0;
 
+	if (!ret && sf_display_takes_screen(options))
+		ret = sf_screen_open(err);
 	if (!ret && options->command)
-		ret = sf_command_fork(&command, options->command,
-				      sf_outfile_mixes_with(&output, STDOUT_FILENO), err);
-	if (ret)
-		return ret;
-	note_guessed_verb(options);
-	ret = sf_recorder_open(&recorder, plan, &command, &output, err);
+		ret = sf_command_fork(
+			&command, options->command,
+			options->view || sf_outfile_mixes_with(&output, STDOUT_FILENO), err);
 	if (!ret) {
-		note_limits(plan);
-		ret = sf_recorder_run(&recorder, finish, err);
+		note_guessed_verb(options);
+		ret = run_recorder(plan, &command, options->output ? &output : NULL, err);
 	}
-	sf_command_release(&command);
-	sf_recorder_release(&recorder);
+	sf_screen_close();
 	return ret;
 }
 

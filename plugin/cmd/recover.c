@@ -3,6 +3,7 @@
 #include "cmd/finish.h"
 #include "cmd/input.h"
 #include "files/tracedat/tracedat.h"
+#include "host/host.h"
 #include "record/capture/instance.h"
 
 /* The output's path is the spool's, up to its last SF_SPOOL_SUFFIX. */
@@ -44,7 +45,7 @@ static int recover(const char *path, const char *output, struct sf_error *err)
 	own_output = output_of(&spool);
 	ret = sf_tracedat_prepare(&file, output ?: own_output, err) ?:
 								      check_apart(&file, &spool, err);
-	ret = ret ?: sf_finish_run(&(struct sf_finish){ .spool = &spool, .output = &file }, err);
+	ret = ret ?: sf_finish_spool(&spool, &file, err);
 	if (file.kept)
 		sf_note("the earlier %s is kept as %s" SF_OLD_SUFFIX, file.at.path, file.at.path);
 	spool.keep = ret != 0;

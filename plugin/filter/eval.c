@@ -64,6 +64,12 @@ static u8 *memory_of(struct sf_test *test, u32 id)
 	return &test->memory.at[id];
 }
 
+void sf_bound_filter_forget(struct sf_bound_filter *bound)
+{
+	for (size_t i = 0; bound && i < bound->tests.count; i++)
+		bound->tests.at[i].memory.count = 0;
+}
+
 static enum answer ask_name(struct sf_test *test, const struct sf_name *name)
 {
 	u8 *answer = memory_of(test, name->id);

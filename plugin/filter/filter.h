@@ -51,6 +51,8 @@ bool sf_bound_filter_term_in_bpf(const struct sf_bound_filter *bound, size_t ter
 
 /* Returns SF_KEEP or an SF_REJECT(). Not const, because matches on names are remembered. */
 unsigned int sf_bound_filter_test(struct sf_bound_filter *bound, const struct sf_record *record);
+/* Forgets those matches, as it must when the session forgets its frames. Accepts NULL. */
+void sf_bound_filter_forget(struct sf_bound_filter *bound);
 
 /*
  * Whether the @verdict just given to @record could change if the fields in @unnamed (SF_HAS_*) were

@@ -21,6 +21,11 @@ struct sf_counts {
 	u64 breaks;	       /* overflows and decode errors of a trace */
 };
 
+static inline bool sf_counts_any(const struct sf_counts *counts)
+{
+	return counts->kept || counts->filtered || counts->lost;
+}
+
 enum sf_raw_kind {
 	SF_RAW_OPAQUE,
 	SF_RAW_TRACEPOINT, /* a whole ftrace record, common fields first */

@@ -282,12 +282,9 @@ static void settle_doubts(struct sf_pipeline *pipeline)
 {
 	bool lost = lost_names(pipeline);
 
-	for (size_t i = 0; i < pipeline->events.count; i++) {
-		struct sf_event *event = pipeline->session->events.at[i];
-
-		event->doubtful += lost ? pipeline->events.at[i].doubtful : 0;
-		if (event->doubtful)
-			sf_warn("%s: %llu " SF_DOUBTFUL_VERDICTS, event->name, event->doubtful);
+	for (size_t i = 0; lost && i < pipeline->events.count; i++) {
+		pipeline->session->events.at[i]->doubtful += pipeline->events.at[i].doubtful;
+		pipeline->events.at[i].doubtful = 0;
 	}
 }
 
@@ -335,8 +332,7 @@ int sf_pipeline_open(const struct sf_pipeline_options *options, struct sf_pipeli
 		ret = sf_filter_check_session(options->filter, pipeline->session, err);
 	if (!ret)
 		ret = add_events(pipeline, err);
-	sf_vec_for_each(state, &pipeline->events)
-		pipeline->input.wants |= state->needs;
+	pipeline->input.wants |= sf_pipeline_needs(pipeline);
 	sf_progress_start(&pipeline->progress, options->progress);
 	return ret;
 }
@@ -346,7 +342,23 @@ int sf_pipeline_flush(struct sf_pipeline *pipeline, struct sf_error *err)
 	struct sf_sink *sink = pipeline->options.sink;
 	int ret = send_tallies(pipeline, err);
 
+	settle_doubts(pipeline);
 	return ret || !sink->flush ? ret : sink->flush(sink, err);
+}
+
+void sf_pipeline_forget_frames(struct sf_pipeline *pipeline)
+{
+	sf_vec_for_each(state, &pipeline->events)
+		sf_bound_filter_forget(state->filter);
+}
+
+u64 sf_pipeline_needs(const struct sf_pipeline *pipeline)
+{
+	u64 needs = 0;
+
+	sf_vec_for_each(state, &pipeline->events)
+		needs |= state->needs;
+	return needs;
 }
 
 int sf_pipeline_finish(struct sf_pipeline *pipeline, bool damaged, struct sf_error *err)
@@ -357,6 +369,10 @@ int sf_pipeline_finish(struct sf_pipeline *pipeline, bool damaged, struct sf_err
 
 	sf_progress_clear(&pipeline->progress);
 	settle_doubts(pipeline);
+	sf_vec_for_each(event, &pipeline->session->events)
+		if ((*event)->doubtful)
+			sf_warn("%s: %llu " SF_DOUBTFUL_VERDICTS, (*event)->name,
+				(*event)->doubtful);
 	ret = send_tallies(pipeline, err);
 	if (!ret && !damaged && origin->cut)
 		ret = send_cut_gaps(pipeline, err);

@@ -34,6 +34,10 @@ int sf_pipeline_open(const struct sf_pipeline_options *options, struct sf_pipeli
 int sf_pipeline_push(struct sf_pipeline *pipeline, struct sf_record *record, struct sf_error *err);
 /* Brings the events' counts up to date and flushes the sink. More records may follow. */
 int sf_pipeline_flush(struct sf_pipeline *pipeline, struct sf_error *err);
+/* SF_HAS_*: what its filters read. */
+u64 sf_pipeline_needs(const struct sf_pipeline *pipeline);
+/* To go with sf_session_forget_frames(). */
+void sf_pipeline_forget_frames(struct sf_pipeline *pipeline);
 /*
  * Finishes the sink; with @damaged, as a recording that was cut off. A filter that kept nothing
  * gets a warning that names the term at fault.

@@ -11,12 +11,10 @@
 /* Returns a descriptor, or a negative errno; -ENOENT leaves @err alone. */
 static int open_file(const struct sf_spool *spool, int cpu, struct sf_error *err)
 {
-	sf_cleanup(free) char *name = sf_stream_name(SF_SOURCE_AUX, cpu);
-	int fd = sf_spool_open_file(spool, name);
+	struct sf_journal file;
 
-	if (fd >= 0 || fd == -ENOENT)
-		return fd;
-	return sf_fail(err, fd, "cannot read %s/%s: %s", spool->at.path, name, strerror(-fd));
+	return sf_spool_open_journal(spool, sf_spool_name(SF_AUX, cpu + 1).text, &file, err) ?:
+		       file.fd;
 }
 
 static int start_decoder(struct sf_aux_replay *aux, struct sf_decoder *decoder, int fd,

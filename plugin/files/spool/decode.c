@@ -30,12 +30,10 @@
  */
 static bool may_hurry(const struct sf_session *session)
 {
-	const struct sf_origin *origin = &session->origin;
-
 	sf_vec_for_each(event, &session->events)
 		if ((*event)->fields & SF_HAS_STACK)
 			return false;
-	return !origin->cut && origin->end < origin->start + NSEC_PER_SEC;
+	return true;
 }
 
 static u64 sharer_key(u32 ring, u16 tracepoint)
@@ -55,18 +53,18 @@ static void index_sharers(struct sf_decoder *decoder)
 }
 
 int sf_decoder_open(struct sf_decoder *decoder, struct sf_source *source,
-		    const struct sf_spool *spool, bool live, struct sf_error *err)
+		    const struct sf_out *manifest, struct sf_machine_options options,
+		    struct sf_error *err)
 {
-	struct sf_machine_options options = { 0 };
 	int ret;
 
 	decoder->source = source;
-	decoder->manifest.live = live;
-	ret = sf_manifest_read(&decoder->manifest, spool, &source->session, err);
+	decoder->manifest.live = options.held;
+	ret = sf_manifest_decode(&decoder->manifest, manifest, &source->session, err);
 	if (ret)
 		return ret;
 	index_sharers(decoder);
-	options.hurry = may_hurry(&source->session);
+	options.hurry &= may_hurry(&source->session);
 	options.this_boot = decoder->manifest.this_boot;
 	source->machine = sf_machine_new(&source->session, &options);
 	decoder->scratch = sf_perf_scratch_new();
@@ -87,7 +85,8 @@ void sf_decoder_release(struct sf_decoder *decoder)
 bool sf_decoder_knows(const struct sf_decoder *decoder, const struct sf_feed *feed)
 {
 	return feed->source != SF_SOURCE_AUX &&
-	       feed->source < (int)decoder->manifest.layouts.count && feed->cpu < SF_MAX_CPUS;
+	       feed->source < (int)decoder->manifest.layouts.count && feed->cpu < SF_MAX_CPUS &&
+	       feed->cpu >= SF_NO_CPU;
 }
 
 u64 sf_decoder_time(const struct sf_decoder *decoder, const struct sf_feed *feed,
@@ -112,13 +111,14 @@ u64 sf_decoder_rank(const struct sf_decoder *decoder, const struct sf_feed *feed
 	return (side_band ? 0 : 1 + (u64)(u32)feed->source) * (SF_MAX_CPUS + 1) + feed->cpu + 1;
 }
 
-static int pass(const struct sf_decoder *decoder, struct sf_record *record, struct sf_sink *sink,
-		struct sf_error *err)
+bool sf_decoder_has_user_stack(const struct sf_decoder *decoder, const struct sf_feed *feed,
+			       const struct perf_event_header *record)
 {
-	/* Before the window, some CPUs have records and others no longer. */
-	if (record->v.time < decoder->source->session.origin.window)
-		return 0;
-	return sink->record(sink, record, err);
+	const struct sf_layout *layout =
+		feed->source < 0 ? NULL : &decoder->manifest.layouts.at[feed->source];
+
+	return layout && layout->attr.sample_stack_user && !layout->is_side_band &&
+	       record->type == PERF_RECORD_SAMPLE;
 }
 
 /* Puts the words that a program sent back where it took them from. */
@@ -285,6 +285,7 @@ static int take_sample(struct sf_decoder *decoder, struct sf_feed *feed,
 		ret = read_message(decoder, layout, record, err);
 	if (ret)
 		return ret;
+	record->raw_stack.unwound = decoder->unwound;
 	record->v.cpu = feed->cpu;
 	record->v.has |= SF_HAS_CPU;
 	if (feed->has_uid || layout->fixed_uid) {
@@ -293,15 +294,15 @@ static int take_sample(struct sf_decoder *decoder, struct sf_feed *feed,
 		record->v.has |= SF_HAS_UID;
 		feed->has_uid = false;
 	}
-	return pass(decoder, record, sink, err);
+	return sink->record(sink, record, err);
 }
 
-static int pass_gap(const struct sf_decoder *decoder, struct sf_record record, struct sf_gap gap,
-		    struct sf_sink *sink, struct sf_error *err)
+static int pass_gap(struct sf_record record, struct sf_gap gap, struct sf_sink *sink,
+		    struct sf_error *err)
 {
 	record.kind = SF_KIND_GAP;
 	record.gap = gap;
-	return gap.count ? pass(decoder, &record, sink, err) : 0;
+	return gap.count ? sink->record(sink, &record, err) : 0;
 }
 
 static int take_counts(struct sf_decoder *decoder, struct sf_cursor *cur, struct sf_record *record,
@@ -316,18 +317,17 @@ static int take_counts(struct sf_decoder *decoder, struct sf_cursor *cur, struct
 	if (change.filtered || change.filtered_duration) {
 		record->kind = SF_KIND_TALLY;
 		record->tally = (struct sf_tally){ change.filtered, change.filtered_duration };
-		ret = pass(decoder, record, sink, err);
+		ret = sink->record(sink, record, err);
 	}
 	if (!ret)
-		ret = pass_gap(decoder, *record, (struct sf_gap){ SF_GAP_LOST, change.lost }, sink,
-			       err);
+		ret = pass_gap(*record, (struct sf_gap){ SF_GAP_LOST, change.lost }, sink, err);
 	if (!ret)
-		ret = pass_gap(decoder, *record,
+		ret = pass_gap(*record,
 			       (struct sf_gap){ SF_GAP_LOST, change.estimated, true, skipped },
 			       sink, err);
 	if (!ret)
-		ret = pass_gap(decoder, *record,
-			       (struct sf_gap){ SF_GAP_THROTTLED, change.throttled }, sink, err);
+		ret = pass_gap(*record, (struct sf_gap){ SF_GAP_THROTTLED, change.throttled }, sink,
+			       err);
 	return ret;
 }
 
@@ -344,7 +344,7 @@ static int take_ftrace(struct sf_decoder *decoder, struct sf_cursor *cur, u32 ti
 	record->v.has |= SF_HAS_TID | SF_HAS_RAW;
 	if (!record->raw || record->event->kind != SF_KIND_TRACE)
 		return sf_fail(err, -EBADMSG, "an ftrace record is damaged");
-	return pass(decoder, record, sink, err);
+	return sink->record(sink, record, err);
 }
 
 static int take_live_thread(struct sf_decoder *decoder, struct sf_cursor *cur,
@@ -355,6 +355,7 @@ static int take_live_thread(struct sf_decoder *decoder, struct sf_cursor *cur,
 	int ret = 0;
 
 	sf_cursor_copy(cur, &live, sizeof(live));
+	record->v.time = live.time;
 	if (live.wait.state) {
 		const u64 regs[ARRAY_SIZE(decoder->regs)] = LIVE_THREAD_REGS(&live);
 
@@ -369,10 +370,10 @@ static int take_live_thread(struct sf_decoder *decoder, struct sf_cursor *cur,
 			stack->user_size = sf_cursor_left(cur);
 			stack->user = sf_cursor_bytes(cur, stack->user_size);
 		}
-		ret = pass(decoder, record, sink, err);
+		ret = sink->record(sink, record, err);
 	}
 	set_thread(record, &live.times);
-	return ret ?: pass(decoder, record, sink, err);
+	return ret ?: sink->record(sink, record, err);
 }
 
 static int take_note(struct sf_decoder *decoder, struct sf_cursor cur, struct sf_sink *sink,
@@ -410,10 +411,9 @@ static int take_side_band(struct sf_decoder *decoder, struct sf_perf_record *vie
 			  struct sf_error *err)
 {
 	struct sf_source *source = decoder->source;
-	u64 start = source->session.origin.start;
 
-	sf_machine_wall_time(source->machine,
-			     decoder->manifest.wall_start + (time > start ? time - start : 0));
+	sf_machine_wall_time(source->machine, decoder->manifest.wall_offset +
+						      sf_max(time, source->session.origin.start));
 	return sf_perf_side_band(view, source->machine, err);
 }
 

@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* From the records of a spool to records for a sink. The finish and a trigger both use it. */
+/* From the records of the recorder's streams to records for a sink. */
 #ifndef SF_SPOOL_DECODE_H
 #define SF_SPOOL_DECODE_H
 
 #include "files/spool/manifest.h"
 #include "model/stream.h"
-#include "perf/parse.h"
+#include "symbols/machine.h"
 
 struct sf_decoder {
 	struct sf_source *source;
 	struct sf_manifest manifest;
 	struct sf_perf_scratch *scratch;
 	struct sf_map sharers; /* the events of shared rings, by ring and tracepoint id */
+	const struct sf_unwound *unwound; /* for the next sample, or NULL */
 	struct sf_record record;
 	u64 ips[2 * SF_PROBE_FRAMES + 2];
 	u64 regs[4];
@@ -26,9 +27,13 @@ struct sf_feed {
 	u32 gid;
 };
 
-/* Sets up the session and the machine of the zeroed @source. The release frees those too. */
+/*
+ * Sets up the session and the machine of the zeroed @source. The release frees those too. With held
+ * files in @options, the manifest is that of this process.
+ */
 int sf_decoder_open(struct sf_decoder *decoder, struct sf_source *source,
-		    const struct sf_spool *spool, bool live, struct sf_error *err);
+		    const struct sf_out *manifest, struct sf_machine_options options,
+		    struct sf_error *err);
 void sf_decoder_release(struct sf_decoder *decoder);
 
 /* Whether @feed's source is one that the manifest knows. Only such a feed may be decoded. */
@@ -40,6 +45,10 @@ u64 sf_decoder_time(const struct sf_decoder *decoder, const struct sf_feed *feed
 
 /* Orders the streams whose records have one time: tasks and mappings come before samples. */
 u64 sf_decoder_rank(const struct sf_decoder *decoder, const struct sf_feed *feed);
+
+/* Whether @record is a sample with a copy of the user stack. Taking one changes no machine. */
+bool sf_decoder_has_user_stack(const struct sf_decoder *decoder, const struct sf_feed *feed,
+			       const struct perf_event_header *record);
 
 /* Passes what @record holds to @sink, or to the machine. */
 int sf_decoder_take(struct sf_decoder *decoder, struct sf_feed *feed,

@@ -14,7 +14,8 @@
 #include "base/out.h"
 #include "model/formats.h"
 
-#define MAGIC	 "sample-filter spool 2"
+#define TITLE	 "sample-filter spool "
+#define MAGIC	 TITLE "3"
 #define MAX_SIZE (256 * 1024UL * 1024)
 
 /* Either writes to @out or reads from @in. Strings that were read point into its bytes. */
@@ -26,7 +27,7 @@ struct codec {
 struct head {
 	const char *magic, *boot_id, *hostname, *kernel, *arch, *cpuid, *cmdline, *clock;
 	u8 id[16];
-	u64 start, end, window, wall_start;
+	u64 start, wall_offset;
 	u32 nr_cpus, long_size, nr_events;
 };
 
@@ -66,9 +67,7 @@ static void code_head(struct codec *codec, struct head *head)
 		code_text(codec, texts[i]);
 	code(codec, head->id);
 	code(codec, head->start);
-	code(codec, head->end);
-	code(codec, head->window);
-	code(codec, head->wall_start);
+	code(codec, head->wall_offset);
 	code(codec, head->nr_cpus);
 	code(codec, head->long_size);
 	code(codec, head->nr_events);
@@ -117,9 +116,7 @@ static void write_head(struct codec *codec, const struct sf_manifest *manifest,
 		origin->cmdline,
 		origin->clock,
 		.start = origin->start,
-		.end = origin->end,
-		.window = origin->window,
-		.wall_start = manifest->wall_start,
+		.wall_offset = manifest->wall_offset,
 		.nr_cpus = origin->nr_cpus,
 		.long_size = origin->long_size,
 		.nr_events = session->events.count,
@@ -149,33 +146,27 @@ static void write_entry(struct codec *codec, const struct sf_layout *layout,
 	code_entry(codec, &entry);
 }
 
-static int write_file(const struct sf_spool *spool, const struct sf_manifest *manifest,
-		      const struct sf_session *session)
+void sf_manifest_encode(const struct sf_manifest *manifest, const struct sf_session *session,
+			struct sf_out *out)
 {
-	int fd = openat(spool->dir, SF_NEW_MANIFEST,
-			O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-	struct sf_out out;
-	struct codec codec = { .out = &out };
-	int ret;
+	struct codec codec = { .out = out };
 
-	if (fd < 0)
-		return -errno;
-	sf_out_init(&out, fd);
 	write_head(&codec, manifest, session);
 	sf_vec_for_each(event, &session->events)
 		write_entry(&codec, &manifest->layouts.at[(*event)->index], session, *event);
-	ret = sf_out_flush(&out);
-	sf_out_release(&out);
-	if (close(fd) && !ret)
-		ret = -errno;
-	return ret ?: renameat(spool->dir, SF_NEW_MANIFEST, spool->dir, SF_MANIFEST) ? -errno : 0;
 }
 
-int sf_manifest_write(const struct sf_spool *spool, const struct sf_manifest *manifest,
-		      const struct sf_session *session, struct sf_error *err)
+int sf_manifest_write(const struct sf_spool *spool, const struct sf_out *bytes,
+		      struct sf_error *err)
 {
-	int ret = write_file(spool, manifest, session);
+	int fd = openat(spool->dir, SF_NEW_MANIFEST,
+			O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+	int ret = fd < 0 ? -errno : sf_write_all(fd, bytes->data, bytes->len);
 
+	if (fd >= 0 && close(fd) && !ret)
+		ret = -errno;
+	if (!ret && renameat(spool->dir, SF_NEW_MANIFEST, spool->dir, SF_MANIFEST))
+		ret = -errno;
 	return ret ? sf_spool_fail(spool, ret, err) : 0;
 }
 
@@ -200,13 +191,10 @@ static void take_head(struct sf_manifest *manifest, const struct head *head,
 		.big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__,
 		.long_size = head->long_size == 4 ? 4 : 8,
 		.start = head->start,
-		.end = head->end,
-		.window = head->window,
-		.cut = !head->end,
 	};
 	memcpy(session->origin.id, head->id, sizeof(head->id));
 	manifest->this_boot = boot && head->boot_id && !strcmp(boot, head->boot_id);
-	manifest->wall_start = head->wall_start;
+	manifest->wall_offset = head->wall_offset;
 }
 
 static void rehearse_format(void *context)
@@ -256,26 +244,42 @@ static void add_kernel_strings(struct sf_session *session)
 		sf_session_add_strings(session, text, strlen(text));
 }
 
-int sf_manifest_read(struct sf_manifest *manifest, const struct sf_spool *spool,
-		     struct sf_session *session, struct sf_error *err)
+int sf_manifest_read(const struct sf_spool *spool, struct sf_out *bytes, struct sf_error *err)
 {
 	sf_cleanup(close) int fd = sf_spool_open_file(spool, SF_MANIFEST);
-	sf_cleanup(free) char *bytes = NULL;
-	struct codec codec = { 0 };
-	struct head head = { 0 };
-	size_t len = 0;
-	int ret = fd < 0 ? fd : sf_read_fd(fd, MAX_SIZE, &bytes, &len);
+	int ret = fd < 0 ? fd : sf_read_fd(fd, MAX_SIZE, &bytes->data, &bytes->len);
+	const char *magic;
 
 	if (ret)
 		return sf_fail(err, ret, "cannot read %s/" SF_MANIFEST ": %s", spool->at.path,
 			       strerror(-ret));
-	codec.in = sf_cursor_over(bytes, len, 0, false);
-	code_head(&codec, &head);
-	if (codec.in.overrun || !head.magic || strcmp(head.magic, MAGIC) != 0)
+	magic = bytes->len ? bytes->data + 1 : "";
+	if (strncmp(magic, TITLE, strlen(TITLE)) != 0)
+		return sf_fail(err, -EINVAL,
+			       "%s/" SF_MANIFEST " is damaged, and nothing can be read without it",
+			       spool->at.path);
+	if (strcmp(magic, MAGIC) != 0)
 		return sf_fail(
-			err, -EINVAL,
-			"%s is damaged, or from another release; recover it with the one that recorded it",
-			spool->at.path);
+			err, -EPROTONOSUPPORT,
+			"%s is from another release, and is left as it is: it is a '%.40s', and this one reads a '" MAGIC
+			"'\n"
+			"with the release that recorded it, run: trace-cmd sample-filter recover %s\n"
+			"every later release reads the trace.dat that this gives",
+			spool->at.path, magic, spool->at.path);
+	return 0;
+}
+
+int sf_manifest_decode(struct sf_manifest *manifest, const struct sf_out *bytes,
+		       struct sf_session *session, struct sf_error *err)
+{
+	struct codec codec = { .in = sf_cursor_over(bytes->data, bytes->len, 0, false) };
+	struct head head = { 0 };
+	int ret = 0;
+
+	code_head(&codec, &head);
+	if (codec.in.overrun)
+		return sf_fail(err, -EINVAL, "the spool's manifest is damaged at offset %zu",
+			       codec.in.pos);
 	take_head(manifest, &head, session);
 	for (u32 i = 0; !ret && i < head.nr_events; i++)
 		ret = read_entry(manifest, &codec, session, err);

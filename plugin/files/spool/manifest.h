@@ -3,6 +3,7 @@
 #ifndef SF_SPOOL_MANIFEST_H
 #define SF_SPOOL_MANIFEST_H
 
+#include "files/spool/records.h"
 #include "files/spool/spool.h"
 
 /* How to read the streams of one event. */
@@ -26,17 +27,20 @@ struct sf_manifest {
 		*decoded; /* whose filter applies to the events after those, or NULL */
 	bool live; /* read by the recorder that wrote it, whose descriptors a note may name */
 	bool this_boot;
-	u64 wall_start; /* CLOCK_REALTIME at origin.start */
+	u64 wall_offset; /* from the time of a record to CLOCK_REALTIME */
 };
 
-/* Writes or replaces it. @manifest needs its wall_start, and a layout for each event of @session.
- */
-int sf_manifest_write(const struct sf_spool *spool, const struct sf_manifest *manifest,
-		      const struct sf_session *session, struct sf_error *err);
-
+/* @manifest needs its wall_offset, and a layout for each event of @session. */
+void sf_manifest_encode(const struct sf_manifest *manifest, const struct sf_session *session,
+			struct sf_out *out);
 /* Needs live set. Fills in the origin and the events of the empty @session too. */
-int sf_manifest_read(struct sf_manifest *manifest, const struct sf_spool *spool,
-		     struct sf_session *session, struct sf_error *err);
+int sf_manifest_decode(struct sf_manifest *manifest, const struct sf_out *bytes,
+		       struct sf_session *session, struct sf_error *err);
+
+int sf_manifest_write(const struct sf_spool *spool, const struct sf_out *bytes,
+		      struct sf_error *err);
+/* Fills the memory buffer @bytes. Refuses the spool of another release. */
+int sf_manifest_read(const struct sf_spool *spool, struct sf_out *bytes, struct sf_error *err);
 void sf_manifest_release(struct sf_manifest *manifest);
 
 #endif

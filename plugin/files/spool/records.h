@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* What the streams of a spool hold: the kernel's perf records, and the recorder's own. */
+/* What the recorder's streams hold: the kernel's perf records, and the recorder's own. */
 #ifndef SF_SPOOL_RECORDS_H
 #define SF_SPOOL_RECORDS_H
 
@@ -7,12 +7,14 @@
 #include "probes.h"
 #include "pt/config.h"
 
-/* A stream's file is called "SOURCE.CPU". A source is an event's index, or one of these. */
+/* A stream has a source and a CPU, and is in time order. A source is an event's index, or one of
+ * these. */
 #define SF_SOURCE_COUNTS       (-1)
 #define SF_SOURCE_FTRACE       (-2)
 #define SF_SOURCE_ROOTS	       (-3)
 #define SF_SOURCE_LIVE_THREADS (-4)
 #define SF_SOURCE_AUX	       (-5) /* holds no records: see struct sf_aux_chunk */
+#define SF_SOURCE_CONTROL      (-6)
 #define SF_NO_CPU	       (-1)
 
 enum sf_note_type {
@@ -20,6 +22,13 @@ enum sf_note_type {
 	SF_NOTE_FTRACE,		 /* a u64 size, and an ftrace record */
 	SF_NOTE_ROOT,		 /* the path of a process's root; tid is its innermost id */
 	SF_NOTE_LIVE_THREAD,	 /* a struct sf_live_thread, and its user stack */
+	/* These are SF_SOURCE_CONTROL's. */
+	SF_NOTE_START,
+	SF_NOTE_SWITCH,
+	SF_NOTE_SNAPSHOT, /* the live threads for it follow, in the same stream */
+	SF_NOTE_SNAPSHOT_END,
+	SF_NOTE_STOP, /* the last live threads and counts follow */
+	SF_NOTE_END,
 };
 
 /* How each of our own records starts. Its time lies where a sample's does. */
@@ -83,7 +92,7 @@ static inline bool sf_path_uses_bpf(enum sf_path path)
 	return path >= SF_PATH_PASS;
 }
 
-/* The samples of one event on one CPU that never reached the spool. */
+/* The samples of one event on one CPU that never reached the recorder. */
 struct sf_drops {
 	u64 filtered;
 	u64 filtered_duration;

@@ -1,176 +1,228 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "files/spool/replay.h"
 
-#include <sys/stat.h>
+#include <fcntl.h>
 
-#include "base/heap.h"
-#include "files/spool/aux-replay.h"
+#include "symbols/side-band.h"
 
-#define BUFFER_SIZE (128 * 1024UL)
+/* The first is small enough to stay in the cache, and the second worth sharing between threads. */
+#define BATCH	    64
+#define LARGE_BATCH 4096
 
-struct reader {
-	struct sf_feed feed;
-	int fd;
-	u8 *buffer;
-	size_t at; /* the record in hand */
-	size_t len;
-	u64 offset; /* of the buffer in the file */
-	u64 time;
+/* Side-band records follow. */
+struct saved {
+	struct sf_position position;
+	u64 start;
+	u64 end;
+	u64 len;
 };
 
-struct replay {
-	struct sf_source source;
-	struct sf_decoder decoder;
-	struct sf_aux_replay aux;
-	const struct sf_spool *spool;
-	SF_VEC(struct reader) readers;
-	struct sf_heap heap; /* those with a record in hand */
-};
-
-static const struct perf_event_header *in_hand(const struct reader *reader)
+int sf_replay_open(struct sf_replay *replay, const struct sf_out *manifest,
+		   const struct sf_spool *spool, const struct sf_machine_options *options,
+		   struct sf_error *err)
 {
-	return (const void *)(reader->buffer + reader->at);
+	int ret = sf_decoder_open(&replay->decoder, &replay->source, manifest, *options, err);
+
+	replay->alarm = UINT64_MAX;
+	replay->order.decoder = &replay->decoder;
+	replay->batch = sf_realloc(NULL, LARGE_BATCH, sizeof(*replay->batch));
+	sf_out_init(&replay->side_band, SF_OUT_MEMORY);
+	return ret || !spool ? ret : sf_aux_replay_open(&replay->aux, &replay->decoder, spool, err);
 }
 
-static bool has_whole_record(const struct reader *reader)
+void sf_replay_release(struct sf_replay *replay)
 {
-	size_t left = reader->len - reader->at;
-
-	return left >= sizeof(struct perf_event_header) && left >= in_hand(reader)->size;
-}
-
-static int fail_at(const struct replay *replay, const struct reader *reader, int code,
-		   const char *why, struct sf_error *err)
-{
-	return sf_fail(err, code, "%s/%d.%d, offset %llu: %s", replay->spool->at.path,
-		       reader->feed.source, reader->feed.cpu, reader->offset + reader->at, why);
-}
-
-/* Returns 1 with a record in hand, or 0 at the end. A killed recorder leaves part of one there. */
-static int fetch(struct replay *replay, struct reader *reader, struct sf_error *err)
-{
-	while (sf_unlikely(!has_whole_record(reader))) {
-		ssize_t got;
-
-		reader->len -= reader->at;
-		memmove(reader->buffer, reader->buffer + reader->at, reader->len);
-		reader->offset += reader->at;
-		reader->at = 0;
-		got = TEMP_FAILURE_RETRY(
-			read(reader->fd, reader->buffer + reader->len, BUFFER_SIZE - reader->len));
-		if (got <= 0)
-			return got ? fail_at(replay, reader, -errno, strerror(errno), err) : 0;
-		reader->len += got;
-		replay->source.done += got;
-	}
-	if (sf_unlikely(!in_hand(reader)->size || in_hand(reader)->size % sizeof(u64)))
-		return fail_at(replay, reader, -EBADMSG, "a record has an impossible size", err);
-	reader->time =
-		sf_decoder_time(&replay->decoder, &reader->feed, in_hand(reader)) ?: reader->time;
-	return 1;
-}
-
-static int replay_read(struct sf_source *source, struct sf_sink *sink, struct sf_error *err)
-{
-	struct replay *replay = container_of(source, struct replay, source);
-	int damage = 0, ret;
-
-	sf_vec_for_each(reader, &replay->readers) {
-		ret = fetch(replay, reader, err);
-		if (ret > 0)
-			sf_heap_push(&replay->heap, reader->time,
-				     sf_decoder_rank(&replay->decoder, &reader->feed), reader);
-		damage = sf_min(damage, ret);
-	}
-	while (replay->heap.count) {
-		struct reader *reader = replay->heap.at[0].stream;
-
-		ret = sf_aux_replay_up_to(&replay->aux, &replay->decoder, &reader->feed, in_hand(reader), reader->time, sink, err) ?:
-			      sf_decoder_take(&replay->decoder, &reader->feed, in_hand(reader),
-					      sink, err);
-		if (ret)
-			return ret == -EBADMSG ? fail_at(replay, reader, ret, err->text, err) : ret;
-		reader->at += in_hand(reader)->size;
-		/* After a crash a file may end in zeros; the other streams are still good. */
-		ret = fetch(replay, reader, err);
-		if (ret > 0)
-			sf_heap_advance(&replay->heap, reader->time);
-		else
-			sf_heap_pop(&replay->heap);
-		damage = sf_min(damage, ret);
-	}
-	return sf_aux_replay_rest(&replay->aux, sink, err) ?: damage;
-}
-
-static void replay_destroy(struct sf_source *source)
-{
-	struct replay *replay = container_of(source, struct replay, source);
-
-	sf_vec_for_each(reader, &replay->readers) {
-		close(reader->fd);
-		free(reader->buffer);
-	}
-	free(replay->readers.at);
-	free(replay->heap.at);
+	sf_out_release(&replay->side_band);
+	free(replay->batch);
+	sf_ahead_release(&replay->ahead);
+	sf_order_release(&replay->order);
 	sf_aux_replay_release(&replay->aux);
 	sf_decoder_release(&replay->decoder);
-	free(replay);
 }
 
-static int open_stream(void *context, int source, int cpu, struct sf_error *err)
+static int take_control(struct sf_replay *replay, const struct sf_ordered *ordered,
+			struct sf_error *err)
 {
-	sf_cleanup(free) char *name = sf_stream_name(source, cpu);
-	struct reader reader = { .feed = { source, cpu } };
-	struct replay *replay = context;
-	struct stat st;
+	struct sf_origin *origin = &replay->source.session.origin;
+	const struct sf_note *note = (const void *)ordered->record;
 
-	if (!sf_decoder_knows(&replay->decoder, &reader.feed))
+	if (note->header.type == SF_NOTE_START)
+		origin->start = ordered->time;
+	else if (note->header.type == SF_NOTE_END)
+		origin->end = origin->end ?: ordered->time;
+	if (!replay->control)
 		return 0;
-	reader.fd = sf_spool_open_file(replay->spool, name);
-	if (reader.fd < 0)
-		return sf_fail(err, reader.fd, "cannot read %s/%s: %s", replay->spool->at.path,
-			       name, strerror(-reader.fd));
-	if (!fstat(reader.fd, &st))
-		replay->source.total += st.st_size;
-	reader.buffer = sf_alloc(1, BUFFER_SIZE);
-	*sf_vec_add(&replay->readers) = reader;
-	return 0;
+	if (note->header.type != SF_NOTE_LIVE_THREAD)
+		return replay->control(replay, note, err);
+	return sf_decoder_take(&replay->decoder, ordered->feed, ordered->record, replay->sink, err);
 }
 
-static bool has_samples_or_counts(const struct replay *replay)
+static int take(struct sf_replay *replay, const struct sf_ordered *ordered, struct sf_error *err)
 {
-	sf_vec_for_each(reader, &replay->readers) {
-		int source = reader->feed.source;
+	const struct perf_event_header *record = ordered->record;
+	struct sf_decoder *decoder = &replay->decoder;
+	int source = ordered->feed->source, ret = 0;
 
-		if (source >= 0 ? !replay->decoder.manifest.layouts.at[source].is_side_band :
-				  source == SF_SOURCE_COUNTS || source == SF_SOURCE_FTRACE)
-			return true;
-	}
-	return !replay->source.session.origin.cut;
-}
-
-int sf_replay_open(const struct sf_spool *spool, bool live, struct sf_source **source,
-		   const struct sf_manifest **manifest, struct sf_error *err)
-{
-	struct replay *replay = sf_new(struct replay);
-	int ret;
-
-	replay->spool = spool;
-	replay->source.read = replay_read;
-	replay->source.destroy = replay_destroy;
-	ret = sf_decoder_open(&replay->decoder, &replay->source, spool, live, err)   ?:
-		      sf_aux_replay_open(&replay->aux, &replay->decoder, spool, err) ?:
-		      sf_spool_for_each_stream(spool, open_stream, replay, err);
-	if (!ret && !live && !has_samples_or_counts(replay))
-		ret = sf_fail(
-			err, -ENODATA,
-			"%s holds no samples: its recorder had taken none, or kept them in memory, as --overwrite does; nothing was written, and the spool can be deleted",
-			spool->at.path);
-	if (ret) {
-		replay_destroy(&replay->source);
+	if (sf_unlikely(ordered->time >= replay->alarm) && replay->wake)
+		ret = replay->wake(replay, ordered->time, err);
+	if (sf_unlikely(replay->aux.pt) && !ret)
+		ret = sf_aux_replay_up_to(&replay->aux, decoder, ordered->feed, record,
+					  ordered->time, replay->sink, err);
+	if (ret)
 		return ret;
+	replay->position.records++;
+	replay->size = record->size;
+	if (sf_unlikely(source == SF_SOURCE_CONTROL))
+		return take_control(replay, ordered, err);
+	if (source >= 0) {
+		const struct sf_layout *layout = &decoder->manifest.layouts.at[source];
+
+		if (record->size > layout->attr.sample_stack_user)
+			replay->size -= layout->attr.sample_stack_user;
+		if (layout->is_side_band && replay->saves)
+			sf_out_bytes(&replay->side_band, record, record->size);
 	}
-	*source = &replay->source;
-	*manifest = &replay->decoder.manifest;
+	return sf_decoder_take(decoder, ordered->feed, record, replay->sink, err);
+}
+
+static int take_batch(struct sf_replay *replay, size_t count, struct sf_error *err)
+{
+	const struct sf_unwound *unwound = NULL;
+	int ret = 0;
+
+	if (count > BATCH)
+		unwound = sf_ahead_unwind(&replay->ahead, &replay->decoder, replay->batch, count,
+					  replay->sink->wants);
+	for (size_t i = 0; !ret && i < count; i++) {
+		replay->decoder.unwound = unwound ? &unwound[i] : NULL;
+		ret = take(replay, &replay->batch[i], err);
+	}
+	return ret;
+}
+
+static void pass_over(struct sf_replay *replay, u64 records)
+{
+	size_t count;
+
+	while ((count = sf_order_take(&replay->order, replay->batch,
+				      sf_min(records - replay->position.records, LARGE_BATCH))))
+		replay->position.records += count;
+}
+
+int sf_replay_block(struct sf_replay *replay, const struct sf_block *block, struct sf_error *err)
+{
+	bool advances = block->watermark != replay->order.watermark;
+	size_t count, batch = replay->behind ? LARGE_BATCH : BATCH;
+	int ret = 0;
+
+	sf_order_add(&replay->order, block);
+	if (block->number <= replay->resume.block)
+		pass_over(replay, block->number < replay->resume.block ? UINT64_MAX :
+									 replay->resume.records);
+	while (!ret && (count = sf_order_take(&replay->order, replay->batch, batch)))
+		ret = take_batch(replay, count, err);
+	if (ret)
+		return ret;
+	replay->position = (struct sf_position){ replay->position.first, block->number + 1 };
+	if (advances)
+		replay->position.first = sf_order_first_block(&replay->order, block->number + 1);
 	return 0;
+}
+
+/* A kill can leave the last block half written, which is no damage. */
+static int read_block(const struct sf_spool *spool, u64 number, struct sf_block **block,
+		      struct sf_error *err)
+{
+	int ret = sf_block_read(block, spool, number, err);
+
+	if (ret == -EBADMSG && faccessat(spool->dir, sf_spool_name(SF_BLOCK, number + 1).text, F_OK,
+					 AT_SYMLINK_NOFOLLOW))
+		return -ENOENT;
+	return ret;
+}
+
+static void free_before(struct sf_block **oldest, u64 number)
+{
+	while (*oldest && (*oldest)->number < number) {
+		struct sf_block *block = *oldest;
+
+		*oldest = block->next;
+		free(block);
+	}
+}
+
+/* Without the block in which the checkpoint was made, what is left of those before it is unknown.
+ */
+static int take_rest(struct sf_replay *replay, struct sf_error *err)
+{
+	const struct sf_position *resume = &replay->resume;
+	struct sf_block last = { .number = replay->position.block, .watermark = UINT64_MAX };
+
+	if (last.number < resume->block + !!resume->records)
+		return 0;
+	return sf_replay_block(replay, &last, err) ?:
+		       sf_aux_replay_rest(&replay->aux, replay->sink, err);
+}
+
+int sf_replay_spool(struct sf_replay *replay, const struct sf_spool *spool, struct sf_error *err)
+{
+	struct sf_block *oldest = NULL, *newest = NULL, *block;
+	struct sf_error damage;
+	int damaged = 0, ret = 0;
+
+	replay->behind = true;
+	replay->position = (struct sf_position){ replay->resume.first, replay->resume.first };
+	while (!ret && !(damaged = read_block(spool, replay->position.block, &block, &damage))) {
+		*(oldest ? &newest->next : &oldest) = block;
+		newest = block;
+		ret = sf_replay_block(replay, block, err);
+		free_before(&oldest, replay->position.first);
+	}
+	ret = ret ?: take_rest(replay, err);
+	free_before(&oldest, UINT64_MAX);
+	if (ret || damaged == -ENOENT)
+		return ret;
+	*err = damage;
+	return damaged;
+}
+
+void sf_replay_save(struct sf_replay *replay, bool all, struct sf_out *out)
+{
+	const struct sf_origin *origin = &replay->source.session.origin;
+	struct saved saved = { replay->position, origin->start, origin->end };
+	size_t at = out->len;
+
+	sf_out_bytes(out, &saved, sizeof(saved));
+	if (all)
+		sf_machine_save(replay->source.machine, out);
+	else if (replay->side_band.len)
+		sf_out_bytes(out, replay->side_band.data, replay->side_band.len);
+	replay->side_band.len = 0;
+	saved.len = out->len - at - sizeof(saved);
+	memcpy(out->data + at, &saved, sizeof(saved));
+}
+
+bool sf_replay_restore(struct sf_replay *replay, struct sf_cursor *cur)
+{
+	struct sf_origin *origin = &replay->source.session.origin;
+	struct sf_cursor records;
+	struct sf_error ignored;
+	struct saved saved;
+
+	sf_cursor_copy(cur, &saved, sizeof(saved));
+	replay->resume = saved.position;
+	origin->start = saved.start;
+	origin->end = saved.end;
+	for (records = sf_cursor_slice(cur, saved.len); sf_cursor_left(&records);) {
+		struct perf_event_header header;
+		struct sf_perf_record view;
+
+		sf_cursor_copy(&records, &header, sizeof(header));
+		view = (struct sf_perf_record){ header.type, header.misc,
+						sf_cursor_slice(&records,
+								header.size - sizeof(header)) };
+		if (sf_perf_side_band(&view, replay->source.machine, &ignored))
+			return false;
+	}
+	return !records.overrun;
 }

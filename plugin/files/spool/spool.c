@@ -128,28 +128,54 @@ int sf_spool_open_file(const struct sf_spool *spool, const char *name)
 	return -EINVAL;
 }
 
-char *sf_stream_name(int source, int cpu)
+int sf_spool_create_file(const struct sf_spool *spool, const char *name)
 {
-	return sf_format("%d.%d", source, cpu);
+	int fd = openat(spool->dir, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	return fd < 0 ? -errno : fd;
 }
 
-static bool parse_stream_name(const char *name, int *source, int *cpu)
+int sf_spool_open_journal(const struct sf_spool *spool, const char *name,
+			  struct sf_journal *journal, struct sf_error *err)
 {
-	sf_cleanup(free) char *again = NULL;
-	char *end;
+	int fd = sf_spool_open_file(spool, name);
+	struct stat st;
 
-	*source = (int)strtol(name, &end, 10);
-	*cpu = *end ? (int)strtol(end + 1, NULL, 10) : 0;
-	again = sf_stream_name(*source, *cpu);
-	return *source >= SF_SOURCE_AUX && *cpu >= SF_NO_CPU && !strcmp(name, again);
+	*journal = (struct sf_journal){ sf_max(fd, -1) };
+	if (fd >= 0 && !fstat(fd, &st))
+		journal->size = st.st_size;
+	if (fd >= 0 || fd == -ENOENT)
+		return sf_min(fd, 0);
+	return sf_fail(err, fd, "cannot read %s/%s: %s", spool->at.path, name, strerror(-fd));
+}
+
+struct sf_spool_name sf_spool_name(const char *kind, u64 number)
+{
+	struct sf_spool_name name;
+
+	snprintf(name.text, sizeof(name.text), "%s.%llu", kind, number);
+	return name;
+}
+
+static bool is_numbered(const char *name, const char *kind, u64 *number)
+{
+	*number = strtoull(strchr(name, '.') ? strchr(name, '.') + 1 : "", NULL, 10);
+	return !strcmp(name, sf_spool_name(kind, *number).text);
 }
 
 bool sf_spool_owns(const char *name)
 {
-	int source, cpu;
+	static const char *const single[] = { SF_MANIFEST, SF_NEW_MANIFEST, SF_CHECKPOINTS,
+					      SF_NEW_CHECKPOINTS, SF_DRAFT };
+	static const char *const numbered[] = { SF_SEGMENT, SF_WRITING, SF_BLOCK, SF_AUX };
+	bool owned = false;
+	u64 number;
 
-	return !strcmp(name, SF_MANIFEST) || !strcmp(name, SF_NEW_MANIFEST) ||
-	       parse_stream_name(name, &source, &cpu);
+	for (size_t i = 0; i < ARRAY_SIZE(single); i++)
+		owned |= !strcmp(name, single[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(numbered); i++)
+		owned |= is_numbered(name, numbered[i], &number);
+	return owned;
 }
 
 static DIR *list(int dir)
@@ -159,42 +185,41 @@ static DIR *list(int dir)
 	return fd < 0 ? NULL : fdopendir(fd);
 }
 
-int sf_spool_for_each_stream(const struct sf_spool *spool, sf_stream_visit_fn *visit, void *context,
-			     struct sf_error *err)
+static int lowest_first(const void *left, const void *right)
+{
+	const u64 *a = left, *b = right;
+
+	return (*a > *b) - (*a < *b);
+}
+
+void sf_spool_list(const struct sf_spool *spool, const char *kind, struct sf_spool_numbers *numbers)
 {
 	sf_cleanup(closedir) DIR *dir = list(spool->dir);
 	const struct dirent *entry;
-	int source, cpu, ret = 0;
+	u64 number;
 
-	if (!dir)
-		return sf_fail_errno(err, "cannot read %s", spool->at.path);
-	while (!ret && (entry = readdir(dir)))
-		if (parse_stream_name(entry->d_name, &source, &cpu))
-			ret = visit(context, source, cpu, err);
-	return ret;
-}
-
-static int remove_stream(void *spool, int source, int cpu, struct sf_error *err)
-{
-	sf_cleanup(free) char *name = sf_stream_name(source, cpu);
-
-	unlinkat(((struct sf_spool *)spool)->dir, name, 0);
-	return 0;
+	while (dir && (entry = readdir(dir)))
+		if (is_numbered(entry->d_name, kind, &number))
+			*sf_vec_add(numbers) = number;
+	if (numbers->count)
+		qsort(numbers->at, numbers->count, sizeof(*numbers->at), lowest_first);
 }
 
 /* The manifest goes first: what is left after a kill must not pass for a recording. */
 static void remove_own_files(struct sf_spool *spool)
 {
+	sf_cleanup(closedir) DIR *dir = list(spool->dir);
+	const struct dirent *entry;
+
 	unlinkat(spool->dir, SF_MANIFEST, 0);
-	unlinkat(spool->dir, SF_NEW_MANIFEST, 0);
-	sf_spool_for_each_stream(spool, remove_stream, spool, &(struct sf_error){ 0 });
+	while (dir && (entry = readdir(dir)))
+		if (sf_spool_owns(entry->d_name))
+			unlinkat(spool->dir, entry->d_name, 0);
 	unlinkat(spool->at.dir, spool->at.name, AT_REMOVEDIR);
 }
 
 void sf_spool_release(struct sf_spool *spool)
 {
-	sf_spool_close_streams(spool);
-	free(spool->streams.at);
 	if (spool->at.path && spool->dir >= 0) {
 		if (!spool->keep)
 			remove_own_files(spool);

@@ -102,11 +102,6 @@ static inline double sf_percent(u64 part, u64 whole)
 }
 
 /* Whether the event had any record, be it kept, filtered or lost. */
-static inline bool sf_counts_any(const struct sf_counts *counts)
-{
-	return counts->kept || counts->filtered || counts->lost;
-}
-
 struct sf_short_text {
 	char text[32];
 };

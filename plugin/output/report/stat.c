@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* How many records were kept, filtered and lost, and what else limits trust in a recording. */
 #include "base/json.h"
+#include "base/screen.h"
 #include "output/aggregate/table.h"
 #include "output/report/report.h"
 
@@ -97,7 +98,7 @@ void sf_report_summary(const struct sf_session *session, const char *output)
 {
 	struct sf_out out;
 
-	sf_out_init(&out, STDERR_FILENO);
+	sf_out_init(&out, SF_OUT_MEMORY);
 	sf_vec_for_each(event, &session->events) {
 		const struct sf_counts *total = &(*event)->total;
 
@@ -110,10 +111,13 @@ void sf_report_summary(const struct sf_session *session, const char *output)
 			      total->filtered, total->lost);
 	}
 	put_doubts(&out, session);
-	sf_out_str(&out, "wrote ");
-	put_text(&out, output);
-	sf_out_char(&out, '\n');
-	sf_out_flush(&out);
+	if (output) {
+		sf_out_str(&out, "wrote ");
+		put_text(&out, output);
+		sf_out_char(&out, '\n');
+	}
+	if (out.len)
+		sf_screen_message(&out);
 	sf_out_release(&out);
 }
 

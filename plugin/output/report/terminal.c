@@ -6,21 +6,15 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/screen.h"
 
 #define SHELL_NOT_FOUND 127
-
-static bool is_capable(void)
-{
-	const char *term = getenv("TERM");
-
-	return isatty(STDOUT_FILENO) && term && *term && strcmp(term, "dumb") != 0;
-}
 
 bool sf_terminal_has_color(void)
 {
 	const char *no_color = getenv("NO_COLOR");
 
-	return is_capable() && !(no_color && *no_color);
+	return sf_screen_is_capable(STDOUT_FILENO) && !(no_color && *no_color);
 }
 
 static bool fits_on_screen(const struct sf_out *text)
@@ -66,7 +60,8 @@ int sf_terminal_page(const struct sf_out *text, struct sf_error *err)
 {
 	int ret;
 
-	if (!text->len || (is_capable() && !fits_on_screen(text) && run_pager(text)))
+	if (!text->len ||
+	    (sf_screen_is_capable(STDOUT_FILENO) && !fits_on_screen(text) && run_pager(text)))
 		return 0;
 	ret = sf_write_all(STDOUT_FILENO, text->data, text->len);
 	return ret ? sf_fail(err, ret, "cannot write standard output: %s", strerror(-ret)) : 0;

@@ -81,7 +81,7 @@ static void read_ratios(const char *pmu, u64 *words)
 		words[SF_PT_INFO_CTC_DENOMINATOR] = strtoull(end + 1, NULL, 10);
 }
 
-int sf_aux_describe(struct sf_plan *plan, struct sf_spool *spool, struct sf_error *err)
+int sf_aux_describe(struct sf_plan *plan, struct sf_backlog *backlog, struct sf_error *err)
 {
 	const struct sf_event_spec *spec = plan->aux.spec;
 	const char *letters = plan->options->itrace;
@@ -102,7 +102,7 @@ int sf_aux_describe(struct sf_plan *plan, struct sf_spool *spool, struct sf_erro
 		sf_plan_side_band(plan)->cpu_wide ? CPU_SWITCHES : OWN_SWITCHES;
 	about.words[SF_PT_INFO_EVENT_TRACE] = sf_pmu_cap(spec->pmu, "event_trace", 0);
 	read_ratios(spec->pmu, about.words);
-	stream = sf_spool_add_stream(spool, SF_SOURCE_AUX, SF_NO_CPU, 0);
+	stream = sf_backlog_add_stream(backlog, SF_SOURCE_AUX, SF_NO_CPU);
 	sf_stream_write(stream, &about, sizeof(about));
 	if (letters)
 		sf_stream_write(stream, letters, strlen(letters) + 1);

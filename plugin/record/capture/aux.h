@@ -3,7 +3,7 @@
 #ifndef SF_CAPTURE_AUX_H
 #define SF_CAPTURE_AUX_H
 
-#include "files/spool/spool.h"
+#include "files/spool/backlog.h"
 #include "record/plan/plan.h"
 
 /* The AUX ring of one CPU. A zeroed one is unmapped. */
@@ -17,9 +17,9 @@ struct sf_aux_ring {
 
 /*
  * Reads the conversion from the TSC to perf's clock, and writes the body of
- * PERF_RECORD_AUXTRACE_INFO to @spool. Without Intel PT, does nothing.
+ * PERF_RECORD_AUXTRACE_INFO to @backlog. Without Intel PT, does nothing.
  */
-int sf_aux_describe(struct sf_plan *plan, struct sf_spool *spool, struct sf_error *err);
+int sf_aux_describe(struct sf_plan *plan, struct sf_backlog *backlog, struct sf_error *err);
 
 /* A recent CLOCK_MONOTONIC time, in the clock of the recording. */
 u64 sf_aux_time(const struct sf_plan *plan, u64 monotonic);

@@ -28,19 +28,16 @@ static struct sf_layout layout_of(const struct sf_plan *plan, const struct sf_ev
 	};
 }
 
-int sf_spool_describe(const struct sf_spool *spool, const struct sf_plan *plan,
-		      struct sf_error *err)
+void sf_plan_describe(const struct sf_plan *plan, struct sf_out *out)
 {
-	u64 elapsed = sf_aux_time(plan, sf_now()) - plan->session.origin.start;
 	struct sf_manifest manifest = { 0 };
 	struct timespec wall;
-	int ret;
 
 	clock_gettime(CLOCK_REALTIME, &wall);
-	manifest.wall_start = wall.tv_sec * NSEC_PER_SEC + wall.tv_nsec - elapsed;
+	manifest.wall_offset =
+		wall.tv_sec * NSEC_PER_SEC + wall.tv_nsec - sf_aux_time(plan, sf_now());
 	sf_vec_for_each(event, &plan->session.events)
 		*sf_vec_add(&manifest.layouts) = layout_of(plan, *event);
-	ret = sf_manifest_write(spool, &manifest, &plan->session, err);
+	sf_manifest_encode(&manifest, &plan->session, out);
 	sf_manifest_release(&manifest);
-	return ret;
 }

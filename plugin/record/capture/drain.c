@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1
-/* Reading a sampler: its rings into the spool, and its counts into notes there. */
+/* Reading a sampler: its rings into the backlog, and its counts into notes there. */
 #include "record/capture/sampler.h"
 
 #include <sys/ioctl.h>
@@ -129,7 +129,8 @@ void sf_sampler_account(struct sf_sampler *sampler, struct sf_stream *counts, u6
 			sf_channel_read_counts(channel);
 		if (sampler->counters)
 			read_program(readings, &sampler->counters[channel->cpu]);
-		sf_channel_drain(channel);
+		if (!sampler->paused)
+			sf_channel_drain(channel);
 		readings->final = final;
 		readings->instances = plan->cpu_wide ? channel->retired.instances + 1 : tasks;
 		now = sf_drops_count(plan, readings);

@@ -89,7 +89,7 @@ static int choose_tasks(struct sf_ftrace *ftrace, struct sf_error *err)
 	sf_cleanup(free) char *ids = NULL;
 	struct sf_out list;
 
-	if (sf_plan_side_band(plan)->cpu_wide && !plan->options->cgroups)
+	if (sf_record_options_cpu_wide(plan->options) && !plan->options->cgroups)
 		return 0;
 	sf_vec_for_each(event, &plan->events)
 		if (event->cgroup)
@@ -127,9 +127,8 @@ static int set_up_buffers(struct sf_ftrace *ftrace, struct sf_error *err)
 		       sf_instance_set_option(instance, TRACEFS_OPTION_OVERWRITE, false, err);
 }
 
-static int open_cpus(struct sf_ftrace *ftrace, struct sf_spool *spool, struct sf_error *err)
+static int open_cpus(struct sf_ftrace *ftrace, struct sf_backlog *backlog, struct sf_error *err)
 {
-	size_t history = ftrace->plan->rings.ftrace_history;
 	long long kilobytes;
 
 	/* tracefs_cpu_open() hides the descriptor, which the main loop has to poll(). */
@@ -143,7 +142,7 @@ static int open_cpus(struct sf_ftrace *ftrace, struct sf_spool *spool, struct sf
 		*sf_vec_add(&ftrace->cpus) = (struct cpu){
 			number,
 			fd,
-			sf_spool_add_stream(spool, SF_SOURCE_FTRACE, number, history),
+			sf_backlog_add_stream(backlog, SF_SOURCE_FTRACE, number),
 		};
 	}
 	if (tracefs_instance_file_read_number(ftrace->instance.handle, "buffer_subbuf_size_kb",
@@ -158,8 +157,8 @@ static int open_cpus(struct sf_ftrace *ftrace, struct sf_spool *spool, struct sf
 }
 
 int sf_ftrace_open(struct sf_ftrace **result, const struct sf_plan *plan,
-		   const struct sf_target *target, struct sf_follow *follow, struct sf_spool *spool,
-		   struct sf_error *err)
+		   const struct sf_target *target, struct sf_follow *follow,
+		   struct sf_backlog *backlog, struct sf_error *err)
 {
 	struct sf_ftrace *ftrace = *result = sf_new(struct sf_ftrace);
 	int ret;
@@ -174,7 +173,7 @@ int sf_ftrace_open(struct sf_ftrace **result, const struct sf_plan *plan,
 			ret = set_up_event(ftrace, *event, err);
 		ftrace->loss_event = *event;
 	}
-	return ret ?: open_cpus(ftrace, spool, err);
+	return ret ?: open_cpus(ftrace, backlog, err);
 }
 
 void sf_ftrace_free(struct sf_ftrace *ftrace)
@@ -281,7 +280,6 @@ static u64 read_lost(const struct sf_ftrace *ftrace, int number)
 
 void sf_ftrace_account(struct sf_ftrace *ftrace, struct sf_stream *counts, u64 time)
 {
-	sf_ftrace_drain(ftrace);
 	sf_vec_for_each(cpu, &ftrace->cpus) {
 		struct sf_note note = {
 			{ SF_NOTE_COUNTS }, ftrace->loss_event->index, cpu->number, .time = time
@@ -294,13 +292,4 @@ void sf_ftrace_account(struct sf_ftrace *ftrace, struct sf_stream *counts, u64 t
 		cpu->lost = lost;
 		sf_stream_note(counts, note, &change, sizeof(change), NULL, 0);
 	}
-}
-
-u64 sf_ftrace_lost(const struct sf_ftrace *ftrace)
-{
-	u64 lost = 0;
-
-	sf_vec_for_each(cpu, &ftrace->cpus)
-		lost += cpu->lost;
-	return lost;
 }

@@ -3,7 +3,7 @@
 #ifndef SF_CAPTURE_FTRACE_H
 #define SF_CAPTURE_FTRACE_H
 
-#include "files/spool/spool.h"
+#include "files/spool/backlog.h"
 #include "record/capture/follow.h"
 
 struct sf_ftrace;
@@ -11,8 +11,8 @@ struct sf_ftrace;
 /* Sets everything up with tracing off. The arguments must outlive it; free it after a failure too.
  */
 int sf_ftrace_open(struct sf_ftrace **result, const struct sf_plan *plan,
-		   const struct sf_target *target, struct sf_follow *follow, struct sf_spool *spool,
-		   struct sf_error *err);
+		   const struct sf_target *target, struct sf_follow *follow,
+		   struct sf_backlog *backlog, struct sf_error *err);
 /* Removes the instance. Accepts NULL. */
 void sf_ftrace_free(struct sf_ftrace *ftrace);
 
@@ -24,7 +24,5 @@ int sf_ftrace_fd(const struct sf_ftrace *ftrace, size_t index);
 void sf_ftrace_drain(struct sf_ftrace *ftrace);
 /* Writes to @counts what has been lost since the last time. */
 void sf_ftrace_account(struct sf_ftrace *ftrace, struct sf_stream *counts, u64 time);
-/* What has been counted as lost so far. */
-u64 sf_ftrace_lost(const struct sf_ftrace *ftrace);
 
 #endif

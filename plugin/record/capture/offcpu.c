@@ -201,12 +201,10 @@ static size_t read_stack(const struct sf_live_thread *live, u8 *bytes)
 	return got > 0 ? got : 0;
 }
 
-int sf_offcpu_live_threads(struct sf_sampler *sampler, struct sf_spool *spool, struct sf_error *err)
+int sf_offcpu_live_threads(struct sf_sampler *sampler, struct sf_stream *stream, u64 time,
+			   struct sf_error *err)
 {
 	u32 index = sampler->plan->event->index;
-	/* Each event needs its own stream, because a stream must be in time order. */
-	struct sf_stream *stream =
-		sf_spool_add_stream(spool, SF_SOURCE_LIVE_THREADS, (int)index, 0);
 	sf_cleanup(free) u8 *stack = sf_alloc(1, LIVE_THREAD_STACK);
 	sf_cleanup(free) char *data = NULL;
 	size_t len = 0;
@@ -214,18 +212,16 @@ int sf_offcpu_live_threads(struct sf_sampler *sampler, struct sf_spool *spool, s
 
 	for (size_t i = 0; i < len / sizeof(struct sf_live_thread); i++) {
 		struct sf_live_thread *live = (struct sf_live_thread *)data + i;
-		struct sf_note note = { { SF_NOTE_LIVE_THREAD },
-					index,
-					live->cpu,
-					.time = sf_aux_time(sampler->whole, live->time) };
+		struct sf_note note = { { SF_NOTE_LIVE_THREAD }, index, live->cpu };
 		size_t stack_len = 0;
 
+		live->time = sf_aux_time(sampler->whole, live->time);
+		note.time = time ?: live->time;
 		if (!sf_cpus_has(&sampler->whole->cpus, live->cpu))
 			live->wait.state = 0;
 		if (live->wait.state && live->ip && (sampler->plan->fields & SF_HAS_STACK))
 			stack_len = read_stack(live, stack);
 		sf_stream_note(stream, note, live, sizeof(*live), stack, stack_len);
 	}
-	sf_spool_flush(spool);
 	return ret;
 }

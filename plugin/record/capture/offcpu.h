@@ -12,10 +12,10 @@ int sf_offcpu_open(struct sf_sampler *sampler, int members_fd, struct sf_error *
 int sf_offcpu_begin(struct sf_sampler *sampler, struct sf_error *err);
 
 /*
- * Writes to @spool the unfinished wait and the times of each live thread. After
- * sf_sampler_set_start() with 0, this also ends the measuring.
+ * Writes to @stream the unfinished wait and the times of each live thread, in the order of @time,
+ * or for 0 of their own. After sf_sampler_set_start() with 0, this also ends the measuring.
  */
-int sf_offcpu_live_threads(struct sf_sampler *sampler, struct sf_spool *spool,
+int sf_offcpu_live_threads(struct sf_sampler *sampler, struct sf_stream *stream, u64 time,
 			   struct sf_error *err);
 
 /* The hook at which this kernel lets a kept wait's stack be taken, or NULL. */

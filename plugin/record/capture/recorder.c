@@ -4,6 +4,7 @@
 #include <sys/random.h>
 #include <sys/utsname.h>
 
+#include "files/spool/manifest.h"
 #include "record/capture/describe.h"
 #include "record/capture/instance.h"
 #include "record/capture/objects.h"
@@ -37,7 +38,7 @@ static void describe_origin(struct sf_origin *origin, const struct sf_host *host
 
 static int open_spool(struct sf_recorder *recorder, struct sf_error *err)
 {
-	const struct sf_outfile *output = recorder->output;
+	struct sf_outfile *output = recorder->output;
 	sf_cleanup(sf_found_spools) struct sf_found_spools unfinished = { 0 };
 	int ret = sf_spool_create(&recorder->spool, output, err);
 
@@ -48,10 +49,31 @@ static int open_spool(struct sf_recorder *recorder, struct sf_error *err)
 	if (unfinished.count)
 		sf_note("%s holds a recording that was cut off; finish it with 'trace-cmd sample-filter recover', or remove it",
 			unfinished.at[0].path);
-	recorder->counts = sf_spool_add_stream(&recorder->spool, SF_SOURCE_COUNTS, SF_NO_CPU,
-					       recorder->plan->rings.counts_history);
-	return sf_aux_describe(recorder->plan, &recorder->spool, err) ?:
-		       sf_spool_describe(&recorder->spool, recorder->plan, err);
+	recorder->draft = (struct sf_location){ recorder->spool.dir, (char *)SF_DRAFT,
+						recorder->spool.at.path };
+	output->draft = &recorder->draft;
+	return 0;
+}
+
+static int open_backlog(struct sf_recorder *recorder, struct sf_error *err)
+{
+	struct sf_plan *plan = recorder->plan;
+	struct sf_spool *spool = recorder->output ? &recorder->spool : NULL;
+	int ret = spool ? open_spool(recorder, err) : 0;
+
+	if (ret)
+		return ret;
+	recorder->backlog = sf_backlog_new(spool, plan->aux.spec);
+	recorder->counts = sf_backlog_add_stream(recorder->backlog, SF_SOURCE_COUNTS, SF_NO_CPU);
+	recorder->control = sf_backlog_add_stream(recorder->backlog, SF_SOURCE_CONTROL, SF_NO_CPU);
+	recorder->held = sf_held_new();
+	sf_watch_init(&recorder->watch, plan, recorder->backlog, recorder->held);
+	ret = sf_aux_describe(plan, recorder->backlog, err);
+	if (ret)
+		return ret;
+	sf_out_init(&recorder->manifest, SF_OUT_MEMORY);
+	sf_plan_describe(plan, &recorder->manifest);
+	return spool ? sf_manifest_write(spool, &recorder->manifest, err) : 0;
 }
 
 static int load_programs(struct sf_recorder *recorder, struct sf_sampler *sampler,
@@ -77,7 +99,7 @@ static int open_samplers(struct sf_recorder *recorder, struct sf_error *err)
 	sf_vec_for_each(event, &plan->events) {
 		struct sf_sampler *sampler = &recorder->samplers[recorder->nr_samplers++];
 
-		sf_sampler_init(sampler, plan, event, &recorder->target, &recorder->spool);
+		sf_sampler_init(sampler, plan, event, &recorder->target, recorder->backlog);
 		if (event->shares_ring)
 			sf_sampler_share_rings(sampler, &recorder->samplers[event->ring]);
 		sampler->leader = event->spec->group_member ? leader : NULL;
@@ -95,25 +117,44 @@ static int open_samplers(struct sf_recorder *recorder, struct sf_error *err)
 	return 0;
 }
 
+/* Empties @records, as if they had come through a ring. */
+static void pass_synthesized(struct sf_recorder *recorder, struct sf_stream *stream,
+			     struct sf_out *records)
+{
+	for (size_t at = 0; at < records->len;) {
+		const struct perf_event_header *record = (const void *)(records->data + at);
+
+		sf_watch_record(&recorder->watch, SF_NO_CPU, record);
+		sf_stream_write(stream, record, record->size);
+		at += record->size;
+	}
+	records->len = 0;
+}
+
 /* Runs after the side-band event is enabled, so that no new task or mapping is missed. */
 static void synthesize_existing(struct sf_recorder *recorder)
 {
 	const struct sf_event_plan *event = sf_plan_side_band(recorder->plan);
 	struct sf_stream *stream =
-		sf_spool_add_stream(&recorder->spool, (int)event->event->index, SF_NO_CPU, 0);
+		sf_backlog_add_stream(recorder->backlog, (int)event->event->index, SF_NO_CPU);
+	/* Any process may come to be the user's, but only a child can join those of -p. */
+	bool any = event->cpu_wide && !recorder->plan->options->pids;
 	sf_cleanup(sf_ids_release) struct sf_ids all = { 0 };
+	struct sf_out records = { .fd = SF_OUT_MEMORY };
 
-	if (event->cpu_wide)
+	if (any)
 		sf_proc_processes(&all);
 	if (!recorder->target.is_command) {
-		sf_vec_for_each(pid, event->cpu_wide ? &all : &recorder->target.processes) {
+		sf_vec_for_each(pid, any ? &all : &recorder->target.processes) {
 			sf_watch_root(&recorder->watch, SF_NO_CPU, *pid, 0);
-			sf_synthesize_process(stream, &event->attr, *pid);
+			sf_synthesize_process(&records, &event->attr, *pid);
+			pass_synthesized(recorder, stream, &records);
 		}
 	}
 	if (event->attr.cgroup)
-		sf_synthesize_cgroups(stream, &event->attr);
-	sf_spool_flush(&recorder->spool);
+		sf_synthesize_cgroups(&records, &event->attr);
+	pass_synthesized(recorder, stream, &records);
+	sf_out_release(&records);
 }
 
 int sf_recorder_open(struct sf_recorder *recorder, struct sf_plan *plan, struct sf_command *command,
@@ -125,21 +166,18 @@ int sf_recorder_open(struct sf_recorder *recorder, struct sf_plan *plan, struct 
 	sf_raise_file_limit();
 	sf_instance_sweep();
 	describe_origin(&plan->session.origin, plan->host);
-	sf_watch_init(&recorder->watch, plan, &recorder->spool);
 	ret = sf_target_resolve(&recorder->target, plan->options, command->pid, err);
 	if (ret)
 		return ret;
 	recorder->generations = sf_alloc(SF_MAX_CPUS, sizeof(*recorder->generations));
 	sf_cpus_for_each(cpu, &recorder->plan->host->present)
 		recorder->generations[cpu] = sf_cpu_generation(cpu);
-	ret = open_spool(recorder, err)						      ?:
+	ret = open_backlog(recorder, err)					      ?:
 		      sf_follow_open(&recorder->follow, plan, &recorder->target, err) ?:
 		      open_samplers(recorder, err);
 	if (!ret && plan->options->traces.count)
 		ret = sf_ftrace_open(&recorder->ftrace, plan, &recorder->target, &recorder->follow,
-				     &recorder->spool, err);
-	if (!ret && plan->trigger)
-		ret = sf_trigger_open(&recorder->trigger, plan, &recorder->spool, err);
+				     recorder->backlog, err);
 	if (ret)
 		return ret;
 	sf_sampler_enable(side_band(recorder));
@@ -149,13 +187,23 @@ int sf_recorder_open(struct sf_recorder *recorder, struct sf_plan *plan, struct 
 	return 0;
 }
 
+static void add_control(struct sf_recorder *recorder, enum sf_note_type type, u64 time)
+{
+	sf_stream_note(recorder->control, (struct sf_note){ { type }, .time = time }, NULL, 0, NULL,
+		       0);
+}
+
+static u64 now_of(const struct sf_recorder *recorder)
+{
+	return sf_aux_time(recorder->plan, sf_now());
+}
+
 int sf_recorder_start(struct sf_recorder *recorder, struct sf_error *err)
 {
 	u64 start = sf_now();
-	int ret;
+	int ret = 0;
 
-	recorder->plan->session.origin.start = sf_aux_time(recorder->plan, start);
-	ret = sf_spool_describe(&recorder->spool, recorder->plan, err);
+	add_control(recorder, SF_NOTE_START, sf_aux_time(recorder->plan, start));
 	recorder->started = true;
 	for_each_sampler(sampler, recorder) {
 		sf_sampler_set_start(sampler, start);
@@ -166,38 +214,48 @@ int sf_recorder_start(struct sf_recorder *recorder, struct sf_error *err)
 	return ret || !recorder->ftrace ? ret : sf_ftrace_enable(recorder->ftrace, err);
 }
 
-static void account(struct sf_recorder *recorder, bool final)
+static void account(struct sf_recorder *recorder, u64 now, bool final)
 {
-	u64 now = sf_aux_time(recorder->plan, sf_now());
-
 	/* The side-band event first, since the other counts depend on its number of tasks. */
-	for (size_t i = recorder->nr_samplers; i--;)
-		sf_sampler_account(&recorder->samplers[i], recorder->counts, now, final,
+	for (size_t i = recorder->nr_samplers; i--;) {
+		struct sf_sampler *sampler = &recorder->samplers[i];
+
+		sampler->paused = recorder->paused && sampler != side_band(recorder);
+		sf_sampler_account(sampler, recorder->counts, now, final,
 				   recorder->target.threads.count + recorder->watch.forks +
 					   sf_sampler_lost(side_band(recorder)));
+	}
+	if (recorder->ftrace && !recorder->paused)
+		sf_ftrace_drain(recorder->ftrace);
 	if (recorder->ftrace)
 		sf_ftrace_account(recorder->ftrace, recorder->counts, now);
-	sf_spool_flush(&recorder->spool);
-	if (recorder->trigger)
-		sf_trigger_run(recorder->trigger, final ? UINT64_MAX : now);
 }
 
-void sf_recorder_run_trigger(struct sf_recorder *recorder)
+bool sf_recorder_check_backlog(struct sf_recorder *recorder)
 {
-	u64 now = sf_now();
-
-	for_each_sampler(sampler, recorder)
-		sf_vec_for_each(channel, &sampler->channels)
-			sf_channel_drain(channel);
-	if (recorder->ftrace)
-		sf_ftrace_drain(recorder->ftrace);
-	sf_spool_flush(&recorder->spool);
-	sf_trigger_run(recorder->trigger, now);
+	recorder->paused |= sf_backlog_waiting(recorder->backlog) > recorder->plan->rings.backlog;
+	recorder->has_paused |= recorder->paused;
+	return recorder->paused;
 }
 
-void sf_recorder_account(struct sf_recorder *recorder)
+/*
+ * A record gets its time a moment before it is in its ring, so the watermark is a round behind. The
+ * side band pauses last, since its loss would spoil the names of later samples.
+ */
+void sf_recorder_tick(struct sf_recorder *recorder)
 {
-	account(recorder, false);
+	u64 now = now_of(recorder), limit = recorder->plan->rings.backlog, watermark = 0;
+
+	recorder->paused = false;
+	if (!sf_recorder_check_backlog(recorder)) {
+		watermark = recorder->drained;
+		recorder->drained = now;
+	}
+	if (sf_backlog_waiting(recorder->backlog) < limit + limit / 2) {
+		account(recorder, now, false);
+		sf_backlog_advance(recorder->backlog, watermark);
+	}
+	sf_backlog_tick(recorder->backlog);
 }
 
 static void reopen_cpu(struct sf_recorder *recorder, int cpu, bool online)
@@ -237,14 +295,40 @@ bool sf_recorder_follow_cpus(struct sf_recorder *recorder)
 }
 
 /* A failure here is no reason to give up all that was recorded. */
-void sf_recorder_add_live_threads(struct sf_recorder *recorder, struct sf_spool *spool)
+static void add_live_threads(struct sf_recorder *recorder, u64 snapshot)
 {
 	struct sf_error err;
 
-	for_each_sampler(sampler, recorder)
-		if (sampler->plan->path == SF_PATH_OFFCPU &&
-		    sf_offcpu_live_threads(sampler, spool, &err))
+	for_each_sampler(sampler, recorder) {
+		struct sf_stream *stream = recorder->control;
+
+		if (sampler->plan->path != SF_PATH_OFFCPU)
+			continue;
+		/* Each event needs its own stream, because a stream must be in time order. */
+		if (!snapshot)
+			stream = sf_backlog_add_stream(recorder->backlog, SF_SOURCE_LIVE_THREADS,
+						       (int)sampler->plan->event->index);
+		if (sf_offcpu_live_threads(sampler, stream, snapshot, &err))
 			sf_warn("the waits that had not ended are missing: %s", err.text);
+	}
+}
+
+void sf_recorder_switch(struct sf_recorder *recorder)
+{
+	sf_recorder_tick(recorder);
+	add_control(recorder, SF_NOTE_SWITCH, now_of(recorder));
+}
+
+void sf_recorder_snapshot(struct sf_recorder *recorder)
+{
+	u64 now;
+
+	sf_recorder_tick(recorder);
+	now = now_of(recorder);
+	add_control(recorder, SF_NOTE_SNAPSHOT, now);
+	if (recorder->started)
+		add_live_threads(recorder, now);
+	add_control(recorder, SF_NOTE_SNAPSHOT_END, now);
 }
 
 /* A task that did not fit the members map counts as a lost side-band record. */
@@ -253,7 +337,7 @@ static void count_unfollowed(struct sf_recorder *recorder)
 	struct sf_drops change = { .lost = sf_follow_overflow(&recorder->follow) };
 	struct sf_note note = { { SF_NOTE_COUNTS },
 				side_band(recorder)->plan->event->index,
-				.time = sf_aux_time(recorder->plan, sf_now()) };
+				.time = now_of(recorder) };
 
 	if (!change.lost)
 		return;
@@ -262,27 +346,7 @@ static void count_unfollowed(struct sf_recorder *recorder)
 	sf_stream_note(recorder->counts, note, &change, sizeof(change), NULL, 0);
 }
 
-/* The file's counts cover only the history that was kept, so earlier loss is reported here. */
-static void report_trigger(const struct sf_recorder *recorder)
-{
-	u64 lost = recorder->ftrace ? sf_ftrace_lost(recorder->ftrace) : 0;
-	u64 names = sf_sampler_lost(side_band(recorder));
-
-	for_each_sampler(sampler, recorder)
-		lost += sampler == side_band(recorder) ? 0 : sf_sampler_lost(sampler);
-	if (sf_trigger_fired(recorder->trigger))
-		sf_note("a record matched the trigger, and the recording ends there");
-	else
-		sf_note("the trigger never fired, so the file has the end of the recording");
-	if (lost)
-		sf_warn("%llu records were lost before the trigger could see them, so it may have missed a match; sample less often, or filter more in the kernel",
-			lost);
-	if (names)
-		sf_warn("%llu task or mapping records were lost before the trigger could see them, so it may have missed a match on a name",
-			names);
-}
-
-void sf_recorder_stop(struct sf_recorder *recorder)
+void sf_recorder_stop(struct sf_recorder *recorder, bool whole)
 {
 	if (recorder->ftrace)
 		sf_ftrace_disable(recorder->ftrace);
@@ -291,14 +355,17 @@ void sf_recorder_stop(struct sf_recorder *recorder)
 		if (sampler->plan->path == SF_PATH_OFFCPU)
 			sf_sampler_set_start(sampler, 0);
 	}
-	sf_recorder_add_live_threads(recorder, &recorder->spool);
+	add_control(recorder, SF_NOTE_STOP, now_of(recorder));
+	add_live_threads(recorder, 0);
 	/* The programs stay loaded, so that their frames have names when the file is written. */
 	for_each_sampler(sampler, recorder)
 		sf_bpf_detach(&sampler->bpf);
 	count_unfollowed(recorder);
-	account(recorder, true);
-	if (recorder->trigger)
-		report_trigger(recorder);
+	recorder->paused = false;
+	account(recorder, now_of(recorder), true);
+	if (whole)
+		add_control(recorder, SF_NOTE_END, now_of(recorder));
+	sf_backlog_close(recorder->backlog);
 	recorder->started = false;
 	sf_ftrace_free(sf_take(recorder->ftrace));
 	sf_bpf_detach(&recorder->follow.bpf);
@@ -306,7 +373,6 @@ void sf_recorder_stop(struct sf_recorder *recorder)
 
 void sf_recorder_release(struct sf_recorder *recorder)
 {
-	sf_trigger_free(recorder->trigger);
 	sf_ftrace_free(recorder->ftrace);
 	for_each_sampler(sampler, recorder)
 		sf_sampler_release(sampler);
@@ -314,6 +380,9 @@ void sf_recorder_release(struct sf_recorder *recorder)
 	free(recorder->generations);
 	sf_watch_release(&recorder->watch);
 	sf_follow_release(&recorder->follow);
+	sf_backlog_free(recorder->backlog);
+	sf_held_free(recorder->held);
+	sf_out_release(&recorder->manifest);
 	sf_spool_release(&recorder->spool);
 	sf_target_release(&recorder->target);
 }

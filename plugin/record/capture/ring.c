@@ -3,8 +3,10 @@
 
 #include <sys/mman.h>
 
-/* Room goes back to the kernel this often, so that a slow write does not hold all of it. */
-#define BATCH (256 * 1024UL)
+#include "files/spool/backlog.h"
+
+/* Room goes back to the kernel this often, so that a long drain does not hold all of it. */
+#define BATCH SF_MAX_WRITE
 
 int sf_ring_map(struct sf_ring *ring, int fd, size_t size)
 {

@@ -15,7 +15,7 @@
 
 void sf_sampler_init(struct sf_sampler *sampler, const struct sf_plan *whole,
 		     const struct sf_event_plan *plan, const struct sf_target *target,
-		     struct sf_spool *spool)
+		     struct sf_backlog *backlog)
 {
 	*sampler = (struct sf_sampler){
 		.whole = whole,
@@ -34,11 +34,10 @@ void sf_sampler_init(struct sf_sampler *sampler, const struct sf_plan *whole,
 			.cpu = cpu,
 			.owner = -1,
 			.stream = sf_plan_owns_ring(plan) ?
-					  sf_spool_add_stream(spool, (int)plan->ring, cpu,
-							      plan->history_bytes) :
+					  sf_backlog_add_stream(backlog, (int)plan->ring, cpu) :
 					  NULL,
 			.aux.stream = plan->spec == whole->aux.spec ?
-					      sf_spool_add_stream(spool, SF_SOURCE_AUX, cpu, 0) :
+					      sf_backlog_add_stream(backlog, SF_SOURCE_AUX, cpu) :
 					      NULL,
 		};
 	}

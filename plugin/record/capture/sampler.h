@@ -3,7 +3,7 @@
 #ifndef SF_CAPTURE_SAMPLER_H
 #define SF_CAPTURE_SAMPLER_H
 
-#include "files/spool/spool.h"
+#include "files/spool/backlog.h"
 #include "record/capture/aux.h"
 #include "record/capture/bpf-object.h"
 #include "record/capture/drops.h"
@@ -54,6 +54,7 @@ struct sf_sampler {
 	struct sf_cpu_counters *counters; /* by CPU; NULL without a program */
 	SF_VEC(struct sf_channel) channels;
 	bool enabled;
+	bool paused; /* sf_sampler_account() leaves its rings to fill */
 	sf_watch_fn *watch;
 	void *watch_context;
 };
@@ -61,7 +62,7 @@ struct sf_sampler {
 /* Makes the channels, and opens nothing. All three arguments must outlive the sampler. */
 void sf_sampler_init(struct sf_sampler *sampler, const struct sf_plan *whole,
 		     const struct sf_event_plan *plan, const struct sf_target *target,
-		     struct sf_spool *spool);
+		     struct sf_backlog *backlog);
 /* For tracepoints, before any is opened. @owner may be @sampler itself. */
 void sf_sampler_share_rings(struct sf_sampler *sampler, struct sf_sampler *owner);
 void sf_sampler_release(struct sf_sampler *sampler);

@@ -1,41 +1,25 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "record/capture/synthesize.h"
 
-#include <limits.h>
-
 #include "base/file.h"
 #include "host/cgroup.h"
 #include "host/procfs.h"
-
-struct mmap2_body {
-	u32 pid, tid;
-	u64 start, len, pgoff;
-	u32 major, minor;
-	u64 inode, generation;
-	u32 prot, flags;
-};
+#include "perf/build.h"
 
 /* Adds a record of @body and @name. Its trailer is zeros, so it comes before everything in time. */
-static void add(struct sf_stream *stream, const struct perf_event_attr *attr,
+static void add(struct sf_out *out, const struct perf_event_attr *attr,
 		struct perf_event_header header, const void *body, size_t body_len,
 		const char *name)
 {
-	size_t name_len = strnlen(name, PATH_MAX - 1);
-	size_t trailer = __builtin_popcountll(attr->sample_type) * sizeof(u64);
-	sf_cleanup(free) u8 *record = NULL;
-
-	header.size = sizeof(header) + body_len + sf_round_up(name_len + 1, sizeof(u64)) + trailer;
-	record = sf_alloc(1, header.size);
-	memcpy(mempcpy(mempcpy(record, &header, sizeof(header)), body, body_len), name, name_len);
-	sf_stream_queue(stream, record, header.size);
+	sf_perf_build(out, header, body, body_len, name,
+		      __builtin_popcountll(attr->sample_type) * sizeof(u64));
 }
 
 /* A line reads "START-END PERMS OFFSET MAJOR:MINOR INODE PATH". */
-static void add_mapping(struct sf_stream *stream, const struct perf_event_attr *attr, u32 pid,
-			char *line)
+static void add_mapping(struct sf_out *out, const struct perf_event_attr *attr, u32 pid, char *line)
 {
 	struct perf_event_header header = { PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER };
-	struct mmap2_body body = { pid, pid };
+	struct sf_mmap2_body body = { pid, pid };
 	char *at;
 
 	body.start = strtoull(line, &at, 16);
@@ -53,11 +37,10 @@ static void add_mapping(struct sf_stream *stream, const struct perf_event_attr *
 	body.inode = strtoull(at, &at, 10);
 	at += strspn(at, " ");
 	at[strcspn(at, "\n")] = '\0';
-	add(stream, attr, header, &body, sizeof(body), *at ? at : "//anon");
+	add(out, attr, header, &body, sizeof(body), *at ? at : "//anon");
 }
 
-static bool add_mappings(struct sf_stream *stream, const struct perf_event_attr *attr, u32 pid,
-			 u32 tid)
+static bool add_mappings(struct sf_out *out, const struct perf_event_attr *attr, u32 pid, u32 tid)
 {
 	sf_cleanup(free) char *path = sf_format("/proc/%u/task/%u/maps", pid, tid);
 	sf_cleanup(fclose) FILE *maps = fopen(path, "re");
@@ -66,11 +49,11 @@ static bool add_mappings(struct sf_stream *stream, const struct perf_event_attr 
 	bool any = false;
 
 	for (; maps && getline(&line, &room, maps) > 0; any = true)
-		add_mapping(stream, attr, pid, line);
+		add_mapping(out, attr, pid, line);
 	return any;
 }
 
-void sf_synthesize_process(struct sf_stream *stream, const struct perf_event_attr *attr, u32 pid)
+void sf_synthesize_process(struct sf_out *out, const struct perf_event_attr *attr, u32 pid)
 {
 	sf_cleanup(sf_ids_release) struct sf_ids threads = { 0 };
 
@@ -80,17 +63,17 @@ void sf_synthesize_process(struct sf_stream *stream, const struct perf_event_att
 		const u32 ids[] = { pid, *tid };
 
 		if (comm)
-			add(stream, attr, (struct perf_event_header){ PERF_RECORD_COMM }, ids,
+			add(out, attr, (struct perf_event_header){ PERF_RECORD_COMM }, ids,
 			    sizeof(ids), comm);
 	}
 	/* The maps file of a thread group leader that has exited is empty, so try each thread. */
 	sf_vec_for_each(tid, &threads)
-		if (add_mappings(stream, attr, pid, *tid))
+		if (add_mappings(out, attr, pid, *tid))
 			break;
 }
 
 struct cgroup_walk {
-	struct sf_stream *stream;
+	struct sf_out *out;
 	const struct perf_event_attr *attr;
 	size_t root_len;
 };
@@ -100,16 +83,15 @@ static void add_cgroup(void *context, const char *directory, u64 id)
 	const struct cgroup_walk *walk = context;
 	const char *path = directory + walk->root_len;
 
-	add(walk->stream, walk->attr, (struct perf_event_header){ PERF_RECORD_CGROUP }, &id,
+	add(walk->out, walk->attr, (struct perf_event_header){ PERF_RECORD_CGROUP }, &id,
 	    sizeof(id), *path ? path : "/");
 }
 
-void sf_synthesize_cgroups(struct sf_stream *stream, const struct perf_event_attr *attr)
+void sf_synthesize_cgroups(struct sf_out *out, const struct perf_event_attr *attr)
 {
 	bool unified;
 	sf_cleanup(free) char *root = sf_cgroup_root(&unified);
 
 	if (root)
-		sf_cgroup_walk(root, add_cgroup,
-			       &(struct cgroup_walk){ stream, attr, strlen(root) });
+		sf_cgroup_walk(root, add_cgroup, &(struct cgroup_walk){ out, attr, strlen(root) });
 }

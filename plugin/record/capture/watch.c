@@ -1,98 +1,45 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "record/capture/watch.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "base/file.h"
-#include "perf/parse.h"
-#include "symbols/machine.h"
+#include "symbols/side-band.h"
 
-/* Each root costs two descriptors, and pins a container's mounts until the output is written. */
-#define MAX_ROOTS 256
-
-struct root {
-	int directory;
-	int mounts;
-};
-
-/* A hash of the root directory and mount namespace; 0 if @process is gone or may not be read. */
-static u64 root_key(const char *process)
+void sf_watch_init(struct sf_watch *watch, const struct sf_plan *plan, struct sf_backlog *backlog,
+		   struct sf_held *held)
 {
-	sf_cleanup(free) char *root = sf_format("/proc/%s/root", process);
-	sf_cleanup(free) char *mounts = sf_format("/proc/%s/ns/mnt", process);
-	struct stat directory, ns;
-
-	if (stat(root, &directory) || stat(mounts, &ns))
-		return 0;
-	return sf_hash_mix(sf_hash_mix(sf_hash_mix(0, ns.st_ino), directory.st_dev),
-			   directory.st_ino);
-}
-
-void sf_watch_init(struct sf_watch *watch, const struct sf_plan *plan, struct sf_spool *spool)
-{
-	*watch = (struct sf_watch){
-		.side_band = sf_plan_side_band(plan),
-		.spool = spool,
-		.own_root = root_key("self"),
-		.usable = sf_proc_is_ours(),
-	};
-}
-
-static void free_root(void *value)
-{
-	struct root *root = value;
-
-	close_on_exit(&root->directory);
-	close_on_exit(&root->mounts);
-	free(root);
+	*watch = (struct sf_watch){ sf_plan_side_band(plan), backlog, held,
+				    .usable = sf_proc_is_ours() };
 }
 
 void sf_watch_release(struct sf_watch *watch)
 {
-	sf_map_release(&watch->roots, free_root);
 	sf_map_release(&watch->streams, NULL);
-}
-
-static const struct root *hold_root(struct sf_watch *watch, const char *process, u64 key)
-{
-	sf_cleanup(free) char *directory = sf_format("/proc/%s/root", process);
-	sf_cleanup(free) char *mounts = sf_format("/proc/%s/ns/mnt", process);
-	struct root *root = sf_map_get(&watch->roots, key);
-
-	if (root || watch->roots.count >= MAX_ROOTS)
-		return root;
-	root = sf_new(struct root);
-	root->directory = open(directory, O_PATH | O_CLOEXEC);
-	root->mounts = open(mounts, O_RDONLY | O_CLOEXEC);
-	if (root->directory < 0) {
-		free_root(root);
-		return NULL;
-	}
-	sf_map_add(&watch->roots, key, root);
-	return root;
 }
 
 void sf_watch_root(struct sf_watch *watch, int cpu, u32 pid, u64 time)
 {
 	struct sf_stream *stream = sf_map_get(&watch->streams, cpu);
 	struct sf_note note = { { SF_NOTE_ROOT }, .pid = pid, .time = time };
-	const struct root *root;
-	char process[16], path[32];
-	u64 key;
+	struct sf_held_path root = { "" };
 
-	snprintf(process, sizeof(process), "%u", pid);
-	key = watch->usable ? root_key(process) : 0;
-	root = key && key != watch->own_root ? hold_root(watch, process, key) : NULL;
-	if (!root)
+	if (watch->usable)
+		root = sf_held_add_root(watch->held, pid);
+	if (!*root.text)
 		return;
 	if (!stream) {
-		stream = sf_spool_add_stream(watch->spool, SF_SOURCE_ROOTS, cpu, 0);
+		stream = sf_backlog_add_stream(watch->backlog, SF_SOURCE_ROOTS, cpu);
 		sf_map_add(&watch->streams, cpu, stream);
 	}
 	note.tid = sf_inner_pid(pid);
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", root->directory);
-	sf_stream_note(stream, note, path, strlen(path) + 1, NULL, 0);
+	sf_stream_note(stream, note, root.text, strlen(root.text) + 1, NULL, 0);
+}
+
+static void hold_file(struct sf_watch *watch, struct sf_perf_record *view)
+{
+	struct sf_mmap map;
+
+	if (watch->usable && sf_perf_parse_mmap(view, &map))
+		sf_held_add_file(watch->held, &map);
 }
 
 void sf_watch_setuid(struct sf_watch *watch, const char *name)
@@ -126,6 +73,9 @@ void sf_watch_record(void *context, int cpu, const struct perf_event_header *rec
 
 	if (record->type == PERF_RECORD_FORK) {
 		watch->forks++;
+	} else if (record->type == PERF_RECORD_MMAP2 &&
+		   !(record->misc & PERF_RECORD_MISC_MMAP_DATA)) {
+		hold_file(watch, &view);
 	} else if (record->type == PERF_RECORD_COMM &&
 		   (record->misc & PERF_RECORD_MISC_COMM_EXEC)) {
 		sf_watch_root(watch, cpu, pid, sf_perf_time(&watch->side_band->attr, &view) + 1);

@@ -1,23 +1,24 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* What must be done while a task lives: hold its container's root, notice a setuid exec. */
+/* What must be done while a task lives: hold its files and its root, notice a setuid exec. */
 #ifndef SF_CAPTURE_WATCH_H
 #define SF_CAPTURE_WATCH_H
 
 #include "base/map.h"
 #include "record/capture/sampler.h"
+#include "symbols/held.h"
 
 struct sf_watch {
 	const struct sf_event_plan *side_band;
-	struct sf_spool *spool;
+	struct sf_backlog *backlog;
+	struct sf_held *held;
 	struct sf_map streams; /* of roots, by CPU */
-	struct sf_map roots;
-	u64 own_root;
 	u64 forks;
 	bool usable; /* /proc is ours */
 	bool warned;
 };
 
-void sf_watch_init(struct sf_watch *watch, const struct sf_plan *plan, struct sf_spool *spool);
+void sf_watch_init(struct sf_watch *watch, const struct sf_plan *plan, struct sf_backlog *backlog,
+		   struct sf_held *held);
 void sf_watch_release(struct sf_watch *watch);
 
 /* For the sampler of the side-band event, with the watch as its context. */

@@ -19,6 +19,10 @@ static int check_options(const struct sf_plan *plan, const struct sf_event_spec 
 		return sf_fail_usage(
 			err,
 			"--overwrite does not work with intel_pt; bound the recording with --max-size");
+	if (options->switches || options->view)
+		return sf_fail_usage(
+			err,
+			"an Intel PT trace is decoded when the recording ends, so it cannot go with --switch-output, --stream or --live");
 	if (!(spec->attr.config & SF_PT_CTL_TSC))
 		return sf_fail_usage(
 			err,

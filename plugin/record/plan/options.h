@@ -21,6 +21,16 @@ struct sf_trace_option {
 	char *filter; /* in ftrace's syntax, or NULL */
 };
 
+/* What standard output shows while the recording runs. */
+enum sf_view {
+	SF_VIEW_NONE,
+	SF_VIEW_STREAM,
+	SF_VIEW_LIVE, /* the table that suits the events */
+	SF_VIEW_SAMPLES,
+	SF_VIEW_OFFCPU,
+	SF_VIEW_MEM,
+};
+
 /* Constant strings are borrowed from the command line, and NULL or 0 stands for "not given". */
 struct sf_record_options {
 	struct sf_event_specs events;
@@ -38,6 +48,8 @@ struct sf_record_options {
 
 	bool all_cpus;
 	bool no_inherit;
+	bool descendants;
+	size_t nr_threads; /* that -p names, as far as is known before the recording */
 	char *cpus;
 	char *pids;
 	char *tids;
@@ -45,13 +57,22 @@ struct sf_record_options {
 	const char *user;
 	char **command;
 
-	const char *output;
+	const char *output; /* NULL if no file is written */
 	u64 ring_bytes;
 	u64 aux_bytes;
 	const char *itrace;
 	u64 max_size;
 	u64 delay; /* nanoseconds */
+	bool switches;
+	u64 switch_time; /* nanoseconds */
+	u64 switch_size;
+	u64 max_files;
+	enum sf_view view;
+	const char *sort;
+	bool json;
 	const char *trigger;
+	u64 trigger_after; /* nanoseconds */
+	u64 trigger_count;
 	bool overwrite;
 	bool quiet;
 	bool dry_run;

@@ -158,5 +158,7 @@ void sf_plan_print(const struct sf_plan *plan, struct sf_out *out)
 	print_size(out, "side band", sf_plan_side_band(plan)->ring_bytes);
 	sf_out_printf(out, "%-16s%llu MiB in total\n", "all rings",
 		      sf_round_up(plan->rings.total, 1 << 20) >> 20);
-	print_line(out, "output", plan->options->output);
+	sf_out_printf(out, "%-16sup to %llu MiB, while the recorder is behind\n", "backlog",
+		      2 * plan->rings.backlog >> 20);
+	print_line(out, "output", plan->options->output ?: "none");
 }

@@ -15,7 +15,6 @@
 #define LARGEST_RING   (2 * FAST_RING)
 #define FTRACE_RING    (4 * MIB)
 #define AUX_RING       (4 * MIB)
-#define COUNTS_HISTORY (256 * KIB) /* of one event: enough for some minutes */
 
 #define LEAST_RING     (16 * KIB)
 #define LEAST_AUX_RING (64 * KIB)
@@ -31,6 +30,10 @@
 #define BUDGET_PART    8 /* of the available memory */
 /* With -m, all rings may take this part of it. */
 #define ASKED_PART 2
+/* The backlog is the more of the first two, within the last. */
+#define BACKLOG_LEAST	(256 * MIB)
+#define BACKLOG_PER_CPU (8 * MIB)
+#define BACKLOG_PART	16
 
 /* In bytes, over all CPUs. */
 struct usage {
@@ -163,30 +166,24 @@ static void size_event(struct sf_plan *plan, struct sf_event_plan *event, u64 ca
 	event->ring_bytes = take_ring(
 		usage, cpus, samples && !options->overwrite ? options->ring_bytes : 0, bytes);
 	if (samples && options->overwrite)
-		event->history_bytes = take(usage, cpus, options->ring_bytes, bytes);
-	/* A trigger holds what one drain gave, to put it in time order. */
-	if (options->trigger)
-		take(usage, cpus, 0, bytes);
+		event->history_bytes = options->ring_bytes ?: bytes;
 }
 
 static void size_ftrace(struct sf_plan *plan, u64 cap, struct usage *usage)
 {
 	const struct sf_record_options *options = plan->options;
-	u64 cpus = sf_cpus_count(&plan->cpus), bytes = sf_min(FTRACE_RING, cap);
+	u64 bytes = sf_min(FTRACE_RING, cap);
 
 	/* The kernel gives every CPU this buffer, traced or not. */
 	plan->rings.ftrace = take(usage, sf_cpus_count(&plan->host->present),
 				  options->overwrite ? 0 : options->ring_bytes, bytes);
 	if (options->overwrite)
-		plan->rings.ftrace_history = take(usage, cpus, options->ring_bytes, bytes);
-	if (options->trigger)
-		take(usage, cpus, 0, bytes);
+		plan->rings.ftrace_history = options->ring_bytes ?: bytes;
 }
 
 /* Sizes every ring, and lets none that -m does not size be larger than @cap. */
 static struct usage size_rings(struct sf_plan *plan, u64 cap)
 {
-	u64 cpus = sf_cpus_count(&plan->host->present);
 	struct usage usage = { 0 };
 
 	sf_vec_for_each(event, &plan->events) {
@@ -197,9 +194,6 @@ static struct usage size_rings(struct sf_plan *plan, u64 cap)
 	}
 	if (plan->options->traces.count)
 		size_ftrace(plan, cap, &usage);
-	if (plan->options->overwrite)
-		plan->rings.counts_history =
-			take(&usage, 1, 0, cpus * sf_min(plan->events.count * COUNTS_HISTORY, cap));
 	return usage;
 }
 
@@ -251,8 +245,11 @@ static int check_samples_fit(const struct sf_plan *plan, struct sf_error *err)
 
 int sf_rings_plan(struct sf_plan *plan, struct sf_error *err)
 {
+	u64 backlog = sf_cpus_count(&plan->host->present) * BACKLOG_PER_CPU;
 	int ret = -ENOMEM;
 
+	plan->rings.backlog =
+		sf_min(sf_max(backlog, BACKLOG_LEAST), plan->host->memory / BACKLOG_PART);
 	share_rings(plan);
 	for (u64 cap = LARGEST_RING; ret && cap >= LEAST_RING; cap /= 2) {
 		struct usage usage = size_rings(plan, cap);

@@ -12,8 +12,8 @@ struct sf_plan;
 struct sf_ring_plan {
 	u64 ftrace;	    /* ftrace's buffer for each CPU */
 	u64 ftrace_history; /* what a flight recorder keeps of that */
-	u64 counts_history; /* and of the counts of all events and CPUs */
 	u64 total;
+	u64 backlog; /* the most that may wait for the worker; it may hold as much again */
 };
 
 /* Completes a plan that has all its events. Fails if the rings cannot fit. */

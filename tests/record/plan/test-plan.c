@@ -14,12 +14,12 @@ static void add_tracepoints(struct rig *rig, int count)
 /* Adds up what the recorder would map and allocate, for a plan that covers all CPUs. */
 static u64 bytes_of(const struct sf_plan *plan)
 {
-	u64 bytes = plan->rings.ftrace + plan->rings.ftrace_history;
+	u64 bytes = plan->rings.ftrace;
 
 	sf_vec_for_each(event, &plan->events)
 		if (event->ring_bytes)
-			bytes += event->ring_bytes + sysconf(_SC_PAGESIZE) + event->history_bytes;
-	return bytes * plan->host->nr_cpus + plan->rings.counts_history;
+			bytes += event->ring_bytes + sysconf(_SC_PAGESIZE);
+	return bytes * plan->host->nr_cpus;
 }
 
 static void each_event_takes_the_cheapest_path_that_can_serve_it(void **state)
