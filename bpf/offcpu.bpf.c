@@ -58,7 +58,7 @@ add_running_thread(const struct task_struct *task, struct sf_cpu_counters *count
 	__u64 since = config.follow ? member_since(task) : 0;
 	struct sf_thread_state *thread;
 
-	if (!counters->start || (config.follow ? !since : !is_target(task)))
+	if (!counters->start || (!since && !is_target(task)))
 		return NULL;
 	thread = add_thread(task, since > counters->start ? since : now);
 	if (!thread)

@@ -175,6 +175,13 @@ static __always_inline bool send_values(void *ctx, struct message *message)
 	return send(ctx, &message->tag, sizeof(message->tag) + count * sizeof(__u64));
 }
 
+static __always_inline bool is_followed(void)
+{
+	const struct task_struct *task = (const void *)bpf_get_current_task();
+
+	return member_since(task) || (!LEAN && is_of_user(task, &config.user, config.pid_ns));
+}
+
 SEC("sf_perf_event")
 int sf_sample(struct bpf_perf_event_data *ctx)
 {
@@ -184,7 +191,7 @@ int sf_sample(struct bpf_perf_event_data *ctx)
 
 	if (!counters)
 		return 0;
-	if (config.follow && !member_since((const void *)bpf_get_current_task())) {
+	if (config.follow && !is_followed()) {
 		counters->foreign++;
 		return 0;
 	}

@@ -52,6 +52,18 @@ static __always_inline __u32 task_pid(const struct task_struct *task, __u32 pid_
 	return task_tid(BPF_CORE_READ(task, group_leader), pid_ns);
 }
 
+/* A task can change its uid without a fork or an exec, so this is asked each time. */
+static __always_inline bool is_of_user(const struct task_struct *task,
+				       const volatile struct sf_followed_user *user, __u32 pid_ns)
+{
+	__u32 pid;
+
+	if (!user->recorder || BPF_CORE_READ(task, real_cred, uid.val) != user->uid)
+		return false;
+	pid = task_pid(task, pid_ns);
+	return pid && pid != user->recorder;
+}
+
 static __always_inline void current_ids(__u32 *pid, __u32 *tid, __u32 pid_ns)
 {
 	if (pid_ns) {

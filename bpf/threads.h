@@ -87,7 +87,7 @@ static __always_inline bool in_cgroup(const struct task_struct *task)
 static __always_inline bool is_target(const struct task_struct *task)
 {
 	if (config.follow)
-		return member_since(task);
+		return member_since(task) || is_of_user(task, &config.user, config.pid_ns);
 	/* The idle task has id 0, as has any task outside the user's namespace. */
 	return task_tid(task, config.pid_ns) && (!config.cgroup || in_cgroup(task));
 }

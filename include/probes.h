@@ -33,12 +33,19 @@ enum sf_tag {
 	(SF_HAS_ADDR | SF_HAS_TIME | SF_HAS_PERIOD | SF_HAS_TID | SF_HAS_CPU | SF_HAS_UID | \
 	 SF_HAS_COMM)
 
+/* Besides the members, the tasks of this real uid count; but not the recorder's own. */
+struct sf_followed_user {
+	__u32 uid;
+	__u32 recorder; /* its pid; 0 if no user is followed */
+};
+
 struct sf_sample_config {
 	__u64 reads;  /* SF_HAS_*: the values to fetch */
 	__u32 words;  /* bit n: send the nth word of struct sf_values with a kept sample */
 	__u32 pid_ns; /* the inode of the user's PID namespace; 0 for the initial one */
-	__u8 pass;    /* the event itself writes a kept sample */
-	__u8 decode;  /* the filter reads mem */
+	struct sf_followed_user user;
+	__u8 pass;   /* the event itself writes a kept sample */
+	__u8 decode; /* the filter reads mem */
 	__u8 zero_is_address;
 	__u8 follow;	 /* only tasks in the members map count */
 	__u8 skip_modes; /* bit n: samples in enum sf_mode n do not count */
@@ -65,6 +72,7 @@ struct sf_offcpu_config {
 	__s64 preempt_count;  /* where x86 keeps it, in bytes from the CPU's run queue; or 0 */
 	__u32 interrupt_mask; /* the bits of that count that are set in an interrupt */
 	__u32 pid_ns;
+	struct sf_followed_user user;
 	__u8 follow;
 	__u8 has_prev_state; /* sched_switch has a fourth argument */
 	__u8 waker_stack;

@@ -2,6 +2,7 @@
 #include "cmd/record-options.h"
 
 #include <ctype.h>
+#include <pwd.h>
 
 #include "cmd/input.h"
 #include "cmd/quantities.h"
@@ -403,6 +404,20 @@ static int find_cgroups(struct sf_record_options *options, struct sf_error *err)
 	return ret;
 }
 
+static int find_user(struct sf_record_options *options, struct sf_error *err)
+{
+	const struct passwd *entry = options->user ? getpwnam(options->user) : NULL;
+	const char *rest = "";
+	u64 uid = entry ? entry->pw_uid : 0;
+
+	if (options->user && !entry &&
+	    (!sf_parse_whole(options->user, &uid, &rest) || *rest || uid >= UINT32_MAX))
+		return sf_fail_usage(err, "there is no user '%s'; give a name or a number",
+				     options->user);
+	options->uid = uid;
+	return 0;
+}
+
 static int find_address_filters(struct sf_record_options *options, struct sf_error *err)
 {
 	const struct sf_event_spec *spec = sf_record_options_intel_pt(options);
@@ -432,7 +447,10 @@ int sf_record_options_parse(struct sf_record_options *options, int argc, char **
 		options->output = SF_DEFAULT_FILE;
 	ret = ret ?: check_together(options, err) ?: check_view(options, err);
 	ret = ret ?: check_files(&parser, err) ?: add_implied_events(&parser, err);
-	return ret ?: find_cgroups(options, err) ?: find_address_filters(options, err);
+	return ret				  ?:
+		       find_user(options, err)	  ?:
+		       find_cgroups(options, err) ?:
+						    find_address_filters(options, err);
 }
 
 void sf_record_options_release(struct sf_record_options *options)

@@ -158,6 +158,7 @@ static int run(int argc, char **argv, struct sf_error *err)
 	if (!ret) {
 		sf_set_quiet(options.quiet);
 		sf_host_probe(&host);
+		options.nr_threads = sf_target_count_threads(&options);
 		ret = dry ? dry_run(&options, &host, err) :
 			    sf_plan_make(&plan, &options, &host, err);
 	}

@@ -102,7 +102,7 @@ static int run(int argc, char **argv, struct sf_error *err)
 		return sf_fail_usage(err, "recover takes one spool at a time; see --help");
 	sf_signal_survive(SIGXFSZ);
 	sf_signal_survive(SIGPIPE);
-	sf_raise_file_limit();
+	sf_raise_file_limit(0);
 	sf_instance_sweep();
 	return *table.operands ? recover(*table.operands, output, err) :
 				 recover_newest(output, err);

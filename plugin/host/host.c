@@ -122,6 +122,14 @@ static u64 available_memory(void)
 	return sf_min(available, limit);
 }
 
+static u64 max_files(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return limit.rlim_max;
+}
+
 void sf_host_probe(struct sf_host *host)
 {
 	typedef struct perf_event_attr attr;
@@ -144,6 +152,7 @@ void sf_host_probe(struct sf_host *host)
 		.max_rate = setting("max_sample_rate", 100000),
 		.nr_cpus = nr_cpus > 0 ? nr_cpus : sysconf(_SC_NPROCESSORS_CONF),
 	};
+	host->max_files = max_files();
 	host->lockable = lockable_bytes(host->paranoid);
 	host->memory = available_memory();
 	sf_cpus_read(&host->present, SF_CPU_DIR "/present");
@@ -174,12 +183,10 @@ const char *sf_host_how_to_bpf(void)
 	return "use sudo, or get CAP_BPF and CAP_PERFMON";
 }
 
-void sf_raise_file_limit(void)
+void sf_raise_file_limit(u64 needed)
 {
-	struct rlimit limit;
+	u64 hard = max_files();
 
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
+	if (needed <= hard || setrlimit(RLIMIT_NOFILE, &(struct rlimit){ needed, needed }))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ hard, hard });
 }

@@ -29,9 +29,10 @@ struct sf_host {
 	u32 long_size;
 	u32 max_stack;
 	u64 max_rate;
-	u64 lockable; /* bytes that all our rings may take */
-	u64 memory;   /* bytes that are available without swapping, within our cgroup's limit */
-	u32 nr_cpus;  /* one more than the highest possible CPU */
+	u64 max_files; /* the hard limit on descriptors */
+	u64 lockable;  /* bytes that all our rings may take */
+	u64 memory;    /* bytes that are available without swapping, within our cgroup's limit */
+	u32 nr_cpus;   /* one more than the highest possible CPU */
 	struct sf_cpus present;
 };
 
@@ -49,7 +50,7 @@ bool sf_host_has_function(const char *name);
 int sf_perf_open(const struct perf_event_attr *attr, int pid, int cpu, int group,
 		 unsigned long flags);
 
-/* Lifts the limit on open files as far as this user may. */
-void sf_raise_file_limit(void);
+/* Raises the limit on descriptors to the hard one, or with privilege to @needed if that is more. */
+void sf_raise_file_limit(u64 needed);
 
 #endif

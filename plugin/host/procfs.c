@@ -55,6 +55,11 @@ bool sf_proc_is_alive(u32 tid)
 	return at && !(strtoul(at, NULL, 10) & PF_EXITING);
 }
 
+bool sf_proc_is_running(u32 pid)
+{
+	return sf_proc_is_alive(pid) || sf_proc_status(pid, "Threads") > 1;
+}
+
 bool sf_proc_gained_privilege(u32 pid)
 {
 	sf_cleanup(free) char *path = sf_format("/proc/%u/exe", pid);

@@ -21,6 +21,9 @@ long sf_proc_status(u32 tid, const char *key);
 /* Whether the thread exists and has not begun to exit. */
 bool sf_proc_is_alive(u32 tid);
 
+/* Whether any thread of the process does, for it lives on after its first has exited. */
+bool sf_proc_is_running(u32 pid);
+
 /* Whether the process runs a setuid or setgid program that changed who it is. */
 bool sf_proc_gained_privilege(u32 pid);
 

@@ -11,7 +11,7 @@ SF_EMBED(offcpu_object, SF_BUILD_DIR "/bpf/offcpu.bpf.o");
 int sf_bpf_open_sample(struct sf_bpf *bpf, const struct sf_sample_config *config,
 		       struct sf_error *err)
 {
-	if (!(config->reads & ~SF_LEAN_VALUES) && !config->pid_ns)
+	if (!(config->reads & ~SF_LEAN_VALUES) && !config->pid_ns && !config->user.recorder)
 		return sf_bpf_open(bpf, lean_object, lean_object_end, config, sizeof(*config), err);
 	return sf_bpf_open(bpf, sample_object, sample_object_end, config, sizeof(*config), err);
 }

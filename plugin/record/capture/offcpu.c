@@ -152,6 +152,7 @@ int sf_offcpu_open(struct sf_sampler *sampler, int members_fd, struct sf_error *
 		.preempt_count = preempt_count_from_run_queue(),
 		.interrupt_mask = interrupt_mask(),
 		.pid_ns = sampler->whole->host->pid_ns,
+		.user = sampler->whole->user,
 		.follow = plan->follows,
 		.has_prev_state = switch_has_prev_state(),
 		.waker_stack = sampler->whole->options->waker_stack,

@@ -163,12 +163,13 @@ int sf_recorder_open(struct sf_recorder *recorder, struct sf_plan *plan, struct 
 	int ret;
 
 	*recorder = (struct sf_recorder){ .plan = plan, .command = command, .output = output };
-	sf_raise_file_limit();
 	sf_instance_sweep();
 	describe_origin(&plan->session.origin, plan->host);
-	ret = sf_target_resolve(&recorder->target, plan->options, command->pid, err);
+	ret = sf_target_resolve(&recorder->target, plan, command->pid, err);
 	if (ret)
 		return ret;
+	/* An event with an ftrace filter has a twin. */
+	sf_raise_file_limit(2 * sf_plan_task_events(plan, recorder->target.threads.count));
 	recorder->generations = sf_alloc(SF_MAX_CPUS, sizeof(*recorder->generations));
 	sf_cpus_for_each(cpu, &recorder->plan->host->present)
 		recorder->generations[cpu] = sf_cpu_generation(cpu);

@@ -3,8 +3,9 @@
 
 #include <ctype.h>
 #include <limits.h>
-#include <pwd.h>
 #include <sys/stat.h>
+
+#include "base/map.h"
 
 static void add_once(struct sf_ids *ids, u32 id)
 {
@@ -37,34 +38,139 @@ static int add_listed(struct sf_target *target, const char *option, const char *
 	}
 }
 
-static int add_processes_of(struct sf_target *target, const char *user, struct sf_error *err)
+static void add_processes_of(struct sf_ids *pids, u32 uid)
 {
 	sf_cleanup(sf_ids_release) struct sf_ids all = { 0 };
-	const struct passwd *entry = getpwnam(user);
-	char *end = NULL;
-	long uid = entry ? (long)entry->pw_uid : strtol(user, &end, 10);
 
-	if (end && (*end || !isdigit((u8)*user)))
-		return sf_fail_usage(err, "there is no user '%s'; give a name or a number", user);
 	sf_proc_processes(&all);
 	sf_vec_for_each(pid, &all)
-		if (*pid != (u32)getpid() && sf_proc_status(*pid, "Uid") == uid)
-			*sf_vec_add(&target->processes) = *pid;
-	if (!target->processes.count)
-		return sf_fail(
-			err, -ESRCH,
-			"%s has no processes; to catch later ones, use -a --filter 'uid == %ld'",
-			user, uid);
-	return 0;
+		if (*pid != (u32)getpid() && sf_proc_status(*pid, "Uid") == (long)uid &&
+		    sf_proc_is_running(*pid))
+			*sf_vec_add(pids) = *pid;
 }
 
-int sf_target_resolve(struct sf_target *target, const struct sf_record_options *options,
-		      u32 command, struct sf_error *err)
+static void free_ids(void *ids)
+{
+	sf_ids_release(ids);
+	free(ids);
+}
+
+/* The recorder and its command may be among them, and are left out. */
+static void add_descendants(struct sf_ids *pids)
+{
+	sf_cleanup(sf_ids_release) struct sf_ids all = { 0 };
+	struct sf_map named = { 0 }, children = { 0 };
+
+	sf_vec_for_each(pid, pids)
+		sf_map_add(&named, *pid, pids);
+	sf_proc_processes(&all);
+	sf_vec_for_each(pid, &all) {
+		long parent = sf_proc_status(*pid, "PPid");
+
+		if (parent <= 0 || *pid == (u32)getpid() || sf_map_get(&named, *pid))
+			continue;
+		if (!sf_map_get(&children, parent))
+			sf_map_add(&children, parent, sf_new(struct sf_ids));
+		*sf_vec_add((struct sf_ids *)sf_map_get(&children, parent)) = *pid;
+	}
+	for (size_t i = 0; i < pids->count; i++) {
+		const struct sf_ids *own = sf_map_get(&children, pids->at[i]);
+
+		for (size_t j = 0; own && j < own->count; j++)
+			if (sf_proc_is_running(own->at[j]))
+				*sf_vec_add(pids) = own->at[j];
+	}
+	sf_map_release(&children, free_ids);
+	sf_map_release(&named, NULL);
+}
+
+static int find_tasks(struct sf_target *target, const struct sf_record_options *options,
+		      struct sf_error *err)
 {
 	int ret = 0;
 
 	target->whole_processes = !options->tids;
+	if (options->user)
+		add_processes_of(&target->processes, options->uid);
+	else
+		ret = add_listed(target, options->tids ? "-t" : "-p",
+				 options->tids ?: options->pids, err);
+	if (!ret && options->descendants)
+		add_descendants(&target->processes);
+	if (target->whole_processes)
+		sf_vec_for_each(pid, &target->processes)
+			sf_proc_threads(*pid, &target->threads);
+	return ret;
+}
+
+size_t sf_target_count_threads(const struct sf_record_options *options)
+{
+	struct sf_target target = { 0 };
+	struct sf_error ignored;
+	size_t count;
+
+	if (options->pids || options->user)
+		find_tasks(&target, options, &ignored);
+	count = target.threads.count;
+	sf_target_release(&target);
+	return count;
+}
+
+static void warn_of_children(const struct sf_target *target)
+{
+	sf_cleanup(sf_ids_release) struct sf_ids family = { 0 };
+	size_t left_out;
+
+	sf_vec_for_each(pid, &target->processes)
+		*sf_vec_add(&family) = *pid;
+	add_descendants(&family);
+	left_out = family.count - target->processes.count;
+	if (left_out == 1)
+		sf_warn("-p leaves out 1 child process that exists already; add --descendants to record it too");
+	else if (left_out)
+		sf_warn("-p leaves out %zu child processes that exist already; add --descendants to record them too",
+			left_out);
+}
+
+/* The name of the first event that has to be opened for each task, or NULL. */
+static const char *first_for_tasks(const struct sf_plan *plan)
+{
+	sf_vec_for_each(event, &plan->events)
+		if (!event->cpu_wide)
+			return event->spec->name;
+	return plan->options->traces.count ? "--trace" : NULL;
+}
+
+static int check_user(const struct sf_target *target, const struct sf_plan *plan,
+		      struct sf_error *err)
+{
+	const struct sf_record_options *options = plan->options;
+	const char *limited = first_for_tasks(plan);
+
+	if (!target->processes.count && !plan->inherit)
+		return sf_fail(err, -ESRCH,
+			       "%s has no processes; to follow later ones, leave out -i",
+			       options->user);
+	if (!target->processes.count && limited)
+		return sf_fail(err, -ESRCH,
+			       "%s has no processes, and %s cannot follow later ones; %s",
+			       options->user, limited,
+			       plan->host->bpf ? "start them first, or use -a" : "use sudo");
+	if (limited && plan->inherit)
+		sf_warn("%s follows only the processes that %s has now, and their children",
+			limited, options->user);
+	return 0;
+}
+
+int sf_target_resolve(struct sf_target *target, const struct sf_plan *plan, u32 command,
+		      struct sf_error *err)
+{
+	const struct sf_record_options *options = plan->options;
+	int ret = 0;
+
+	target->whole_processes = !options->tids;
 	target->is_command = sf_record_options_follow_command(options);
+	target->user = plan->user.recorder ? &plan->user : NULL;
 	if (!target->is_command && !sf_proc_is_ours())
 		ret = sf_fail(
 			err, -ENOENT,
@@ -76,15 +182,10 @@ int sf_target_resolve(struct sf_target *target, const struct sf_record_options *
 		*sf_vec_add(&target->threads) = command;
 		return 0;
 	}
-	if (options->user)
-		ret = add_processes_of(target, options->user, err);
-	else
-		ret = add_listed(target, options->tids ? "-t" : "-p",
-				 options->tids ?: options->pids, err);
-	if (target->whole_processes)
-		sf_vec_for_each(pid, &target->processes)
-			sf_proc_threads(*pid, &target->threads);
-	return ret;
+	ret = find_tasks(target, options, err);
+	if (!ret && options->pids && !options->descendants)
+		warn_of_children(target);
+	return ret || !options->user ? ret : check_user(target, plan, err);
 }
 
 void sf_target_release(struct sf_target *target)
@@ -101,15 +202,18 @@ static bool any_alive(const struct sf_ids *tids)
 	return false;
 }
 
-bool sf_target_is_alive(const struct sf_target *target)
+bool sf_target_is_alive(struct sf_target *target)
 {
 	if (!target->whole_processes)
 		return any_alive(&target->threads);
-	/* A process lives on after its first thread has exited. */
 	sf_vec_for_each(pid, &target->processes)
-		if (sf_proc_is_alive(*pid) || sf_proc_status(*pid, "Threads") > 1)
+		if (sf_proc_is_running(*pid))
 			return true;
-	return !target->processes.count;
+	if (!target->processes.count || !target->user)
+		return !target->processes.count;
+	target->processes.count = 0;
+	add_processes_of(&target->processes, target->user->uid);
+	return target->processes.count;
 }
 
 /* The kernel removes this sysfs directory when the CPU goes offline, and makes a new one later. */

@@ -49,12 +49,13 @@ struct sf_record_options {
 	bool all_cpus;
 	bool no_inherit;
 	bool descendants;
-	size_t nr_threads; /* that -p names, as far as is known before the recording */
+	size_t nr_threads; /* that -p or -u names, as far as is known before the recording */
 	char *cpus;
 	char *pids;
 	char *tids;
 	const char *cgroups;
 	const char *user;
+	u32 uid; /* of that user */
 	char **command;
 
 	const char *output; /* NULL if no file is written */

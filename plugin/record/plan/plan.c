@@ -21,6 +21,9 @@
 	(SF_HAS_TIME | SF_HAS_TID | SF_HAS_CPU | SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_IP | \
 	 SF_HAS_MODE | SF_HAS_FRAME | SF_HAS_PERIOD | OF_WAITS | SF_HAS_WAKER)
 
+/* Each costs a descriptor, and some kilobytes of the kernel's memory. */
+#define MAX_TASK_EVENTS 16384
+
 #define SCHED_STAT "name: sched_stat_"
 
 static const struct sf_event_spec side_band_spec = { .name = SF_SIDE_BAND };
@@ -172,6 +175,7 @@ static void plan_program(const struct sf_plan *plan, struct sf_event_plan *event
 		.reads = event->code.reads | sent,
 		.words = sent || event->path == SF_PATH_EMIT ? words_of(sent) : 0,
 		.pid_ns = plan->host->pid_ns,
+		.user = plan->user,
 		.pass = event->path == SF_PATH_PASS,
 		.decode = !!(event->code.reads & SF_HAS_DATA_SRC),
 		.zero_is_address = sf_perf_zero_is_address(&event->attr),
@@ -264,6 +268,46 @@ static int restrict_to_user_mode(const struct sf_plan *plan, struct sf_event_pla
 	return 0;
 }
 
+static bool can_be_followed(const struct sf_event_spec *spec)
+{
+	return sf_plan_kernel_fields(spec) && !spec->counts_only &&
+	       spec->class != SF_CLASS_BREAKPOINT;
+}
+
+/* The events of a group are opened for the same task or CPU. */
+static bool group_can_be_followed(const struct sf_event_specs *specs, size_t index)
+{
+	while (index && specs->at[index].group_member)
+		index--;
+	do {
+		if (!can_be_followed(&specs->at[index]))
+			return false;
+	} while (++index < specs->count && specs->at[index].group_member);
+	return true;
+}
+
+/* A task's own events count exactly and cost other tasks nothing, so they are used while they fit.
+ */
+static void choose_following(struct sf_plan *plan)
+{
+	const struct sf_record_options *options = plan->options;
+	const struct sf_host *host = plan->host;
+	bool later = options->user && plan->inherit;
+
+	if (!host->bpf || !host->cpu_wide || sf_record_options_intel_pt(options))
+		return;
+	plan->follows = later || sf_plan_task_events(plan, options->nr_threads) >
+					 sf_min(MAX_TASK_EVENTS, host->max_files / 2);
+	if (later)
+		plan->user = (struct sf_followed_user){ options->uid, getpid() };
+}
+
+u64 sf_plan_task_events(const struct sf_plan *plan, size_t threads)
+{
+	return (u64)threads * sf_cpus_count(&plan->host->present) *
+	       (plan->options->events.count + 1);
+}
+
 static int plan_event(struct sf_plan *plan, size_t index, struct sf_error *err)
 {
 	const struct sf_event_spec *spec = &plan->options->events.at[index];
@@ -272,7 +316,8 @@ static int plan_event(struct sf_plan *plan, size_t index, struct sf_error *err)
 	u64 needs = 0;
 
 	event->spec = spec;
-	event->cpu_wide = cpu_wide || spec->cpu_wide_only || spec->class == SF_CLASS_OFFCPU;
+	event->cpu_wide = cpu_wide || spec->cpu_wide_only || spec->class == SF_CLASS_OFFCPU ||
+			  (plan->follows && group_can_be_followed(&plan->options->events, index));
 	event->follows = event->cpu_wide && !cpu_wide;
 	if (index < plan->options->event_cgroups.count)
 		event->cgroup = plan->options->event_cgroups.at[index];
@@ -296,7 +341,7 @@ static void plan_side_band(struct sf_plan *plan)
 	event = sf_vec_add(&plan->events);
 	event->spec = &side_band_spec;
 	event->event = sf_session_side_band(&plan->session);
-	event->cpu_wide = sf_record_options_cpu_wide(plan->options);
+	event->cpu_wide = sf_record_options_cpu_wide(plan->options) || plan->follows;
 	sf_attrs_side_band(plan, event, fields);
 }
 
@@ -363,6 +408,7 @@ int sf_plan_make(struct sf_plan *plan, const struct sf_record_options *options,
 		.session.origin.long_size = host->long_size,
 		.session.origin.big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__,
 	};
+	choose_following(plan);
 	ret = choose_cpus(plan, err);
 	if (!ret && options->trigger)
 		ret = sf_filter_parse(&plan->trigger, options->trigger, err);

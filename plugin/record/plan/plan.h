@@ -46,6 +46,9 @@ struct sf_plan {
 	struct sf_ring_plan rings;
 	struct sf_cpus cpus; /* to sample */
 	bool inherit;
+	/* Events watch whole CPUs for the tasks of -p or -u, wherever a program can pick those. */
+	bool follows;
+	struct sf_followed_user user;
 };
 
 /* @options and @kernel must outlive the plan, which needs releasing after a failure too. */
@@ -58,6 +61,9 @@ void sf_plan_print(const struct sf_plan *plan, struct sf_out *out);
 
 /* SF_HAS_*: what a BPF filter can read of @spec's samples on every kernel. */
 u64 sf_plan_kernel_fields(const struct sf_event_spec *spec);
+
+/* How many events @threads would take if each had its own, on each CPU. */
+u64 sf_plan_task_events(const struct sf_plan *plan, size_t threads);
 
 /* Whether @event is opened on @cpu, which is present. */
 bool sf_plan_covers(const struct sf_plan *plan, const struct sf_event_plan *event, int cpu);
