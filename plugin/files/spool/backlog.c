@@ -7,10 +7,9 @@
 #include "base/thread.h"
 
 #define BLOCK_SIZE (240 * 1024UL)
-/* Blocks that are kept for reuse, since fresh memory costs a page fault for each page. */
-#define MAX_SPARE 64
 /* Checkpoints free a block well before this, unless the worker is behind. */
-#define SPILL_AGE (600 * NSEC_PER_MSEC)
+#define SPILL_AGE  (600 * NSEC_PER_MSEC)
+#define SPARE_TIME NSEC_PER_SEC
 /* Blocks leave this much of the disk to the segments, which matter more. */
 #define DISK_RESERVE (64 * 1024 * 1024ULL)
 
@@ -44,10 +43,11 @@ struct sf_backlog {
 	struct sf_block *newest;
 	struct sf_block *untaken;
 	struct sf_block *unspilled;
-	struct sf_block *spare;
-	size_t nr_spare;
-	u64 released; /* the blocks before this number are needless */
-	u64 spilled;  /* and none from this one on has a file */
+	struct sf_block
+		*spare;	 /* a list for reuse, since fresh memory costs a fault for each page */
+	u64 spare_until; /* those that are still there then are not needed */
+	u64 released;	 /* the blocks before this number are needless */
+	u64 spilled;	 /* and none from this one on has a file */
 	u64 waiting;
 	bool spilling; /* a thread is writing unspilled */
 	bool closed;
@@ -123,7 +123,6 @@ static struct sf_block *fresh_block(struct sf_backlog *backlog)
 	block = backlog->spare;
 	if (block) {
 		backlog->spare = block->next;
-		backlog->nr_spare--;
 		*block = (struct sf_block){ .room = block->room };
 	}
 	pthread_mutex_unlock(&backlog->lock);
@@ -271,10 +270,9 @@ static void collect(struct sf_backlog *backlog)
 		backlog->oldest = block->next;
 		if (backlog->unspilled == block)
 			backlog->unspilled = block->next;
-		if (block->room == BLOCK_SIZE && backlog->nr_spare < MAX_SPARE) {
+		if (block->room == BLOCK_SIZE) {
 			block->next = backlog->spare;
 			backlog->spare = sf_take(block);
-			backlog->nr_spare++;
 		}
 		pthread_mutex_unlock(&backlog->lock);
 		free(block);
@@ -393,8 +391,15 @@ const struct sf_block *sf_backlog_take(struct sf_backlog *backlog)
 
 void sf_backlog_release(struct sf_backlog *backlog, u64 number)
 {
-	sf_guard(&backlog->lock);
+	struct sf_block *unused = NULL;
 
+	pthread_mutex_lock(&backlog->lock);
+	if (sf_now() >= backlog->spare_until) {
+		backlog->spare_until = sf_now() + SPARE_TIME;
+		unused = sf_take(backlog->spare);
+	}
 	backlog->released = number;
 	collect(backlog);
+	pthread_mutex_unlock(&backlog->lock);
+	free_blocks(unused);
 }

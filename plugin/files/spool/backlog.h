@@ -9,8 +9,8 @@
 
 #include "files/spool/block.h"
 
-/* The most that one write may have. */
-#define SF_MAX_WRITE (128 * 1024UL)
+/* The most that one write may have: more than any record, and three of it fill a block. */
+#define SF_MAX_WRITE (79 * 1024UL)
 
 struct sf_backlog;
 struct sf_stream;
