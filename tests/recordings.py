@@ -1,19 +1,22 @@
 """What the tests of the recorder share."""
 
+import re
 import shlex
 import subprocess
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from support import FAULT_RANGE, TRACE_CMD, stat, workload
+from support import FAULT_RANGE, TRACE_CMD, script, stat, workload
 
-FAULTS, TASKS, WAITS = (workload(name) for name in ("faults", "tasks", "waits"))
+CHURN, FAULTS, TASKS, WAITS = (workload(name) for name in ("churn", "faults", "tasks", "waits"))
 KNOWN_FAULTS = ("-e", "page-faults", "--filter", FAULT_RANGE)
 RECORD = f"{TRACE_CMD} sample-filter record"
 # For the recorder's command: waits until the recorder has slept a few more times, and so has
 # drained its rings, written the counts and looked for CPUs since the wait began.
 NEXT_TICK = f"{TASKS} ticks $PPID"
+# Likewise: waits until what has happened is in the spool, which is promised within a second.
+SAVED = "sleep 1"
 
 
 def quoted(words):
@@ -34,6 +37,21 @@ def known_addresses(pages, rounds=1, threads=1):
     """What the workload "faults" touches, from the comment at its top."""
     regions = (0x200000000000 + thread * 0x100000000 for thread in range(threads))
     return sorted([region + page * 4096 for region in regions for page in range(pages)] * rounds)
+
+
+def addresses(*argv):
+    return [int(record["addr"], 16) for record in script(*argv, kind="sample")]
+
+
+def switched(name="trace.dat"):
+    """The files of --switch-output, oldest first."""
+    return [file for file in files() if re.fullmatch(rf"{re.escape(name)}\.\d{{16}}", file)]
+
+
+def spool_bytes():
+    """What the spools here hold, of the files that are not removed meanwhile."""
+    sizes = subprocess.run("du -bs *.spool-*", shell=True, capture_output=True, text=True).stdout
+    return sum(int(line.split()[0]) for line in sizes.splitlines())
 
 
 def functions(record):

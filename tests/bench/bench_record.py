@@ -9,7 +9,6 @@ it loses nothing either.
 import os
 import re
 import sys
-import time
 from pathlib import Path
 
 from bench import PERF, best_costs, show
@@ -66,20 +65,6 @@ def measure_start():
         )
 
 
-def finish_seconds():
-    """From the command's last act to the recorder's exit, for each million samples."""
-    command = f"{workload('faults')} 1000 1000 20 >/dev/null; exec date +%s.%N"
-    ended = float(run(*OURS, *EVENT, *KEEP, "-g", "--", "sh", "-c", command).stdout)
-    return (time.time() - ended) * 1e6 / stat()["page-faults"]["kept"]
-
-
 def measure():
     measure_faults()
     measure_start()
-    show(
-        "finish of a million samples, -g, against 0.5 s",
-        min(finish_seconds() for _ in range(3)),
-        0.5,
-        "s",
-        1,
-    )

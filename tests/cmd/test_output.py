@@ -85,7 +85,7 @@ def test_links_made_during_the_recording_lead_nowhere(victim):
     directory("out", 0o777)
     links = "; ".join(
         f"ln -sfn {victim.absolute()} {name}"
-        for name in ("trace.dat", "trace.dat.old", "$(echo *.spool-*)/manifest.new")
+        for name in ("trace.dat", "trace.dat.old", "$(echo *.spool-*)/output")
     )
     swap = f"(cd out; {links}); mv out moved; ln -s etc out"
     record = ("record", "-o", "out/trace.dat", *KNOWN_FAULTS, "sh", "-c", f"{FAULTS} 3; {swap}")
@@ -127,11 +127,11 @@ def test_a_guessed_verb_is_said_to_be_a_program():
 
 def test_the_file_is_on_the_disk_before_it_has_its_name_and_before_the_spool_goes():
     need_root()
-    strace = (need_program("strace"), "-y", "-o", "calls", "-e", "fsync,/rename.*,unlinkat")
+    strace = (need_program("strace"), "-fy", "-o", "calls", "-e", "fsync,/rename.*,unlinkat")
     run(*strace, TRACE_CMD, "sample-filter", "record", *KNOWN_FAULTS, "true")
     calls = Path("calls").read_text()
     steps = [
-        r"fsync\(\d+<.*/trace\.dat\.\w{6}>\)",
+        r"fsync\(\d+<.*/trace\.dat\.spool-\w{6}/output>\)",
         r'rename.*"trace\.dat"',
         rf"fsync\(\d+<{re.escape(os.getcwd())}>\)",
         r'unlinkat.*"manifest"',

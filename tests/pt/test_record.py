@@ -166,7 +166,7 @@ def test_other_events_share_the_clock_and_filters_apply(player):
 
 
 def until_spooled(size, command):
-    return f"until [ $(cat trace.dat.spool-*/-5.[0-9]* | wc -c) -gt {size} ]; do {command}; done"
+    return f"until [ $(cat trace.dat.spool-*/aux.[1-9]* | wc -c) -gt {size} ]; do {command}; done"
 
 
 def test_a_full_ring_gives_a_gap_and_the_trace_goes_on(player):
@@ -183,7 +183,7 @@ def test_a_full_ring_gives_a_gap_and_the_trace_goes_on(player):
 
 def test_a_killed_recording_is_recovered(player):
     write_stream(10)
-    command = f"{PLAY}; {until_spooled(10 * PIECE, 'sleep 0.1')}; kill -9 $PPID"
+    command = f"{PLAY}; {until_spooled(10 * PIECE, 'sleep 0.1')}; sleep 1; kill -9 $PPID"
     player.sf("record", "-e", EVENT, "--itrace=Ip", "--", "sh", "-c", command, status=137)
     sf("recover")
     records = script()

@@ -13,7 +13,7 @@ from support import TRACE_CMD, need_program, need_root, run, script, sf, workloa
 from symbols.programs import RECORDERS, build, functions, perf, record, touches
 
 # In front of a program that lingers, lets it go once the recorder has seen where its root is.
-UNTIL_SEEN = "until find . -path './*.spool-*/-3.*' -size +0 | grep -q .; do :; done |"
+UNTIL_SEEN = "until ls -l /proc/$PPID/fd 2>&1 | grep -q ' mnt:'; do :; done |"
 both = pytest.mark.parametrize("recorder", RECORDERS)
 
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from recordings import NEXT_TICK
+from recordings import SAVED
 from support import ROOT, need_root, rows, script, sf, workload
 from symbols.programs import RECORDERS, SOURCES, build, line_of, perf, record, touches
 
@@ -104,7 +104,7 @@ def test_a_recovered_recording_has_the_c_librarys_lines():
     need_root()
     build("calls.c", "calls")
     options = ("-e", "page-faults", "--filter", "user", "-d", "-o", "recording")
-    sf("record", *options, "sh", "-c", f"./calls qsort; {NEXT_TICK}; kill -9 $PPID", status=-9)
+    sf("record", *options, "sh", "-c", f"./calls qsort; {SAVED}; kill -9 $PPID", status=-9)
     sf("recover")
     found = rows("-i", "recording", "--sort", "sym,srcline", "--filter", "sym == _int_malloc")
     if not found:

@@ -9,6 +9,8 @@
  *   tasks hang           prints a line, then waits for ever in hang_here()
  *   tasks crowd COUNT    starts COUNT threads and prints a line. After a byte on standard input,
  *                        each reads one new page from 0x200000000000 up
+ *   tasks drip COUNT     reads COUNT new pages from 0x200000000000 up in drip(), and sleeps a
+ *                        millisecond after each
  *   tasks ticks PID      waits until PID has gone to sleep in poll() three times
  */
 #define _GNU_SOURCE
@@ -167,6 +169,21 @@ static int crowd(long count)
 	return 0;
 }
 
+static DISTINCT int drip(long count)
+{
+	volatile char *pages = mmap((void *)BASE, count * PAGE, PROT_READ,
+				    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+
+	if (pages == MAP_FAILED)
+		return 1;
+	madvise((void *)pages, count * PAGE, MADV_NOHUGEPAGE);
+	for (long page = 0; page < count; page++) {
+		(void)pages[page * PAGE];
+		usleep(1000);
+	}
+	return 0;
+}
+
 /* What follows @key in the file @name of @pid, or NULL. It holds until the next call. */
 static const char *find_in_proc(long pid, const char *name, const char *key)
 {
@@ -231,8 +248,10 @@ int main(int argc, char **argv)
 		return hang();
 	if (!strcmp(mode, "crowd"))
 		return crowd(count);
+	if (!strcmp(mode, "drip"))
+		return drip(count);
 	if (!strcmp(mode, "ticks"))
 		return ticks(count);
-	fputs("usage: tasks storm|vfork|stacks|hang|crowd|ticks [NUMBER]\n", stderr);
+	fputs("usage: tasks storm|vfork|stacks|hang|crowd|drip|ticks [NUMBER]\n", stderr);
 	return 2;
 }

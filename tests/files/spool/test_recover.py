@@ -3,12 +3,11 @@
 import gzip
 import json
 import os
-import signal
 import sqlite3
 from pathlib import Path
 
 import pytest
-from recordings import FAULTS, KNOWN_FAULTS, NEXT_TICK, counts, files, recorder, wait_for_file
+from recordings import FAULTS, KNOWN_FAULTS, SAVED, addresses, counts, files, known_addresses
 from support import TRACE_CMD, need_root, run, script, sf
 from files.tracedat.recordings import convert
 
@@ -17,7 +16,7 @@ def kill_a_recorder(pages, *options):
     """Leaves a spool with that many faults, all from CPU 0, and returns it."""
     need_root()
     before = set(Path().glob("*.spool-*"))
-    steps = f"taskset -c 0 {FAULTS} {pages}; {NEXT_TICK}; kill -9 $PPID"
+    steps = f"taskset -c 0 {FAULTS} {pages}; {SAVED}; kill -9 $PPID"
     sf("record", *options, *KNOWN_FAULTS, "sh", "-c", steps, status=-9)
     (spool,) = set(Path().glob("*.spool-*")) - before
     return spool
@@ -56,28 +55,37 @@ def test_a_file_recovered_before_the_header_had_the_key_is_known_by_its_missing_
     assert json.loads(sf("report", "--stat", "--json", "-i", "older.dat").stdout)["cut"] is True
 
 
-def test_a_flight_recorder_that_could_not_write_all_of_its_history_is_cut_off():
-    need_root()
-    record = (TRACE_CMD, "sample-filter", "record", "--overwrite", *KNOWN_FAULTS)
-    run("prlimit", "--fsize=100000", *record, "taskset", "-c", 0, FAULTS, 1000, 20, status=1)
-    assert "cut off" in sf("recover").stderr and 1000 < counts()[0] < 20000
-
-
 def test_a_damaged_spool_gives_what_came_before():
-    stream = kill_a_recorder(40) / "0.0"
-    whole = stream.read_bytes()
-    stream.write_bytes(whole[: len(whole) // 2] + bytes(100))
-    assert f"offset {len(whole) // 2}" in sf("recover", status=1).stderr
-    assert counts()[0] == 20 and stream.exists()
+    segment = kill_a_recorder(20000) / "segment.0"
+    whole = segment.read_bytes()
+    segment.write_bytes(whole[: len(whole) // 2] + bytes(len(whole)))
+    done = sf("recover", status=1)
+    assert "segment.0 is damaged at offset" in done.stderr and "cut off" in done.stderr
+    kept = addresses()
+    assert 5000 < len(kept) < 15000 and kept == known_addresses(len(kept)) and segment.exists()
+
+
+@pytest.mark.parametrize("version", [1, 4])
+def test_another_releases_spool_is_left_as_it_is(version):
+    """Every manifest starts with a byte and this text. The first release had a file a stream."""
+    spool = Path("trace.dat.spool-abcdef")
+    spool.mkdir()
+    contents = {"manifest": f"\1sample-filter spool {version}\0rest", "0.0": "samples"}
+    for name, text in contents.items():
+        (spool / name).write_text(text)
+    message = sf("recover", status=1).stderr
+    assert "another release" in message and f"sample-filter recover {spool}" in message
+    assert {path.name: path.read_text() for path in spool.iterdir()} == contents
+    assert files() == [spool.name]
 
 
 def test_only_the_spools_own_files_are_removed():
     spool = kill_a_recorder(40)
-    for name in ("notes.txt", "1.", "0.0.bak"):
+    for name in ("notes.txt", "segment.", "segment.0.bak"):
         (spool / name).write_text("mine")
-    assert "own files" in sf("recover", "-o", "0.0", ".", cwd=spool, status=2).stderr
+    assert "own files" in sf("recover", "-o", "segment.0", ".", cwd=spool, status=2).stderr
     assert "wrote trace.dat" in sf("recover", ".", cwd=spool).stderr
-    assert files(spool) == ["0.0.bak", "1.", "notes.txt", "trace.dat"]
+    assert files(spool) == ["notes.txt", "segment.", "segment.0.bak", "trace.dat"]
     assert counts("page-faults", "-i", spool / "trace.dat")[0] == 40
 
 
@@ -91,7 +99,7 @@ def test_a_spool_is_recovered_to_the_file_that_was_being_recorded():
 def test_what_is_no_spool_changes_nothing(name):
     for directory in ("photos", "trace.dat.spool-abcdef"):
         Path(directory).mkdir()
-    contents = {"trace.dat": "new", "trace.dat.old": "old", "photos/1.0": "mine"}
+    contents = {"trace.dat": "new", "trace.dat.old": "old", "photos/segment.0": "mine"}
     for path, text in contents.items():
         Path(path).write_text(text)
     message = sf("recover", name, status=1).stderr
@@ -108,25 +116,28 @@ def test_a_spool_that_cannot_be_read_leaves_both_files():
     assert (Path("trace.dat").read_text(), Path("trace.dat.old").read_text()) == ("new", "old")
 
 
-def test_a_killed_flight_recorder_has_nothing_to_put_over_a_good_file():
-    kill_a_recorder(40)
-    steps = f"{FAULTS} 10; touch ran; read -r line"
-    with recorder("--overwrite", *KNOWN_FAULTS, "sh", "-c", steps) as process:
-        wait_for_file("ran")
-        process.send_signal(signal.SIGUSR2)
-        while "wrote" not in process.stderr.readline():
-            assert process.poll() is None
-    sf("recover")
+def test_a_recorder_that_had_no_samples_has_nothing_to_put_over_a_good_file():
+    need_root()
+    sf("record", *KNOWN_FAULTS, FAULTS, 10)
+    sf("record", "-D", 100000, *KNOWN_FAULTS, "sh", "-c", f"{SAVED}; kill -9 $PPID", status=-9)
     for _ in range(2):
         assert "holds no samples" in sf("recover", status=1).stderr
-    assert (counts()[0], counts("page-faults", "-i", "trace.dat.old")[0]) == (40, 10)
+    assert counts()[0] == 10 and not Path("trace.dat.old").exists()
+
+
+def test_a_killed_flight_recorder_gives_its_window():
+    kill_a_recorder(10000, "--overwrite", "-m", "64K")
+    assert "cut off" in sf("recover").stderr
+    kept = addresses()
+    assert 500 < len(kept) < 65536 / 32 and kept == known_addresses(10000)[-len(kept) :]
+    assert json.loads(sf("report", "--stat", "--json").stdout)["window"] <= script()[0]["time"]
 
 
 def test_root_takes_a_strangers_spool_only_by_name_and_follows_no_link_in_it():
     spool = kill_a_recorder(40)
     os.chown(spool, 4321, 4321)
     assert "there is no" in sf("recover", status=1).stderr
-    (spool / "0.0").rename("secret")
-    (spool / "0.0").symlink_to("../secret")
-    assert "0.0: Too many levels" in sf("recover", spool, status=1).stderr
+    (spool / "segment.0").rename("secret")
+    (spool / "segment.0").symlink_to("../secret")
+    assert "segment.0: Too many levels" in sf("recover", spool, status=1).stderr
     assert not Path("trace.dat").exists()

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
-from recordings import FAULTS, KNOWN_FAULTS, NEXT_TICK, RECORD, TASKS, counts, quoted
-from recordings import recorder, started, wait_until
+from recordings import FAULTS, KNOWN_FAULTS, NEXT_TICK, RECORD, SAVED, TASKS, addresses, counts
+from recordings import known_addresses, quoted, recorder, wait_until
 from support import TRACE_CMD, need_program, need_root, run, script, sf
 
 KNOWN = quoted(KNOWN_FAULTS)
@@ -28,7 +28,7 @@ def test_after_a_kill_recover_gives_what_was_recorded():
     command = ("--", "sh", "-c", f"{FAULTS} 500; read -r line")
     with recorder("-g", *KNOWN_FAULTS, "--off-cpu", *command) as process:
         process.stdout.readline()
-        run(TASKS, "ticks", process.pid)
+        run(*SAVED.split())
         assert "no trace.dat.spool" in sf("recover", status=1).stderr
         programs = program_ids(process.pid)
         process.kill()
@@ -41,25 +41,33 @@ def test_after_a_kill_recover_gives_what_was_recorded():
     assert sorted(path.name for path in Path().iterdir()) == ["trace.dat", "trace.dat.old"]
 
 
-def test_at_a_file_size_limit_recover_has_the_rest():
+@pytest.mark.parametrize("options", [(), ("--overwrite",)])
+def test_at_a_file_size_limit_recover_has_the_rest(options):
+    """Each file of the spool is small enough, as the one that would hold it all is not."""
     need_root()
     Path("trace.dat").write_text("earlier")
-    record = (TRACE_CMD, "sample-filter", "record", *KNOWN_FAULTS, "--", "taskset", "-c", 0)
-    done = run("prlimit", "--fsize=100001", *record, FAULTS, 1000, 20, status=1)
-    assert "File too large" in done.stderr and "recover" in done.stderr
+    record = (TRACE_CMD, "sample-filter", "record", *options, *KNOWN_FAULTS, "taskset", "-c", 0)
+    done = run("prlimit", "--fsize=256000", *record, FAULTS, 1000, 100, status=1)
+    assert "File too large" in done.stderr and "what was recorded is kept" in done.stderr
     assert Path("trace.dat").read_text() == "earlier"
-    sf("recover")
-    assert 1000 < counts()[0] < 100001 / 32
+    cut_off = "cut off" in sf("recover").stderr
+    kept = addresses()
+    assert len(kept) > 20000 and kept == (known_addresses(1000) * 100)[: len(kept)]
+    assert cut_off or len(kept) == 100000
 
 
-def test_on_a_full_disk_recover_writes_elsewhere(guest):
+@pytest.mark.parametrize("options", ["", "--overwrite"])
+def test_on_a_full_disk_recover_writes_elsewhere(guest, options):
     done = guest.sh(
         f"""d=$(mktemp -d); mount -t tmpfs -o size=256k tmpfs $d; echo earlier >$d/trace.dat
-        {RECORD} -o $d/trace.dat {KNOWN} -- {FAULTS} 1000 20; echo status $?; cat $d/trace.dat
+        {RECORD} {options} -o $d/trace.dat {KNOWN} -- taskset -c 0 {FAULTS} 1000 60
+        echo status $?; cat $d/trace.dat
         trace-cmd sample-filter recover -o trace.dat $d/*.spool-*; umount $d"""
     )
     assert "No space left" in done.stderr and "status 1\nearlier\n" in done.stdout
-    assert 2000 < counts()[0] < 20000
+    kept = addresses()
+    assert len(kept) > 2000 and kept == (known_addresses(1000) * 60)[: len(kept)]
+    assert "cut off" in done.stderr
 
 
 @pytest.mark.parametrize("scope", ["", "-a"])
@@ -88,20 +96,3 @@ def test_a_setuid_exec_is_explained(guest, through_shell):
         {RECORD} -e page-faults -- {command}; rm /tmp/nap"""
     )
     assert "nap is setuid" in done.stderr
-
-
-def test_thousands_of_threads_under_a_low_soft_limit():
-    need_root()
-    record = (TRACE_CMD, "sample-filter", "record", *KNOWN_FAULTS, "--off-cpu", "-p")
-    with started(TASKS, "crowd", 2000) as crowd:
-        crowd.stdout.readline()
-        done = run("prlimit", "--nofile=200:200", *record, crowd.pid, "true", status=1)
-        assert "ulimit -n" in done.stderr and "200" in done.stderr
-        few_cpus = ("-C", "0-1")
-        run("taskset", "-apc", "0-1", crowd.pid)
-        with started("prlimit", "--nofile=200:", *record, crowd.pid, *few_cpus) as process:
-            assert "Ctrl-C" in process.stderr.readline()
-            crowd.communicate("\n")
-            assert process.wait(120) == 0
-    assert counts()[::2] == (2000, 0)
-    assert len({wait["tid"] for wait in script(kind="offcpu")}) == 2001

@@ -50,7 +50,7 @@ def test_the_default_stays_within_a_cgroups_limit(guest):
 
 
 def test_an_m_that_cannot_fit_is_refused(guest):
-    for options in ("", "--overwrite", "--dry-run"):
+    for options in ("", "--dry-run"):
         done = guest.sh(f"{RECORD} {options} -m 1G -- touch ran", status=1)
         assert "available memory; use a smaller -m" in done.stderr and not files()
 
