@@ -129,7 +129,7 @@ static int apply(const struct sf_option *row, char **argv, struct sf_error *err)
 	if (row->bits)
 		*row->bits |= row->value;
 	if (row->text) {
-		if (row->once && *row->text && strcmp(*row->text, arg.text) != 0)
+		if (row->once && *row->text && arg.text && strcmp(*row->text, arg.text) != 0)
 			return sf_fail_usage(err, "%s is given twice; %s", name, row->once);
 		*row->text = arg.text;
 	}

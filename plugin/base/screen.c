@@ -3,11 +3,11 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/signals.h"
 #include "base/thread.h"
 
 /* The alternate screen, without a cursor and without wrapping. */
@@ -20,7 +20,7 @@
 /* So much of the messages is kept while the screen is open; the older half goes beyond that. */
 #define MAX_HELD (1024 * 1024UL)
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock; /* PTHREAD_MUTEX_INITIALIZER is all zeros, which sparse rejects */
 static struct sf_out held = { .fd = SF_OUT_MEMORY };
 static bool status_shown;
 static pid_t guardian;
@@ -149,8 +149,7 @@ int sf_screen_open(struct sf_error *err)
 	}
 	guardian = pid;
 	to_guardian = ends[1];
-	if (signal(SIGTSTP, suspend) == SIG_IGN)
-		signal(SIGTSTP, SIG_IGN);
+	sf_signal_catch(SIGTSTP, suspend);
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "base/signals.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 static bool is_ignored(int number)
@@ -15,10 +16,17 @@ static void do_nothing(int number)
 }
 
 /* An exec puts a handler back to the default, where it would pass SIG_IGN on. */
-void sf_signal_survive(int number)
+void sf_signal_catch(int number, void (*handler)(int))
 {
 	if (!is_ignored(number))
-		signal(number, do_nothing);
+		sigaction(number,
+			  &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_RESTART },
+			  NULL);
+}
+
+void sf_signal_survive(int number)
+{
+	sf_signal_catch(number, do_nothing);
 }
 
 void sf_stop_signals(sigset_t *set)

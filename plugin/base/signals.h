@@ -4,9 +4,10 @@
 #define SF_BASE_SIGNALS_H
 
 #include <signal.h>
-#include <stdbool.h>
 
-/* Makes @number fail the call that raised it. A program that we run still gets it as before. */
+/* Gives @number a handler, unless it is ignored. A program that we run gets it as before. */
+void sf_signal_catch(int number, void (*handler)(int));
+/* Makes @number fail the call that raised it. */
 void sf_signal_survive(int number);
 
 /* The signals that end a recording. */

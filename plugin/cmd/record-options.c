@@ -106,22 +106,34 @@ static int parse_switch(const struct sf_option_arg *arg, struct sf_error *err)
 	return arg->text ? add_switch_condition(options, *arg, err) : 0;
 }
 
-static int set_view(const struct sf_option_arg *arg, struct sf_error *err)
+static enum sf_view table_named(const char *word)
 {
 	static const char *const tables[] = {
 		[SF_VIEW_SAMPLES] = "samples", [SF_VIEW_OFFCPU] = "off-cpu", [SF_VIEW_MEM] = "mem"
 	};
+
+	for (enum sf_view view = SF_VIEW_SAMPLES; view < ARRAY_SIZE(tables); view++)
+		if (!strcmp(word, tables[view]))
+			return view;
+	return SF_VIEW_NONE;
+}
+
+static bool is_table(const char *word)
+{
+	return table_named(word);
+}
+
+static int set_view(const struct sf_option_arg *arg, struct sf_error *err)
+{
 	struct sf_record_options *options = arg->to;
 
 	if (options->view && (options->view == SF_VIEW_STREAM) != (arg->value == SF_VIEW_STREAM))
 		return sf_fail_usage(
 			err, "--stream and --live both take standard output; give one of them");
-	options->view = arg->value;
-	if (options->view == SF_VIEW_STREAM || !arg->text)
+	options->view =
+		arg->value == SF_VIEW_LIVE && arg->text ? table_named(arg->text) : arg->value;
+	if (options->view)
 		return 0;
-	for (options->view = SF_VIEW_SAMPLES; options->view < ARRAY_SIZE(tables); options->view++)
-		if (!strcmp(arg->text, tables[options->view]))
-			return 0;
 	return sf_fail_usage(err, "--live takes samples, off-cpu or mem, not '%s'", arg->text);
 }
 
@@ -273,7 +285,8 @@ static int parse_options(struct parser *parser, int argc, char **argv, struct sf
 		{ 0, "stream", NULL, "each record, as script does",
 		  .call = set_view, .to = options, .value = SF_VIEW_STREAM },
 		{ 0, "live", "=TABLE", "a table as report's, each second: samples, off-cpu or mem",
-		  .optional = true, .call = set_view, .to = options, .value = SF_VIEW_LIVE },
+		  .optional = true, .fits = is_table,
+		  .call = set_view, .to = options, .value = SF_VIEW_LIVE },
 		{ 0, "sort", "KEYS", "group that table by these", .text = &options->sort },
 		{ 0, "json", NULL, "either of them as JSON", .set = &options->json },
 

@@ -11,7 +11,7 @@
 struct sf_worker;
 
 /* Reads no record yet. Free it after a failure too, and before the recorder. */
-int sf_worker_new(struct sf_worker **worker, struct sf_recorder *recorder, struct sf_error *err);
+int sf_worker_new(struct sf_worker **result, struct sf_recorder *recorder, struct sf_error *err);
 void sf_worker_free(struct sf_worker *worker);
 
 struct sf_consumer *sf_worker_consumer(struct sf_worker *worker);

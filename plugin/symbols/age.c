@@ -7,6 +7,8 @@
 
 /* A dead task is kept for one to two of these. */
 #define SWEEP_INTERVAL (250 * NSEC_PER_MSEC)
+/* Most processes with unnamed code never write a map, so one is looked for only this seldom. */
+#define THOROUGH_SWEEPS 16
 /* A file that was held for a mapping waits this long for the mapping's record. */
 #define HELD_GRACE NSEC_PER_SEC
 
@@ -55,12 +57,14 @@ static void bury_dead(struct sf_machine *machine)
 static void sweep(struct sf_machine *machine, u64 time)
 {
 	struct sf_held *held = machine->dsos.options.held;
+	bool thorough = ++machine->sweeps % THOROUGH_SWEEPS == 0;
 
 	bury_dead(machine);
 	sf_map_for_each(slot, &machine->tasks.processes) {
 		struct sf_process *process = slot->value;
 
-		name_late(machine, process, false);
+		if (process->jit && (thorough || !sf_jit_is_empty(process->jit)))
+			name_late(machine, process, false);
 		if (process->root)
 			sf_held_touch(held, sf_held_root_key(process->root->text), time);
 	}

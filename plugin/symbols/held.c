@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "base/file.h"
 #include "base/thread.h"
 #include "symbols/open.h"
 
@@ -47,25 +48,26 @@ static u64 root_identity(const char *process)
 			   directory.st_ino);
 }
 
-static u64 mount_of(int dir, const char *path)
+static u64 mount_of(int fd)
 {
-	struct statx st;
+	static const char label[] = "\nmnt_id:";
+	sf_cleanup(free) char *info = sf_read_line("/proc/self/fdinfo/%d", fd);
+	const char *line = info ? strstr(info, label) : NULL;
 
-	if (statx(dir, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &st))
-		return 0;
-	return st.stx_mnt_id;
+	return line ? strtoull(line + strlen(label), NULL, 10) : 0;
 }
 
 struct sf_held *sf_held_new(void)
 {
 	struct sf_held *held = sf_new(struct sf_held);
+	sf_cleanup(close) int root = open("/", O_PATH | O_CLOEXEC);
 	struct rlimit files = { 0 };
 
 	getrlimit(RLIMIT_NOFILE, &files);
 	pthread_mutex_init(&held->lock, NULL);
 	held->limit = sf_min(files.rlim_cur / LIMIT_PART, MAX_HELD);
 	held->own_root = root_identity("self");
-	held->own_mount = mount_of(AT_FDCWD, "/");
+	held->own_mount = mount_of(root);
 	return held;
 }
 
@@ -163,7 +165,7 @@ static int leave_mount(const struct sf_held *held, int fd)
 {
 	int copy = -1;
 
-	if (mount_of(fd, "") != held->own_mount)
+	if (mount_of(fd) != held->own_mount)
 		copy = (int)syscall(SYS_open_tree, fd, "",
 				    AT_EMPTY_PATH | OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
 	if (copy < 0)

@@ -176,6 +176,11 @@ bool sf_jit_read(struct sf_jit *jit, const struct sf_machine_options *options,
 	return reading.gained;
 }
 
+bool sf_jit_is_empty(const struct sf_jit *jit)
+{
+	return !jit->texts.count;
+}
+
 struct sf_hit sf_jit_find(struct sf_jit *jit, struct sf_session *session, u64 addr)
 {
 	const struct sf_range *function = sf_ranges_find(&jit->functions, addr);

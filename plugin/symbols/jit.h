@@ -19,6 +19,7 @@ void sf_jit_free(struct sf_jit *jit);
 bool sf_jit_read(struct sf_jit *jit, const struct sf_machine_options *options,
 		 const struct sf_process *process, bool to_end);
 
+bool sf_jit_is_empty(const struct sf_jit *jit);
 struct sf_hit sf_jit_find(struct sf_jit *jit, struct sf_session *session, u64 addr);
 
 #endif

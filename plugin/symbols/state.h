@@ -45,6 +45,7 @@ struct sf_machine {
 	u64 kernel_stamp; /* like the stamp of struct sf_process, and unique among those */
 	u64 wall_time;
 	u64 next_sweep;
+	u64 sweeps;
 	u64 swept_deaths; /* how many tasks had died by the last sweep */
 	struct sf_map cgroups;
 	struct sf_sites sites;

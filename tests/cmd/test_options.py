@@ -13,6 +13,9 @@ VALUES = {
     "--filter": "pid == 1",
     "--call-graph": "dwarf",
     "--color": "never",
+    "--live": "mem",
+    "--switch-output": "1h",
+    "--trigger-after": "1s",
     "--symfs": "/",
     ("script", "-F"): "comm",
 }

@@ -17,7 +17,7 @@ REFUSED = [
     (("-e", "page-faults", "-c", "0"), 2, "-c needs"),
     (("-c", "1", "-F", "1"), 2, "-c and -F"),
     (("-b",), 2, "--branch-any"),
-    (("--switch-output=1s",), 2, "--overwrite"),
+    (("--switch-output-event=x",), 2, "--overwrite"),
     (("--overwite",), 2, "did you mean --overwrite"),
     (("--call-graph", "lbr"), 2, "fp, dwarf"),
     (("-m", "12Q"), 2, "512K"),

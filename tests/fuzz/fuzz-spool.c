@@ -50,7 +50,7 @@ static void write_blocks(const struct sf_spool *spool, const struct sf_plan *pla
 
 	for (int source = SF_SOURCE_CONTROL; source < (int)plan->events.count; source++)
 		*sf_vec_add(&streams) = sf_backlog_add_stream(backlog, source, 0);
-	while (sf_cursor_left(cur)) {
+	while (streams.count && sf_cursor_left(cur)) {
 		struct sf_stream *stream = streams.at[sf_cursor_u8(cur) % streams.count];
 		struct {
 			struct perf_event_header header;

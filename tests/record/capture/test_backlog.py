@@ -70,7 +70,8 @@ def test_what_a_full_backlog_has_no_room_for_is_counted_as_lost():
 
 def test_a_kill_takes_less_than_a_second_even_of_a_worker_that_stands_still():
     """The program maps its code long before, and so many tasks make the checkpoints start over."""
-    steps = f"{TASKS} drip 5000 >/dev/null & {CHURN} exec 3000; touch churned; wait; {SAVED}; touch done; read -r line"
+    churn = f"{TASKS} drip 5000 >/dev/null & {CHURN} exec 3000; touch churned; wait"
+    steps = f"{churn}; {SAVED}; touch done; read -r line"
     events = (
         "-d",
         "-g",

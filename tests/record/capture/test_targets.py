@@ -66,16 +66,19 @@ def test_a_users_later_processes_are_followed_and_no_others(guest, programs):
 def test_an_event_that_cannot_follow_a_user_says_so(guest, programs):
     record = f"{RECORD} -u {USER} -e sched:sched_switch -- true"
     assert "cannot follow later ones" in guest.sh(record, status=1).stderr
-    done = guest.sh(f"mkfifo up; {AS_USER} /tmp/tasks hang >up & read l <up; {record}; kill $!")
+    done = guest.sh(
+        f"cd $(mktemp -d); mkfifo up; {AS_USER} /tmp/tasks hang >up & read l <up; {record}; kill $!"
+    )
     assert f"sched:sched_switch follows only the processes that {USER} has now" in done.stderr
 
 
 def test_five_thousand_threads_need_few_descriptors(guest):
     """Another process faults in the same range meanwhile."""
     done = guest.sh(
-        f"""mkfifo go up; {TASKS} crowd 5000 <>go >up & exec 3<up; read l <&3
+        f"""d=$(mktemp -d); mkfifo $d/go $d/up
+        {TASKS} crowd 5000 <>$d/go >$d/up & exec 3<$d/up; read l <&3
         prlimit --nofile=200:200 setpriv --bounding-set -sys_resource {RECORD} {KNOWN} -p $! -- \\
-            sh -c '{FAULTS} 9; echo >go; cat <&3'""",
+            sh -c "{FAULTS} 9; echo >$d/go; cat <&3"; rm -r $d""",
         timeout=900,
     )
     assert counts()[::2] == (5000, 0) and "warning" not in done.stderr
@@ -101,7 +104,7 @@ def test_thousands_of_threads_under_a_low_soft_limit():
 
 def test_events_for_each_thread_that_do_not_fit_are_refused(guest):
     done = guest.sh(
-        f"""mkfifo go up; {TASKS} crowd 200 <>go >up & read l <up
+        f"""cd $(mktemp -d); mkfifo go up; {TASKS} crowd 200 <>go >up & read l <up
         prlimit --nofile=200:200 setpriv --bounding-set -sys_resource \\
             {RECORD} -e sched:sched_switch -p $! -- true; echo status $?
         prlimit --nofile=200:200 {RECORD} -e sched:sched_switch -p $! -- true; kill $!"""
