@@ -56,7 +56,7 @@ BPF_OBJECTS := $(call objects,$(wildcard bpf/*.bpf.c))
 UNIT_SOURCES := $(wildcard tests/*/test-*.c tests/*/*/test-*.c)
 UNIT_TESTS := $(patsubst %.c,$(O)/%,$(UNIT_SOURCES))
 TEST_TOOLS := $(patsubst %.c,$(O)/%,$(wildcard tests/*/tool-*.c tests/*/*/tool-*.c))
-WORKLOADS := $(patsubst %.c,$(O)/%,$(wildcard tests/workloads/*.c))
+WORKLOADS := $(patsubst %.c,$(O)/%,$(wildcard tests/workloads/*.c)) $(O)/tests/workloads/deep-fp
 
 ARCHIVE := $(O)/libsample-filter.a
 MODULE_DIR := $(O)/lib/trace-cmd-sample-filter
@@ -175,7 +175,10 @@ $(O)/tests/filter/rig.o: $(O)/tests/filter/verdict.bpf.o
 
 # Their stacks and symbols are known answers, so the user's flags stay out.
 $(O)/tests/workloads/%: tests/workloads/%.c
-	$(call quiet,CC) $(CC) -O2 -g $(if $(filter lock,$*),,-fno-omit-frame-pointer) -pthread -o $@ $<
+	$(call quiet,CC) $(CC) -O2 -g -f$(if $(filter lock deep,$*),,no-)omit-frame-pointer -pthread -o $@ $<
+
+$(O)/tests/workloads/deep-fp: tests/workloads/deep.c
+	$(call quiet,CC) $(CC) -O2 -g -fno-omit-frame-pointer -o $@ $<
 
 test-programs: all $(UNIT_TESTS) $(TEST_TOOLS) $(WORKLOADS)
 

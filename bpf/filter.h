@@ -10,9 +10,8 @@
 #include "values.h"
 
 /*
- * sf_bpf_load() replaces this body with the compiled filter. It finds the body at the end of the
- * program, so every other function must be inlined, and the program must be in one of the sections
- * sf_perf_event, sf_raw_tp, sf_fentry and sf_kprobe.
+ * sf_bpf_load() replaces this body with the compiled filter. For that, the program must be in one
+ * of the sections sf_perf_event, sf_raw_tp, sf_fentry and sf_kprobe.
  */
 static __attribute__((noinline, unused)) __u32 sf_filter(const struct sf_values *values)
 {

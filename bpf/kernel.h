@@ -23,6 +23,35 @@
 #define TASK_WAKING	     0x200
 #define TASK_NOLOAD	     0x400
 
+#define VM_EXEC		  0x4
+#define PROT_EXEC	  0x4
+#define READ_IMPLIES_EXEC 0x400000
+
+/*
+ * From Linux 5.15 on, helpers give typed pointers to the current task and its user registers. A
+ * load through one costs a fraction of a call to bpf_probe_read_kernel().
+ */
+#define has_typed_task() bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_task_pt_regs)
+
+#define of_current(member)                            \
+	(has_typed_task() ?                           \
+		 bpf_get_current_task_btf()->member : \
+		 BPF_CORE_READ((const struct task_struct *)bpf_get_current_task(), member))
+/* 0 for a task without memory. */
+#define of_current_mm(member)                             \
+	(has_typed_task() ?                               \
+		 bpf_get_current_task_btf()->mm->member : \
+		 BPF_CORE_READ((const struct task_struct *)bpf_get_current_task(), mm, member))
+
+/*
+ * The verifier checks a global function once, however often a loop calls it. Before Linux 5.12 it
+ * can take only numbers, so what it works on must be in a map.
+ */
+#define verified_once __attribute__((noinline))
+
+/* Keeps clang from reasoning about @value, so that a bound or a branchless form survives. */
+#define opaque(value) asm volatile("" : "+r"(value))
+
 struct ns_common {
 	unsigned int inum;
 } relocated;
@@ -91,6 +120,23 @@ struct thread_info {
 	__u64 preempt_count;
 } relocated;
 
+struct mm_struct {
+	unsigned long start_brk;
+	unsigned long brk;
+	unsigned long start_stack;
+} relocated;
+
+struct vm_area_struct {
+	unsigned long vm_flags;
+} relocated;
+
+struct thread_struct {
+	unsigned long fsbase; /* x86-64 */
+	struct {
+		unsigned long tp_value; /* arm64 */
+	} relocated uw;
+} relocated;
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
@@ -99,6 +145,7 @@ struct task_struct {
 	struct sched_entity se;
 	struct mm_struct *mm;
 	int exit_state;
+	unsigned int personality;
 	int pid;
 	int tgid;
 	struct task_struct *group_leader;
@@ -106,6 +153,7 @@ struct task_struct {
 	const struct cred *real_cred;
 	char comm[16];
 	struct css_set *cgroups;
+	struct thread_struct thread;
 } relocated;
 
 struct task_struct___old {

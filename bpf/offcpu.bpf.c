@@ -8,9 +8,12 @@
 #include "filter.h"
 #include "threads.h"
 
-/* Where x86-64 keeps a task's user registers, for kernels without bpf_task_pt_regs(). */
-#define X86_STACK_SIZE 16384
-#define X86_USER_CS    0x33
+#include "rule-out.h"
+#include "wakers.h"
+
+/* sf_waking() can interrupt a late hook, so each has a scratch of its own. */
+#define OWN_SCRATCH(cpu)   (config.copies_waker ? 2 * (cpu) : (cpu))
+#define WAKER_SCRATCH(cpu) (2 * (cpu) + 1)
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -19,7 +22,17 @@ struct {
 	__type(value, struct sf_live_thread);
 } live_thread SEC(".maps");
 
-static __always_inline __u32 judge(const struct sf_thread_state *thread,
+/* A wait's sym and dso are those of its innermost user frame. A kernel thread has none. */
+static __always_inline __u64 rule_out_frame(__u32 pid)
+{
+	__u64 ip = 0;
+
+	bpf_probe_read_kernel(&ip, sizeof(ip),
+			      user_regs() + (config.copy.arm64 ? SF_ARM64_PC : SF_X86_IP));
+	return ip && !(ip >> 63) ? rule_out_ip(pid, ip) & config.code.by_ip : 0;
+}
+
+static __always_inline __u32 judge(void *ctx, const struct sf_thread_state *thread,
 				   const struct task_struct *task,
 				   const struct sf_cpu_counters *counters, __u32 cpu)
 {
@@ -31,6 +44,7 @@ static __always_inline __u32 judge(const struct sf_thread_state *thread,
 		.state = thread->wait.state,
 		.cpu = cpu,
 	};
+	__u32 verdict;
 
 	if (config.reads & SF_HAS_TIME)
 		set_time(&v, counters, thread->since);
@@ -48,6 +62,14 @@ static __always_inline __u32 judge(const struct sf_thread_state *thread,
 	}
 	if (config.reads & SF_HAS_CGROUP)
 		v.cgroup = task_cgroup(task);
+	if (config.code.by_ip)
+		v.ruled_out = rule_out_frame(v.pid);
+	verdict = sf_filter(&v) % SF_VERDICTS;
+	if (verdict == SF_KEEP && (config.code.by_stack || config.copy.sends))
+		sf_copy_stack(OWN_SCRATCH(cpu));
+	if (verdict != SF_KEEP || !config.code.by_stack)
+		return verdict;
+	v.ruled_out |= rule_out_stack(ctx, OWN_SCRATCH(cpu), &v, 0);
 	return sf_filter(&v) % SF_VERDICTS;
 }
 
@@ -112,15 +134,27 @@ int sf_switch(__u64 *args)
 	return 0;
 }
 
+static __always_inline bool send_with_copy(void *ctx, __u32 index, const void *head, __u32 size)
+{
+	struct scratch *s = scratch_of(index);
+
+	return s && !bpf_probe_read_kernel(head_of(s, size), size, head) &&
+	       send(ctx, head_of(s, size), message_size(s, size));
+}
+
 static __always_inline void send_wait(void *ctx, const struct task_struct *task,
 				      struct sf_cpu_counters *counters,
-				      struct sf_thread_state *thread)
+				      struct sf_thread_state *thread, __u32 cpu)
 {
 	__u64 size =
 		sizeof(thread->wait) + (config.waker_stack ? sizeof(struct sf_probe_stack) : 0);
 
 	describe_task(&thread->wait, thread, task);
-	if (send(ctx, &thread->wait, size))
+	if (config.copies_waker && thread->wait.woken_by == SF_WAKER_TASK &&
+	    send_waker(ctx, thread))
+		thread->wait.woken_by = SF_WAKER_COPIED;
+	if (config.copy.sends ? send_with_copy(ctx, OWN_SCRATCH(cpu), &thread->wait, size) :
+				send(ctx, &thread->wait, size))
 		counters->verdicts[SF_KEEP]++;
 	else
 		counters->failed++;
@@ -145,9 +179,9 @@ static __always_inline int switch_in(void *ctx)
 	thread->waiting = thread->woken = thread->unborn = 0;
 	if (!counts)
 		return 0;
-	verdict = judge(thread, task, counters, cpu);
+	verdict = judge(ctx, thread, task, counters, cpu);
 	if (verdict == SF_KEEP) {
-		send_wait(ctx, task, counters, thread);
+		send_wait(ctx, task, counters, thread, cpu);
 	} else {
 		counters->verdicts[verdict]++;
 		counters->filtered_duration += thread->wait.duration;
@@ -211,6 +245,7 @@ SEC("raw_tp/sched_waking")
 int sf_waking(struct bpf_raw_tracepoint_args *ctx)
 {
 	struct sf_thread_state *thread = find_thread((const void *)ctx->args[0]);
+	__u32 cpu = bpf_get_smp_processor_id();
 	struct sf_probe_stack *stack;
 	struct sf_wait_event *wait;
 	bool by_task;
@@ -230,7 +265,9 @@ int sf_waking(struct bpf_raw_tracepoint_args *ctx)
 	stack = (struct sf_probe_stack *)(thread + 1);
 	stack->nr_kernel = frames_in(bpf_get_stack(ctx, stack->kernel, sizeof(stack->kernel), 0));
 	stack->nr_user = 0;
-	if (by_task)
+	if (by_task && config.copies_waker)
+		copy_waker(thread, cpu, WAKER_SCRATCH(cpu));
+	else if (by_task)
 		stack->nr_user = frames_in(
 			bpf_get_stack(ctx, stack->user, sizeof(stack->user), BPF_F_USER_STACK));
 	return 0;
@@ -283,22 +320,17 @@ static __always_inline void read_user_registers(struct sf_live_thread *out,
 	const struct pt_regs___x86 *x86;
 	const char *regs;
 
-	if (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_task_pt_regs))
-		regs = (const char *)bpf_task_pt_regs(task);
-	else
-		regs = (const char *)BPF_CORE_READ(task, stack) + X86_STACK_SIZE -
-		       bpf_core_type_size(struct pt_regs___x86);
+	regs = has_typed_task() ? (const void *)bpf_task_pt_regs(task) : regs_by_stack(task);
 	x86 = (const void *)regs;
 	arm64 = (const void *)regs;
 	if (bpf_core_field_exists(x86->cs)) {
 		__u8 selector = 0;
 
 		bpf_core_read(&selector, sizeof(selector), &x86->cs);
-		out->ip = selector == X86_USER_CS ? BPF_CORE_READ(x86, ip) : 0;
+		out->ip = selector == SF_X86_USER_CS ? BPF_CORE_READ(x86, ip) : 0;
 		out->sp = BPF_CORE_READ(x86, sp);
 		out->fp = BPF_CORE_READ(x86, bp);
-	} else if (bpf_core_field_exists(arm64->pstate) &&
-		   bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_task_pt_regs)) {
+	} else if (bpf_core_field_exists(arm64->pstate)) {
 		out->ip = BPF_CORE_READ(arm64, pc);
 		out->sp = BPF_CORE_READ(arm64, sp);
 		out->fp = BPF_CORE_READ(arm64, regs[29]);

@@ -95,22 +95,27 @@ static __always_inline void read_driver_values(struct sf_values *v, const void *
 			     SF_HAS_CODE_PGSZ);
 }
 
+/* The context starts with the registers. The kernel takes only constant offsets into it. */
+static __always_inline __u64 register_at(const void *ctx, __u32 x86, __u32 arm64)
+{
+	const volatile __u64 *regs = ctx;
+	__u64 value;
+
+	if (!config.copy.arm64)
+		return regs[x86];
+	value = regs[arm64];
+	opaque(value);
+	return value;
+}
+
 static __always_inline void read_registers(struct sf_values *v, const void *ctx)
 {
-	const void *regs = BPF_CORE_READ((const struct bpf_perf_event_data_kern *)ctx, regs);
-	const struct user_pt_regs___arm64 *arm64 = regs;
-	const struct pt_regs___x86 *x86 = regs;
-	bool is_x86 = bpf_core_field_exists(x86->cs);
-
 	if (READS & SF_HAS_IP)
-		v->ip = is_x86 ? BPF_CORE_READ(x86, ip) : BPF_CORE_READ(arm64, pc);
+		v->ip = register_at(ctx, SF_X86_IP, SF_ARM64_PC);
 	if (READS & SF_HAS_MODE) {
-		__u8 selector = 0;
-		bool user;
+		__u64 state = register_at(ctx, SF_X86_CS, SF_ARM64_PSTATE);
+		bool user = config.copy.arm64 ? !(state & 0xf) : state & 3;
 
-		if (is_x86)
-			bpf_core_read(&selector, sizeof(selector), &x86->cs);
-		user = is_x86 ? selector & 3 : !(BPF_CORE_READ(arm64, pstate) & 0xf);
 		v->mode = user ? SF_MODE_USER : SF_MODE_KERNEL;
 	}
 }
@@ -155,9 +160,72 @@ static __always_inline void read_values(struct sf_values *v, const struct bpf_pe
 	read_task(v);
 }
 
+#ifdef STACKS
+#include "rule-out.h"
+#include "share.h"
+
+static __always_inline bool send_head(void *ctx, void *head, __u64 size, __u32 cpu,
+				      struct sf_cpu_counters *counters)
+{
+	__u32 index = next_scratch(cpu, counters), *to;
+	struct scratch *s;
+
+	if (!config.copy.sends)
+		return send(ctx, head, size);
+	if (!config.code.by_stack)
+		sf_copy_stack(index);
+	if (config.copy.shares)
+		sf_share_copy(index, counters->copies);
+	s = scratch_of(index);
+	if (!s)
+		return false;
+	to = head_of(s, size);
+	for (__u32 i = 0; i < size / sizeof(*to); i++)
+		to[i] = ((const volatile __u32 *)head)[i];
+	if (!send(ctx, to, message_size(s, size)))
+		return false;
+	counters->copies++;
+	return true;
+}
+
+/* The stack comes last, since copying it costs the most. */
+static __always_inline __u32 judge(void *ctx, struct sf_values *v, __u32 cpu,
+				   const struct sf_cpu_counters *counters)
+{
+	__u64 at_ip = config.code.by_ip || config.code.by_stack ? rule_out_ip(v->pid, v->ip) : 0;
+	__u32 verdict;
+
+	v->ruled_out = at_ip & config.code.by_ip;
+	if (config.code.by_addr && v->has & SF_HAS_ADDR)
+		v->ruled_out |= rule_out_addr(v->pid, v->addr) & config.code.by_addr;
+	verdict = sf_filter(v) % SF_VERDICTS;
+	if (!config.code.by_stack || verdict != SF_KEEP)
+		return verdict;
+	if (at_ip & config.code.by_stack || config.copy.sends)
+		sf_copy_stack(next_scratch(cpu, counters));
+	if (!(at_ip & config.code.by_stack))
+		return verdict;
+	v->ruled_out |= at_ip & rule_out_stack(ctx, next_scratch(cpu, counters), v, at_ip);
+	return sf_filter(v) % SF_VERDICTS;
+}
+#else
+static __always_inline bool send_head(void *ctx, void *head, __u64 size, __u32 cpu,
+				      struct sf_cpu_counters *counters)
+{
+	return send(ctx, head, size);
+}
+
+static __always_inline __u32 judge(void *ctx, struct sf_values *v, __u32 cpu,
+				   const struct sf_cpu_counters *counters)
+{
+	return sf_filter(v) % SF_VERDICTS;
+}
+#endif
+
 /* Packs the chosen words together and sends them. The output event adds the rest, stack included.
  */
-static __always_inline bool send_values(void *ctx, struct message *message)
+static __always_inline bool send_values(void *ctx, struct message *message, __u32 cpu,
+					struct sf_cpu_counters *counters)
 {
 	__u64 count = 0;
 
@@ -170,9 +238,10 @@ static __always_inline bool send_values(void *ctx, struct message *message)
 		 * Without this barrier clang may form the address with an OR, which the verifier
 		 * refuses.
 		 */
-		asm volatile("" : "+r"(count));
+		opaque(count);
 	}
-	return send(ctx, &message->tag, sizeof(message->tag) + count * sizeof(__u64));
+	return send_head(ctx, &message->tag, sizeof(message->tag) + count * sizeof(__u64), cpu,
+			 counters);
 }
 
 static __always_inline bool is_followed(void)
@@ -202,8 +271,8 @@ int sf_sample(struct bpf_perf_event_data *ctx)
 	}
 	if (READS & SF_HAS_TIME)
 		set_time(&message.v, counters, bpf_ktime_get_ns());
-	verdict = sf_filter(&message.v) % SF_VERDICTS;
-	if (verdict == SF_KEEP && config.words && !send_values(ctx, &message)) {
+	verdict = judge(ctx, &message.v, cpu, counters);
+	if (verdict == SF_KEEP && config.words && !send_values(ctx, &message, cpu, counters)) {
 		counters->failed++;
 		return 0;
 	}

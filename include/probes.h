@@ -3,6 +3,8 @@
 #ifndef SF_PROBES_H
 #define SF_PROBES_H
 
+#include "code-tables.h"
+#include "stack-copy.h"
 #include "values.h"
 
 /* One event's counters on one CPU: whole cache lines, in an array that the recorder maps. */
@@ -14,6 +16,8 @@ struct sf_cpu_counters {
 	__u64 next;	     /* "next" of the latest sched_switch */
 	__u64 switched;	     /* the time of that switch */
 	__u64 preempt_count; /* its address on this CPU, once known */
+	__u64 copies;	     /* how many have been sent that the next may share with */
+	__u64 pad[7];
 	/* The recorder writes these. */
 	__u64 start;  /* when the recording began; 0 before that, and again while it ends */
 	__u64 listed; /* waits that end on this CPU are wanted */
@@ -24,6 +28,7 @@ enum sf_tag {
 	SF_TAG_VALUES = 0x5f534601,
 	SF_TAG_WAIT,
 	SF_TAG_THREAD,
+	SF_TAG_WAKER, /* a struct sf_stack_copy follows, for the next wait */
 };
 
 #define SF_VALUE_WORDS (sizeof(struct sf_values) / sizeof(__u64))
@@ -31,7 +36,7 @@ enum sf_tag {
 /* What a program can fetch through helpers and its context, in the initial PID namespace. */
 #define SF_LEAN_VALUES                                                                      \
 	(SF_HAS_ADDR | SF_HAS_TIME | SF_HAS_PERIOD | SF_HAS_TID | SF_HAS_CPU | SF_HAS_UID | \
-	 SF_HAS_COMM)
+	 SF_HAS_COMM | SF_HAS_IP | SF_HAS_MODE)
 
 /* Besides the members, the tasks of this real uid count; but not the recorder's own. */
 struct sf_followed_user {
@@ -50,6 +55,8 @@ struct sf_sample_config {
 	__u8 follow;	 /* only tasks in the members map count */
 	__u8 skip_modes; /* bit n: samples in enum sf_mode n do not count */
 	__u8 pad[3];
+	struct sf_copy_config copy;
+	struct sf_code_config code;
 };
 
 struct sf_follow_config {
@@ -76,13 +83,17 @@ struct sf_offcpu_config {
 	__u8 follow;
 	__u8 has_prev_state; /* sched_switch has a fourth argument */
 	__u8 waker_stack;
-	__u8 pad[5];
+	__u8 copies_waker; /* else the kernel walks the waker's frame pointers */
+	__u8 pad[4];
+	struct sf_copy_config copy;
+	struct sf_code_config code;
 };
 
 enum sf_waker {
 	SF_WAKER_NONE,
 	SF_WAKER_TASK,
 	SF_WAKER_INTERRUPT,
+	SF_WAKER_COPIED, /* a task, whose stack came in the message before */
 };
 
 #define SF_PROBE_FRAMES 64
@@ -100,7 +111,7 @@ struct sf_probe_task {
 	char comm[SF_COMM_LEN];
 };
 
-/* With waker stacks, a struct sf_probe_stack follows. */
+/* A struct sf_probe_stack follows with waker stacks, and then any struct sf_stack_copy. */
 struct sf_wait_event {
 	__u32 tag;
 	__u8 state;
@@ -148,6 +159,10 @@ struct sf_thread_state {
 	struct sf_thread_event times;
 	__u64 waiting; /* the state it left the CPU in, or 0 while it runs */
 	__u64 from_start;
+	/* Where the copy of its waker's stack is. */
+	__u64 copy_position;
+	__u32 copy_cpu;
+	__u32 copy_size; /* 0 for none */
 	struct sf_wait_event wait;
 };
 

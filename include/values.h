@@ -98,6 +98,7 @@ struct sf_values {
 	__u8 vector;
 	__u8 iflag;
 	__u8 pad[3];
+	__u64 ruled_out; /* in the kernel alone: the SF_NOT_* bits of code-tables.h */
 } __attribute__((aligned(8)));
 
 /*

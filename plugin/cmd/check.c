@@ -9,6 +9,7 @@
 
 enum place {
 	IN_USER_SPACE,
+	IN_BOTH, /* BPF drops what it can rule out, and user space decides */
 	IN_BPF,
 	IN_FTRACE,
 };
@@ -18,6 +19,7 @@ static const struct {
 	const char *words;
 } places[] = {
 	[IN_USER_SPACE] = { "user", "in user space" },
+	[IN_BOTH] = { "user", "in the kernel, then in user space" },
 	[IN_BPF] = { "bpf", "in the kernel" },
 	[IN_FTRACE] = { "ftrace", "in the kernel" },
 };
@@ -50,7 +52,10 @@ static enum place place_of(const struct sf_bound_filter *bound, const struct sf_
 	}
 	if (!available)
 		return IN_USER_SPACE;
-	return sf_bound_filter_term_in_bpf(bound, term, available) ? IN_BPF : IN_USER_SPACE;
+	if (sf_bound_filter_term_in_bpf(bound, term, available))
+		return IN_BPF;
+	available |= sf_plan_code_fields(spec);
+	return sf_bound_filter_term_drops(bound, term, available) ? IN_BOTH : IN_USER_SPACE;
 }
 
 static void print_event_json(struct sf_json *json, const struct sf_bound_filter *bound,
@@ -65,7 +70,9 @@ static void print_event_json(struct sf_json *json, const struct sf_bound_filter 
 
 		sf_json_begin(json, NULL, '{');
 		sf_json_str(json, "text", sf_bound_filter_term_text(bound, term));
-		sf_json_bool(json, "kernel", place != IN_USER_SPACE);
+		sf_json_bool(json, "kernel", place >= IN_BPF);
+		if (place == IN_BOTH)
+			sf_json_bool(json, "partly_kernel", true);
 		sf_json_word(json, "evaluator", places[place].key);
 		sf_json_end(json, '}');
 	}
@@ -99,12 +106,14 @@ static void print_filter(struct check *check, const struct sf_bound_filter *boun
 static int check_event(struct check *check, const struct sf_event_spec *spec, struct sf_error *err)
 {
 	sf_cleanup(sf_bound_filter_free) struct sf_bound_filter *bound = NULL;
+	struct sf_code_tests tests = { 0 };
 	struct sf_event *event;
 	int ret = sf_event_describe(spec, &check->session, &event, err);
 
 	ret = ret ?: sf_filter_bind(check->filter, event, SF_BIND_LIVE, &bound, err);
 	if (ret)
 		return ret;
+	sf_code_tests_add(&tests, bound, sf_plan_code_fields(spec));
 	sf_bound_filter_warn_sparse(bound, spec->sparse, spec->advice);
 	if (!check->out.len)
 		print_filter(check, bound);

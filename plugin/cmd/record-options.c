@@ -137,12 +137,12 @@ static int set_view(const struct sf_option_arg *arg, struct sf_error *err)
 	return sf_fail_usage(err, "--live takes samples, off-cpu or mem, not '%s'", arg->text);
 }
 
-/* -g does not undo an earlier --call-graph dwarf. */
+/* -g does not undo an earlier --call-graph. */
 static int want_call_graph(const struct sf_option_arg *arg, struct sf_error *err)
 {
 	struct sf_record_options *options = arg->to;
 
-	options->call_graph = options->call_graph ?: SF_CALL_GRAPH_FP;
+	options->call_graph = options->call_graph ?: SF_CALL_GRAPH_WHOLE;
 	return 0;
 }
 

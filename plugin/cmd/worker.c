@@ -4,6 +4,7 @@
 #include "cmd/display.h"
 #include "cmd/filters.h"
 #include "files/spool/checkpoints.h"
+#include "record/capture/code-tables.h"
 #include "record/store/store.h"
 #include "record/store/trigger.h"
 
@@ -31,6 +32,7 @@ struct sf_worker {
 	struct sf_sink input;
 	struct sf_filters filters;
 	struct sf_sink output;
+	struct sf_code_tables tables; /* zeroed if the kernel rules out no code */
 	struct sf_trigger trigger;
 	struct sf_display display;
 	struct sf_store store; /* zeroed without an output */
@@ -56,11 +58,18 @@ static bool has_store(const struct sf_worker *worker)
 static int push(struct sf_sink *input, struct sf_record *record, struct sf_error *err)
 {
 	struct sf_worker *worker = container_of(input, struct sf_worker, input);
+	u64 kept = record->event->total.kept;
+	int ret;
 
 	if (sf_unlikely(worker->trigger.end) &&
 	    (worker->in_snapshot || !sf_trigger_admits(&worker->trigger, record, worker->stopping)))
 		return 0;
-	return sf_pipeline_push(worker->filters.pipeline, record, err);
+	ret = sf_pipeline_push(worker->filters.pipeline, record, err);
+	if (worker->tables.maps && record->event->total.kept == kept &&
+	    (record->kind == SF_KIND_SAMPLE || record->kind == SF_KIND_OFFCPU) &&
+	    worker->recorder->plan->events.at[record->event->index].code.code_bits)
+		sf_code_tables_note(&worker->tables, record);
+	return ret;
 }
 
 static int keep(struct sf_sink *output, struct sf_record *record, struct sf_error *err)
@@ -294,6 +303,8 @@ static int end_round(struct sf_worker *worker, u64 watermark, struct sf_error *e
 	int ret = wake(&worker->replay, watermark, err);
 
 	sf_machine_age(worker->replay.source.machine, watermark);
+	if (worker->tables.maps && !worker->stopping && sf_read_once(worker->recorder->started))
+		sf_code_tables_update(&worker->tables, watermark);
 	forget_frames_if_due(worker);
 	if (!ret && (sf_now() >= worker->next_checkpoint || worker->raw_bytes >= CHECKPOINT_BYTES))
 		ret = checkpoint(worker, err);
@@ -355,6 +366,10 @@ static int open_worker(struct sf_worker *worker, bool late, struct sf_error *err
 	if (ret)
 		return ret;
 	worker->input.wants = worker->output.wants | sf_pipeline_needs(worker->filters.pipeline);
+	if (recorder->code_maps.slots)
+		worker->tables =
+			(struct sf_code_tables){ &recorder->code_maps, &recorder->plan->code_tests,
+						 worker->replay.source.machine };
 	if (!spool)
 		return 0;
 	sf_checkpoints_init(&worker->checkpoints, spool);
@@ -374,6 +389,20 @@ static void warn_of_late_names(const struct sf_worker *worker)
 			worker->late_names);
 }
 
+/* Only for a filter that the kernel can drop for and cannot decide. */
+static void report_places(const struct sf_worker *worker)
+{
+	sf_vec_for_each(planned, &worker->recorder->plan->events) {
+		const struct sf_event *event = worker->session->events.at[planned->event->index];
+		u64 here = sf_pipeline_rejected(worker->filters.pipeline, event);
+
+		if (!worker->options->quiet && (planned->dropping_terms & ~planned->kernel_terms) &&
+		    event->total.filtered)
+			sf_note("%s: the filter dropped %llu in the kernel and %llu in user space",
+				event->name, event->total.filtered - here, here);
+	}
+}
+
 static int finish(struct sf_worker *worker, struct sf_error *err)
 {
 	struct sf_recorder *recorder = worker->recorder;
@@ -391,6 +420,7 @@ static int finish(struct sf_worker *worker, struct sf_error *err)
 	sf_display_update(&worker->display, &worker->consumer.status, true);
 	sf_trigger_report(&worker->trigger, worker->session);
 	warn_of_late_names(worker);
+	report_places(worker);
 	ret = ret ?: sf_pipeline_finish(worker->filters.pipeline, false, err);
 	if (!ret && !has_store(worker) && !worker->options->quiet)
 		sf_report_summary(worker->session, NULL);
@@ -443,6 +473,7 @@ void sf_worker_free(struct sf_worker *worker)
 	sf_checkpoints_release(&worker->checkpoints);
 	sf_store_release(&worker->store);
 	sf_display_release(&worker->display);
+	sf_code_tables_release(&worker->tables);
 	sf_trigger_release(&worker->trigger);
 	sf_filters_release(&worker->filters);
 	sf_replay_release(&worker->replay);

@@ -26,6 +26,7 @@ enum sf_call_graph {
 	SF_CALL_GRAPH_NONE,
 	SF_CALL_GRAPH_FP,
 	SF_CALL_GRAPH_DWARF,
+	SF_CALL_GRAPH_WHOLE, /* -g: by whichever means the event has */
 };
 
 /* One event to open. One name may give several: a tracepoint glob, or a hybrid CPU's two PMUs. */

@@ -282,3 +282,12 @@ const char *sf_bound_filter_term_text(const struct sf_bound_filter *bound, size_
 {
 	return bound->terms.at[term].text;
 }
+
+void sf_bound_filter_functions(const struct sf_bound_filter *bound,
+			       void (*visit)(void *context, const char *name), void *context)
+{
+	sf_vec_for_each(test, &bound->tests)
+		sf_vec_for_each(pattern, &test->patterns)
+			if (sf_test_is_of_functions(test) && pattern->kind == SF_PATTERN_EXACT)
+				visit(context, pattern->text);
+}

@@ -17,8 +17,10 @@ enum sf_pattern_kind {
 
 struct sf_pattern {
 	enum sf_pattern_kind kind;
-	char *text; /* of a prefix, without the star; NULL for a cgroup given by its id */
+	bool is_region; /* heap, stack or anon, and not a file of that name */
+	char *text;	/* of a prefix, without the star; NULL for a cgroup given by its id */
 	size_t len;
+	char *plain; /* of a whole name after sym, its plainest form; else NULL */
 	bool has_id; /* of a cgroup that this machine has, or that was given by number */
 	u64 id;
 };
@@ -41,6 +43,8 @@ struct sf_test {
 	struct sf_set ranges;
 	SF_VEC(struct sf_pattern) patterns;
 	bool bpf;	   /* BPF can decide it, given the field */
+	bool has_bits;	   /* it is among a struct sf_code_tests */
+	u8 bits;	   /* its number there */
 	char *text;	   /* as it is understood */
 	SF_VEC(u8) memory; /* cached enum answer, by the id of a name or a frame */
 	u64 asked_at;	   /* the number of the record that @answer is for */
@@ -111,6 +115,13 @@ int sf_bound_filter_check_possible(const struct sf_bound_filter *bound, struct s
 /* eval.c */
 bool sf_pattern_matches(const struct sf_field *field, const struct sf_pattern *pattern,
 			const char *text, size_t len);
+/* Whether any of its patterns does. A function's name may be several, one on each line. */
+bool sf_test_matches(const struct sf_test *test, const char *text, size_t len);
+
+static inline bool sf_test_is_of_functions(const struct sf_test *test)
+{
+	return test->field.type == SF_TYPE_SYM || test->field.type == SF_TYPE_STACK;
+}
 
 /* bpf.c: sets each test's bpf. */
 void sf_bound_filter_plan_bpf(struct sf_bound_filter *bound);

@@ -4,6 +4,7 @@
  * must, and another if it cannot. No state lives across comparisons, so the verifier sees the
  * same one wherever paths meet, and its work grows with the code and not with the paths.
  */
+#include "code-tables.h"
 #include "filter/bound.h"
 #include "filter/emit.h"
 
@@ -22,6 +23,7 @@ struct compiler {
 	const struct sf_bound_filter *bound;
 	u64 available;
 	u64 reads;
+	u64 code_bits;
 };
 
 static bool bpf_can_compare(const struct sf_bound_filter *bound, const struct sf_test *test)
@@ -67,16 +69,45 @@ bool sf_bound_filter_term_in_bpf(const struct sf_bound_filter *bound, size_t ter
 	return true;
 }
 
+/* The bits of ruled_out that together say that @test cannot come out as @want; or 0. */
+static u64 excluding_bits(const struct sf_test *test, bool want, u64 available)
+{
+	bool member = want != test->negated;
+
+	if (!test->has_bits || (available & test->field.needs) != test->field.needs)
+		return 0;
+	/* A scan of the stack can show only that a function is not there. */
+	if (test->field.type == SF_TYPE_STACK && (!member || test->na))
+		return 0;
+	if (!member)
+		return SF_NOT_NO(test->bits);
+	return SF_NOT_YES(test->bits) | (test->na ? SF_NOT_ABSENT(test->bits) : 0);
+}
+
 static bool can_rule_out(const struct compiler *compiler, const struct sf_node *node, bool want)
 {
 	bool all = sf_node_needs_all(node, want);
 
-	if (node->kind == SF_NODE_LEAF)
-		return decides(sf_leaf_test(compiler->bound, node), compiler->available);
+	if (node->kind == SF_NODE_LEAF) {
+		const struct sf_test *test = sf_leaf_test(compiler->bound, node);
+
+		if (test->field.type == SF_TYPE_EVENT &&
+		    test->event_matches == (want != test->negated))
+			return false;
+		return decides(test, compiler->available) ||
+		       excluding_bits(test, want, compiler->available);
+	}
 	sf_vec_for_each(child, &node->children)
 		if (can_rule_out(compiler, *child, sf_node_passes_down(node, want)) == all)
 			return all;
 	return !all;
+}
+
+bool sf_bound_filter_term_drops(const struct sf_bound_filter *bound, size_t term, u64 available)
+{
+	const struct compiler compiler = { .bound = bound, .available = available };
+
+	return can_rule_out(&compiler, &bound->terms.at[term].node, true);
 }
 
 /*
@@ -146,6 +177,12 @@ static void match_comm(struct compiler *compiler, const struct sf_field *field,
 	sf_emit_place(&compiler->code, &differs);
 }
 
+static void jump_if_ruled_out(struct compiler *compiler, u64 bits, struct sf_label *label)
+{
+	load(compiler, offsetof(struct sf_values, ruled_out), sizeof(u64), bits);
+	sf_emit_if(&compiler->code, BPF_JEQ, bits, label);
+}
+
 static void compile_test(struct compiler *compiler, const struct sf_test *test, bool want,
 			 struct sf_label *may, struct sf_label *cannot)
 {
@@ -153,6 +190,14 @@ static void compile_test(struct compiler *compiler, const struct sf_test *test, 
 	struct sf_label *out = want != test->negated ? cannot : may;
 	const struct sf_field *field = &test->field;
 
+	if (test->has_bits) {
+		u64 bits = excluding_bits(test, want, compiler->available);
+
+		compiler->code_bits |= bits;
+		jump_if_ruled_out(compiler, bits, cannot);
+		sf_emit_goto(&compiler->code, may);
+		return;
+	}
 	jump_if_absent(compiler, field, test->na ? in : cannot);
 	if (field->type == SF_TYPE_EVENT) {
 		sf_emit_goto(&compiler->code, test->event_matches ? in : out);
@@ -199,6 +244,9 @@ static void compile_term(struct compiler *compiler, s32 term)
 	sf_emit_place(&compiler->code, &rejected);
 	sf_node_for_each_test(test, compiler->bound, node)
 	{
+		if (test->has_bits && test->field.type != SF_TYPE_STACK)
+			jump_if_ruled_out(compiler, SF_NOT_YES(test->bits) | SF_NOT_NO(test->bits),
+					  &lacking);
 		if (!decides(test, compiler->available) ||
 		    (checked & test->field.needs && test->field.type != SF_TYPE_MEM))
 			continue;
@@ -220,5 +268,5 @@ void sf_bound_filter_compile(const struct sf_bound_filter *bound, u64 available,
 		compile_term(&compiler, (s32)term);
 	sf_emit_return(&compiler.code, SF_KEEP);
 	*code = (struct sf_bpf_code){ compiler.code.insns.at, compiler.code.insns.count,
-				      compiler.reads };
+				      compiler.reads, compiler.code_bits };
 }

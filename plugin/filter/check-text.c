@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* Type checking of names, paths and patterns. */
 #include "filter/bound.h"
+#include "filter/forms.h"
 #include "filter/show.h"
 #include "filter/words.h"
 #include "host/cgroup.h"
@@ -14,6 +15,15 @@ static bool holds_comm(const struct sf_field *field)
 {
 	return field->type == SF_TYPE_COMM ||
 	       (field->arg && field->size == SF_COMM_LEN && strstr(field->name, "comm"));
+}
+
+static bool keep_form(void *context, const char *form, size_t len)
+{
+	struct sf_pattern *pattern = context;
+
+	free(pattern->plain);
+	pattern->plain = sf_strndup(form, len);
+	return false;
 }
 
 static void set_pattern(struct sf_pattern *pattern, const struct sf_field *field, const char *text,
@@ -31,6 +41,8 @@ static void set_pattern(struct sf_pattern *pattern, const struct sf_field *field
 		pattern->len = strlen(text);
 	}
 	pattern->text = sf_strndup(text, pattern->len);
+	if (field->type == SF_TYPE_SYM && pattern->kind == SF_PATTERN_EXACT)
+		sf_function_forms(text, pattern->len, keep_form, pattern);
 }
 
 /* "a//b/" and "/sys/fs/cgroup/a/b" both become "/a/b", as samples have it. */
@@ -113,6 +125,9 @@ int sf_check_text_item(struct sf_checker *checker, enum sf_op op, const struct s
 	if (test->field.type == SF_TYPE_MAPPING && !glob)
 		text = spell_mapping(text);
 	set_pattern(pattern, &test->field, text, glob);
+	for (size_t i = 0; test->field.type == SF_TYPE_MAPPING && i < ARRAY_SIZE(mapping_words);
+	     i++)
+		pattern->is_region |= !strcmp(text, mapping_words[i]);
 	sf_filter_quote(&checker->text, glob ? text : pattern->text);
 	if (test->field.type == SF_TYPE_EVENT && event)
 		test->event_matches |=

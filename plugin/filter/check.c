@@ -259,8 +259,10 @@ int sf_test_check(const struct sf_bound_filter *bound, struct sf_test *test, str
 
 void sf_test_release(struct sf_test *test)
 {
-	sf_vec_for_each(pattern, &test->patterns)
+	sf_vec_for_each(pattern, &test->patterns) {
 		free(pattern->text);
+		free(pattern->plain);
+	}
 	free(test->patterns.at);
 	free(test->ranges.at);
 	free(test->memory.at);

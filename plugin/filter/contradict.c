@@ -40,7 +40,7 @@ static const char *essence(const struct sf_test *test, const struct sf_pattern *
 {
 	const char *slash = is_path(test) ? strrchr(pattern->text, '/') : NULL;
 
-	return slash ? slash + 1 : pattern->text;
+	return slash ? slash + 1 : pattern->plain ?: pattern->text;
 }
 
 static int compare_names(const struct search *search, const char *a, const char *b, size_t len)
@@ -73,6 +73,14 @@ static u64 rank(const struct search *search, const char *text, size_t len, bool 
 			       compare_names(search, search->names.at[i], text, len) >= ties);
 }
 
+/* Ruling out one form of a function leaves the others, and a prefix may be that of any form. */
+static bool is_plain(const struct sf_pattern *pattern, bool member)
+{
+	if (pattern->kind == SF_PATTERN_PREFIX)
+		return *pattern->text != '_' && !strpbrk(pattern->text, "@.(<[ ");
+	return member || !strcmp(pattern->plain, pattern->text);
+}
+
 /*
  * Text becomes numbers: 2n + 1 is the filter's nth name in sorted order, and the even ones are all
  * else. This adds those that may match if @member, or else those that must. It returns false
@@ -89,6 +97,8 @@ static bool add_ranks(const struct search *search, const struct sf_test *test, b
 		size_t len = prefix ? pattern->len : WHOLE_NAME;
 
 		if (!pattern->text || pattern->kind == SF_PATTERN_GLOB || (prefix && is_path(test)))
+			return false;
+		if (test->field.type == SF_TYPE_SYM && !is_plain(pattern, member))
 			return false;
 		sf_set_add(values, 2 * rank(search, essence(test, pattern), len, false) + 1,
 			   2 * rank(search, essence(test, pattern), len, true) -

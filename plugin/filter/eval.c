@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "filter/bound.h"
+#include "filter/forms.h"
 
 enum answer {
 	ABSENT, /* the record has no value; in sf_test.memory, not cached yet */
@@ -41,7 +42,7 @@ bool sf_pattern_matches(const struct sf_field *field, const struct sf_pattern *p
 			const char *text, size_t len)
 {
 	bool path = field->type == SF_TYPE_DSO || field->type == SF_TYPE_MAPPING;
-	const char *slash = path ? memrchr(text, '/', len) : NULL;
+	const char *slash = path && !pattern->is_region ? memrchr(text, '/', len) : NULL;
 
 	if (!pattern->text)
 		return false;
@@ -49,12 +50,31 @@ bool sf_pattern_matches(const struct sf_field *field, const struct sf_pattern *p
 	       (slash && matches_whole(pattern, slash + 1, text + len - slash - 1, false));
 }
 
-static enum answer ask_text(const struct sf_test *test, const char *text, size_t len)
+static bool any_matches(void *context, const char *text, size_t len)
 {
+	const struct sf_test *test = context;
+
 	sf_vec_for_each(pattern, &test->patterns)
 		if (sf_pattern_matches(&test->field, pattern, text, len))
-			return YES;
-	return NO;
+			return true;
+	return false;
+}
+
+bool sf_test_matches(const struct sf_test *test, const char *text, size_t len)
+{
+	const char *end = text + len, *next;
+
+	if (!sf_test_is_of_functions(test))
+		return any_matches((void *)test, text, len);
+	for (; (next = memchr(text, '\n', end - text)); text = next + 1)
+		if (sf_function_forms(text, next - text, any_matches, (void *)test))
+			return true;
+	return sf_function_forms(text, end - text, any_matches, (void *)test);
+}
+
+static enum answer ask_text(const struct sf_test *test, const char *text, size_t len)
+{
+	return sf_test_matches(test, text, len) ? YES : NO;
 }
 
 static u8 *memory_of(struct sf_test *test, u32 id)
@@ -79,8 +99,19 @@ static enum answer ask_name(struct sf_test *test, const struct sf_name *name)
 	return *answer;
 }
 
+static enum answer ask_function(struct sf_test *test, const struct sf_frame *frame)
+{
+	if (!frame || !frame->sym)
+		return ABSENT;
+	if (frame->aliases && ask_name(test, frame->aliases) == YES)
+		return YES;
+	return ask_name(test, frame->sym);
+}
+
 static enum answer ask_frame(const struct sf_test *test, const struct sf_frame *frame)
 {
+	if (frame->aliases && sf_test_matches(test, frame->aliases->text, frame->aliases->len))
+		return YES;
 	for (u32 i = 0; i <= frame->nr_inlines; i++) {
 		const struct sf_name *sym = i ? frame->inlines[i - 1].sym : frame->sym;
 
@@ -150,6 +181,8 @@ static enum answer ask(const struct sf_bound_filter *bound, struct sf_test *test
 		return test->event_matches ? YES : NO;
 	case SF_TYPE_STACK:
 		return record->stack.depth ? ask_stack(test, &record->stack) : ABSENT;
+	case SF_TYPE_SYM:
+		return ask_function(test, record->frame);
 	case SF_TYPE_CGROUP:
 		return ask_cgroup(bound, test, record);
 	case SF_TYPE_COMM:

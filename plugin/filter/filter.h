@@ -49,6 +49,13 @@ const char *sf_bound_filter_term_text(const struct sf_bound_filter *bound, size_
 /* Whether BPF alone decides @term, given the values in @available (SF_HAS_*). */
 bool sf_bound_filter_term_in_bpf(const struct sf_bound_filter *bound, size_t term, u64 available);
 
+/* Whether BPF can drop any record for @term, be it only some of those that C would. */
+bool sf_bound_filter_term_drops(const struct sf_bound_filter *bound, size_t term, u64 available);
+
+/* Calls @visit with each name that a comparison of sym or stack gives in full. */
+void sf_bound_filter_functions(const struct sf_bound_filter *bound,
+			       void (*visit)(void *context, const char *name), void *context);
+
 /* Returns SF_KEEP or an SF_REJECT(). Not const, because matches on names are remembered. */
 unsigned int sf_bound_filter_test(struct sf_bound_filter *bound, const struct sf_record *record);
 /* Forgets those matches, as it must when the session forgets its frames. Accepts NULL. */
@@ -68,7 +75,8 @@ void sf_bound_filter_explain(const struct sf_bound_filter *bound, const struct s
 struct sf_bpf_code {
 	struct bpf_insn *insns; /* the caller frees it */
 	size_t count;
-	u64 reads; /* SF_HAS_*: the values that the code loads, and that must be initialised */
+	u64 reads;     /* SF_HAS_*: the values that the code loads, and that must be initialised */
+	u64 code_bits; /* the SF_NOT_* bits that it tests in ruled_out */
 };
 
 /*

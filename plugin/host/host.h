@@ -45,6 +45,8 @@ const char *sf_host_how_to_bpf(void);
 /* The kernel's BTF, loaded on first use and kept; or NULL. */
 const struct btf *sf_host_btf(void);
 bool sf_host_has_function(const char *name);
+/* The number of parameters of a function, or of a typedef for one, of BTF_KIND_* @kind; or 0. */
+u32 sf_host_nr_params(const char *name, u32 kind);
 
 /* Returns a close-on-exec descriptor, or a negative errno. */
 int sf_perf_open(const struct perf_event_attr *attr, int pid, int cpu, int group,

@@ -30,7 +30,8 @@ struct sf_frame {
 	u64 ip;
 	u64 offset; /* of ip from the start of sym */
 	const struct sf_name *sym;
-	const struct sf_name *dso; /* a path, or a name in brackets such as [kernel.kallsyms] */
+	const struct sf_name *aliases; /* its other names, one on each line */
+	const struct sf_name *dso;     /* a path, or a name in brackets such as [kernel.kallsyms] */
 	const struct sf_name
 		*file; /* where in sym the address, or the outermost inlined call, is */
 	u32 line;
@@ -39,19 +40,43 @@ struct sf_frame {
 	u32 unnamed_in; /* the process whose map of generated code may yet name it, or 0 */
 };
 
+/* Why a stack ends before its outermost frame. The numbers are in users' files. */
+enum sf_truncation {
+	SF_WHOLE = 0,
+	SF_TRUNCATED_UNKNOWN = 1,
+	SF_TRUNCATED_COPY = 2,
+	SF_TRUNCATED_FRAME_POINTER = 3,
+	SF_TRUNCATED_MAX_STACK = 4,
+	SF_TRUNCATED_UNWIND_TABLE = 5,
+	SF_TRUNCATED_UNREADABLE = 6,
+	SF_TRUNCATED_MAPPING = 7,
+	SF_TRUNCATED_OTHER_STACK = 8,
+	SF_TRUNCATIONS,
+};
+
 struct sf_stack {
 	const struct sf_frame *const *frames; /* innermost first, the record's own frame included */
 	u32 depth;
-	bool truncated; /* the walk stopped before the outermost frame */
+	u8 truncated; /* enum sf_truncation */
 };
 
-/* The callers in a user stack, which another thread has unwound. */
+/* The callers in a whole user stack, which another thread has unwound. */
 struct sf_unwound {
 	u64 stamp; /* of the process, as it was then; 0 if that thread gave up */
 	const struct sf_frame **callers;
 	u32 depth;
 	bool lines;
-	bool whole;
+};
+
+/*
+ * What frame pointers led to past the end of a stack's copy. Each record is a saved frame pointer,
+ * which is the next one's address, and a return address. The stack above the last one follows them.
+ */
+struct sf_frame_records {
+	const u8 *bytes;
+	u64 first; /* its address */
+	u32 count;
+	u32 tail_size;
 };
 
 /* A stack as the kernel gave it, before sf_machine_resolve() makes frames of it. */
@@ -64,7 +89,10 @@ struct sf_raw_stack {
 	const u64 *regs; /* in this machine's byte order */
 	const u8 *user;	 /* the user stack, from its stack pointer up */
 	u64 user_size;
-	const struct sf_unwound *unwound; /* or NULL */
+	bool has_holes; /* @user has zeros in place of pages that could not be read */
+	u8 truncated;	/* enum sf_truncation, if the source knows that the stack lacks a part */
+	const struct sf_frame_records *records; /* or NULL */
+	const struct sf_unwound *unwound;	/* or NULL */
 };
 
 /* model/tables.h describes each. The order means nothing. */

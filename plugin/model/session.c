@@ -94,7 +94,8 @@ static bool frame_matches(const void *value, const void *wanted)
 
 	if (a->ip != b->ip || a->sym != b->sym || a->dso != b->dso || a->offset != b->offset ||
 	    a->kernel != b->kernel || a->file != b->file || a->line != b->line ||
-	    a->nr_inlines != b->nr_inlines || a->unnamed_in != b->unnamed_in)
+	    a->nr_inlines != b->nr_inlines || a->unnamed_in != b->unnamed_in ||
+	    a->aliases != b->aliases)
 		return false;
 	for (u32 i = 0; i < a->nr_inlines; i++)
 		if (a->inlines[i].sym != b->inlines[i].sym ||

@@ -14,17 +14,25 @@ struct sf_counts {
 	u64 kept;
 	u64 filtered;
 	u64 lost;
-	u64 throttled;	       /* how many times */
-	u64 filtered_duration; /* of dropped waits */
-	u64 lost_estimated;    /* the part of lost that is an estimate */
-	u64 uncounted;	       /* how many times an unknown number was lost */
-	u64 breaks;	       /* overflows and decode errors of a trace */
+	u64 throttled;		    /* how many times */
+	u64 filtered_duration;	    /* of dropped waits */
+	u64 lost_estimated;	    /* the part of lost that is an estimate */
+	u64 uncounted;		    /* how many times an unknown number was lost */
+	u64 breaks;		    /* overflows and decode errors of a trace */
+	u64 own;		    /* kept samples that fell in the recorder's own BPF programs */
+	u64 stacks[SF_TRUNCATIONS]; /* of the kept records, if the sink wanted stacks */
 };
 
 static inline bool sf_counts_any(const struct sf_counts *counts)
 {
 	return counts->kept || counts->filtered || counts->lost;
 }
+
+/* How many verdicts of an event's filters may be wrong, and why. */
+struct sf_doubts {
+	u64 lost_names; /* they rested on lost task and mapping records */
+	u64 truncated;	/* they rested on the missing part of a stack */
+};
 
 enum sf_raw_kind {
 	SF_RAW_OPAQUE,
@@ -45,7 +53,7 @@ struct sf_event {
 	/* The pipeline keeps these. A record without a CPU counts in the total alone. */
 	struct sf_counts total;
 	SF_VEC(struct sf_counts) cpus;
-	u64 doubtful; /* verdicts of its filters that rested on lost task and mapping records */
+	struct sf_doubts doubts;
 };
 
 /* The name of the event whose gaps are lost task and mapping records. */
@@ -54,9 +62,20 @@ struct sf_event {
 /* The detail of the gap with which each event of a recording that was cut off ends. */
 #define SF_CUT_OFF	"the recording was cut off"
 #define SF_CUT_OFF_NOTE SF_CUT_OFF "; its end is missing from the records and from the counts"
-/* What follows an event's doubtful in a message. */
+/* What follows each number of a struct sf_doubts in a message. */
 #define SF_DOUBTFUL_VERDICTS \
 	"of the filter's verdicts rested on missing mappings or task names, whose records were lost, and may be wrong"
+#define SF_TRUNCATED_VERDICTS \
+	"of the filter's verdicts rested on a truncated stack, and may be wrong"
+
+/* The one frame that stands for the recorder's own BPF programs, and for all that they call. */
+#define SF_OWN_FRAME "[trace-cmd sample-filter]"
+
+static inline bool sf_frame_is_own(const struct sf_frame *frame)
+{
+	return frame->kernel && frame->sym && frame->sym->text[0] == '[' &&
+	       !strcmp(frame->sym->text, SF_OWN_FRAME);
+}
 
 /* How many bytes at the start of its id a piece from "trace-cmd split" shares with the whole. */
 #define SF_ID_SHARED 8

@@ -5,6 +5,8 @@
 
 #include "base/progress.h"
 #include "filter/filter.h"
+#include "model/truncation.h"
+#include "pipeline/functions.h"
 #include "symbols/machine.h"
 
 /* A piece that trace-cmd split cuts out has its counts right to within this much time. */
@@ -16,9 +18,11 @@ struct event_state {
 	struct sf_bound_filter *filter;
 	u64 needs;
 	u64 rejected[SF_VERDICTS];
+	u64 filtered; /* here, as opposed to in the kernel */
 	u64 doubtful; /* verdicts that rested on a task or a mapping that is not known */
-	bool cut_off; /* it has had the gap that says so */
-	SF_VEC(struct sf_tally) unsent; /* by CPU + 1; the first is for records without one */
+	u64 truncations[SF_TRUNCATIONS]; /* of the stacks that verdicts rested on */
+	bool cut_off;			 /* it has had the gap that says so */
+	SF_VEC(struct sf_tally) unsent;	 /* by CPU + 1; the first is for records without one */
 };
 
 struct sf_pipeline {
@@ -26,6 +30,7 @@ struct sf_pipeline {
 	struct sf_pipeline_options options;
 	struct sf_session *session;
 	SF_VEC(struct event_state) events;
+	struct sf_named_functions functions;
 	struct sf_progress progress;
 	u64 records;
 	u64 now;
@@ -83,6 +88,8 @@ static int add_events(struct sf_pipeline *pipeline, struct sf_error *err)
 			return ret;
 		state->needs = sf_bound_filter_needs(state->filter);
 		note_filter(event, state->filter);
+		sf_named_functions_add(&pipeline->functions, pipeline->options.source,
+				       state->filter);
 	}
 	return 0;
 }
@@ -91,6 +98,8 @@ static void add_to(struct sf_counts *counts, const struct sf_record *record)
 {
 	if (sf_kind_is_data(record->kind)) {
 		counts->kept++;
+		counts->stacks[record->stack.truncated] += record->stack.depth != 0;
+		counts->own += record->frame && sf_frame_is_own(record->frame);
 	} else if (record->kind == SF_KIND_TALLY) {
 		counts->filtered += record->tally.filtered;
 		counts->filtered_duration += record->tally.duration;
@@ -177,6 +186,8 @@ static u64 unnamed_fields(const struct sf_record *record, u64 needs)
 		unnamed |= ~has & record->event->fields & (SF_HAS_COMM | SF_HAS_PROCESS);
 	if (has & SF_HAS_ADDR)
 		unnamed |= ~has & record->event->fields & SF_HAS_MAPPING;
+	if (has & SF_HAS_STACK && record->stack.truncated == SF_TRUNCATED_MAPPING)
+		unnamed |= SF_HAS_STACK;
 	for (u32 i = 0; (needs & has & SF_HAS_STACK) && i < record->stack.depth; i++)
 		if (lacks_mapping(record->stack.frames[i]))
 			return needs & (unnamed | SF_HAS_STACK);
@@ -197,9 +208,16 @@ static bool passes(struct sf_pipeline *pipeline, struct event_state *state,
 	if (sf_unlikely(unnamed))
 		state->doubtful +=
 			sf_bound_filter_rests_on(state->filter, record, verdict, unnamed);
+	if (state->needs & record->v.has & SF_HAS_STACK && sf_unlikely(record->stack.truncated)) {
+		bool rests = sf_bound_filter_rests_on(state->filter, record, verdict, SF_HAS_STACK);
+
+		record->event->doubts.truncated += rests;
+		state->truncations[record->stack.truncated] += rests;
+	}
 	if (verdict == SF_KEEP)
 		return true;
 	state->rejected[verdict]++;
+	state->filtered++;
 	while (sf_unlikely(state->unsent.count <= slot))
 		sf_vec_add(&state->unsent);
 	state->unsent.at[slot].filtered++;
@@ -283,8 +301,30 @@ static void settle_doubts(struct sf_pipeline *pipeline)
 	bool lost = lost_names(pipeline);
 
 	for (size_t i = 0; lost && i < pipeline->events.count; i++) {
-		pipeline->session->events.at[i]->doubtful += pipeline->events.at[i].doubtful;
+		pipeline->session->events.at[i]->doubts.lost_names +=
+			pipeline->events.at[i].doubtful;
 		pipeline->events.at[i].doubtful = 0;
+	}
+}
+
+static void warn_of_doubts(const struct sf_pipeline *pipeline)
+{
+	sf_vec_for_each(at, &pipeline->session->events) {
+		const struct sf_event *event = *at;
+		const char *cause = NULL, *remedy = NULL;
+
+		if (event->doubts.lost_names)
+			sf_warn("%s: %llu " SF_DOUBTFUL_VERDICTS, event->name,
+				event->doubts.lost_names);
+		if (event->index < pipeline->events.count)
+			sf_truncations_explain(pipeline->events.at[event->index].truncations,
+					       &cause, &remedy);
+		if (cause)
+			sf_warn("%s: %llu " SF_TRUNCATED_VERDICTS "; most of those %s; %s",
+				event->name, event->doubts.truncated, cause, remedy);
+		else if (event->doubts.truncated)
+			sf_warn("%s: %llu " SF_TRUNCATED_VERDICTS, event->name,
+				event->doubts.truncated);
 	}
 }
 
@@ -352,6 +392,12 @@ void sf_pipeline_forget_frames(struct sf_pipeline *pipeline)
 		sf_bound_filter_forget(state->filter);
 }
 
+u64 sf_pipeline_rejected(const struct sf_pipeline *pipeline, const struct sf_event *event)
+{
+	return event->index < pipeline->events.count ? pipeline->events.at[event->index].filtered :
+						       0;
+}
+
 u64 sf_pipeline_needs(const struct sf_pipeline *pipeline)
 {
 	u64 needs = 0;
@@ -369,19 +415,18 @@ int sf_pipeline_finish(struct sf_pipeline *pipeline, bool damaged, struct sf_err
 
 	sf_progress_clear(&pipeline->progress);
 	settle_doubts(pipeline);
-	sf_vec_for_each(event, &pipeline->session->events)
-		if ((*event)->doubtful)
-			sf_warn("%s: %llu " SF_DOUBTFUL_VERDICTS, (*event)->name,
-				(*event)->doubtful);
+	warn_of_doubts(pipeline);
 	ret = send_tallies(pipeline, err);
 	if (!ret && !damaged && origin->cut)
 		ret = send_cut_gaps(pipeline, err);
 	origin->cut |= damaged;
 	if (!ret && sink->finish)
 		ret = sink->finish(sink, err);
-	if (!ret)
-		explain_empty_results(pipeline);
-	return ret;
+	if (ret)
+		return ret;
+	explain_empty_results(pipeline);
+	sf_named_functions_warn(&pipeline->functions);
+	return 0;
 }
 
 void sf_pipeline_free(struct sf_pipeline *pipeline)
@@ -389,6 +434,7 @@ void sf_pipeline_free(struct sf_pipeline *pipeline)
 	if (!pipeline)
 		return;
 	sf_progress_clear(&pipeline->progress);
+	sf_named_functions_release(&pipeline->functions);
 	sf_vec_for_each(state, &pipeline->events) {
 		sf_bound_filter_free(state->filter);
 		free(state->unsent.at);

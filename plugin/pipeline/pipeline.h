@@ -36,6 +36,8 @@ int sf_pipeline_push(struct sf_pipeline *pipeline, struct sf_record *record, str
 int sf_pipeline_flush(struct sf_pipeline *pipeline, struct sf_error *err);
 /* SF_HAS_*: what its filters read. */
 u64 sf_pipeline_needs(const struct sf_pipeline *pipeline);
+/* How many records of @event its own filter has rejected. */
+u64 sf_pipeline_rejected(const struct sf_pipeline *pipeline, const struct sf_event *event);
 /* To go with sf_session_forget_frames(). */
 void sf_pipeline_forget_frames(struct sf_pipeline *pipeline);
 /*

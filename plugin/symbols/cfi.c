@@ -87,6 +87,23 @@ struct sf_rule *sf_rule_read(Dwarf_CFI *cfi, u64 address, unsigned int nr_regist
 	return sf_realloc(rule, 1, sizeof(*rule) + rule->nr_saved * sizeof(*rule->saved));
 }
 
+void sf_rule_summarize(struct sf_rule *rule, unsigned int sp, unsigned int fp)
+{
+	bool plain = rule->known && rule->simple && !rule->signal && !rule->outermost &&
+		     !rule->cfa.ops && (rule->cfa_reg == sp || rule->cfa_reg == fp);
+
+	for (const struct sf_saved *saved = rule->saved; saved < rule->saved + rule->nr_saved;
+	     saved++) {
+		plain &= saved->reg != sp && saved->address.offset < 0;
+		if (saved->reg == rule->return_reg)
+			rule->return_at = saved->address.offset;
+		else if (saved->reg == fp)
+			rule->fp_at = saved->address.offset;
+	}
+	rule->is_plain = plain && rule->return_at;
+	rule->by_fp = rule->cfa_reg == fp;
+}
+
 void sf_rule_free(void *value)
 {
 	struct sf_rule *rule = value;

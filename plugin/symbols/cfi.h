@@ -34,6 +34,11 @@ struct sf_rule {
 	bool outermost; /* there is no caller */
 	bool signal;	/* the caller was interrupted, and made no call */
 	bool simple;	/* every register is saved at an offset from the frame address */
+	/* sf_rule_summarize() sets these where a step needs only the stack and frame pointers. */
+	bool is_plain;
+	bool by_fp;    /* else @cfa_reg is the stack pointer */
+	s32 return_at; /* from the frame address */
+	s32 fp_at;     /* likewise; 0 if it keeps its value */
 	struct sf_saved saved[];
 };
 
@@ -41,6 +46,8 @@ extern const struct sf_rule sf_no_rule;
 
 /* The rule at a link-time address, to be freed; or NULL. */
 struct sf_rule *sf_rule_read(Dwarf_CFI *cfi, u64 address, unsigned int nr_registers);
+/* @sp and @fp are the numbers of those two registers. */
+void sf_rule_summarize(struct sf_rule *rule, unsigned int sp, unsigned int fp);
 /* Takes a rule, in the form that sf_map_release() wants. */
 void sf_rule_free(void *value);
 

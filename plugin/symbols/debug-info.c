@@ -129,7 +129,7 @@ static bool is_too_slow(const struct sf_dsos *dsos, const struct sf_binary *file
 	       sf_binary_section(file, ".debug_info", &header) && header.sh_flags & SHF_COMPRESSED;
 }
 
-void sf_dso_lines(struct sf_dsos *dsos, struct sf_dso *dso, u64 address, struct sf_frame *frame)
+struct sf_lines *sf_dso_source(struct sf_dsos *dsos, struct sf_dso *dso)
 {
 	struct sf_debug_info *info = info_of(dso);
 
@@ -141,26 +141,33 @@ void sf_dso_lines(struct sf_dsos *dsos, struct sf_dso *dso, u64 address, struct 
 		    link_common(dsos, dso, file))
 			info->lines = sf_lines_new(info->dwarf, dsos->session);
 	}
-	if (info->lines)
-		sf_lines_describe(info->lines, address, frame);
+	return info->lines;
+}
+
+void sf_dso_lines(struct sf_dsos *dsos, struct sf_dso *dso, u64 address, struct sf_frame *frame)
+{
+	struct sf_lines *lines = sf_dso_source(dsos, dso);
+
+	if (lines)
+		sf_lines_describe(lines, address, frame);
 }
 
 const struct sf_rule *sf_dso_rule(struct sf_dsos *dsos, struct sf_dso *dso, u64 address,
-				  unsigned int nr_registers)
+				  const struct sf_arch *arch)
 {
 	struct sf_debug_info *info = info_of(dso);
-	const struct sf_rule *rule = sf_map_get(&info->rules, address);
+	struct sf_rule *rule = sf_map_get(&info->rules, address);
 
 	if (rule)
 		return rule;
 	if (!info->tried_eh_frame)
 		info->eh_frame = dwarf_getcfi_elf(dso->binary->elf);
 	info->tried_eh_frame = true;
-	rule = sf_rule_read(info->eh_frame, address, nr_registers);
+	rule = sf_rule_read(info->eh_frame, address, arch->nr_registers);
 	if (!rule && file_with(dsos, dso, "frame"))
-		rule = sf_rule_read(dwarf_getcfi(dwarf_of(dsos, dso)), address, nr_registers);
-	if (!rule)
-		rule = &sf_no_rule;
-	sf_map_add(&info->rules, address, (void *)rule);
-	return rule;
+		rule = sf_rule_read(dwarf_getcfi(dwarf_of(dsos, dso)), address, arch->nr_registers);
+	if (rule)
+		sf_rule_summarize(rule, arch->sp, arch->fp);
+	sf_map_add(&info->rules, address, rule ?: (void *)&sf_no_rule);
+	return rule ?: &sf_no_rule;
 }

@@ -3,16 +3,18 @@
 #ifndef SF_SYMBOLS_DEBUG_INFO_H
 #define SF_SYMBOLS_DEBUG_INFO_H
 
-#include "symbols/cfi.h"
+#include "symbols/arch.h"
 #include "symbols/dso.h"
 
 void sf_debug_info_free(struct sf_debug_info *info);
 
+/* NULL if the file has no source lines. */
+struct sf_lines *sf_dso_source(struct sf_dsos *dsos, struct sf_dso *dso);
 /* As sf_lines_describe(), if the file has source lines. */
 void sf_dso_lines(struct sf_dsos *dsos, struct sf_dso *dso, u64 address, struct sf_frame *frame);
 
 /* The rule at a link-time address, or sf_no_rule. It holds as long as @dso. */
 const struct sf_rule *sf_dso_rule(struct sf_dsos *dsos, struct sf_dso *dso, u64 address,
-				  unsigned int nr_registers);
+				  const struct sf_arch *arch);
 
 #endif

@@ -7,6 +7,8 @@
 #include "symbols/debug-file.h"
 #include "symbols/debug-info.h"
 #include "symbols/held.h"
+#include "symbols/seek.h"
+#include "symbols/survey.h"
 
 /* So long a file that was read is kept for the next run of its program. */
 #define IDLE_TIME (5 * NSEC_PER_SEC)
@@ -97,6 +99,7 @@ static void free_dso(void *value)
 {
 	struct sf_dso *dso = value;
 
+	sf_survey_free(dso->survey);
 	sf_debug_info_free(dso->info);
 	sf_symtab_release(&dso->symtab);
 	sf_binary_free(dso->binary);
@@ -122,6 +125,7 @@ void sf_dsos_sweep(struct sf_dsos *dsos, u64 time)
 		if (dso->mappings || !dso->used)
 			dso->used = time;
 		if (time > dso->used + (dso->binary ? IDLE_TIME : 0)) {
+			sf_dso_seek(dsos, dso);
 			free_dso(dso);
 			continue;
 		}
@@ -308,8 +312,8 @@ static void check_for_change(struct sf_dsos *dsos, struct sf_dso *dso)
 		return;
 	old = *sf_vec_add(&dsos->changed) = sf_new(struct sf_dso);
 	*old = *dso;
-	*dso = (struct sf_dso){ old->key,      old->kind, old->label,
-				old->mappings, old->used, old->round };
+	*dso = (struct sf_dso){ old->key,  old->kind,  old->label,   old->mappings,
+				old->used, old->round, old->has_code };
 }
 
 const struct sf_binary *sf_dso_open(struct sf_dsos *dsos, const struct sf_mapping *mapping, u32 pid)
@@ -361,10 +365,15 @@ const struct sf_binary *sf_dso_debug(struct sf_dsos *dsos, struct sf_dso *dso)
 	return dso->debug;
 }
 
-struct sf_hit sf_dso_symbol(struct sf_dsos *dsos, struct sf_dso *dso, u64 address)
+struct sf_symtab *sf_dso_symtab(struct sf_dsos *dsos, struct sf_dso *dso)
 {
 	if (!dso->has_symbols)
 		sf_symtab_load(&dso->symtab, dso->binary, sf_dso_debug(dsos, dso));
 	dso->has_symbols = true;
-	return sf_symtab_find(&dso->symtab, dsos->session, address);
+	return &dso->symtab;
+}
+
+struct sf_hit sf_dso_symbol(struct sf_dsos *dsos, struct sf_dso *dso, u64 address)
+{
+	return sf_symtab_find(sf_dso_symtab(dsos, dso), dsos->session, address);
 }

@@ -30,6 +30,7 @@ struct sf_dso {
 	u64 mappings;		     /* how many there are of it */
 	u64 used;		     /* when there last were any, as sf_dsos_sweep() saw */
 	u64 round;		     /* when @binary was last checked for change */
+	bool has_code;		     /* some process has mapped it executable */
 	bool searched;
 	bool searched_debug;
 	bool has_symbols;
@@ -39,6 +40,7 @@ struct sf_dso {
 	struct sf_binary *debug;  /* likewise */
 	struct sf_symtab symtab;
 	struct sf_debug_info *info; /* or NULL */
+	struct sf_survey *survey;   /* likewise */
 };
 
 /* All of one recording's. Its first two members must be set, and the rest zeroed. */
@@ -48,8 +50,9 @@ struct sf_dsos {
 	bool told_of_missing;
 	u64 round; /* grows as the recording goes on; a file is looked at once in each */
 	struct sf_map all;
-	SF_VEC(struct sf_dso *) changed; /* what was read of files that were then written to */
-	struct sf_map build_ids;	 /* from the recording's header, by the id of the path */
+	struct sf_function_seeker *seeker; /* or NULL */
+	SF_VEC(struct sf_dso *) changed;   /* what was read of files that were then written to */
+	struct sf_map build_ids;	   /* from the recording's header, by the id of the path */
 };
 
 void sf_dsos_release(struct sf_dsos *dsos);
@@ -75,6 +78,7 @@ size_t sf_dso_roots(const struct sf_dsos *dsos, const struct sf_dso *dso,
 
 /* These are for a @dso that was opened. Its separate debug file, or NULL. */
 const struct sf_binary *sf_dso_debug(struct sf_dsos *dsos, struct sf_dso *dso);
+struct sf_symtab *sf_dso_symtab(struct sf_dsos *dsos, struct sf_dso *dso);
 struct sf_hit sf_dso_symbol(struct sf_dsos *dsos, struct sf_dso *dso, u64 address);
 
 #endif

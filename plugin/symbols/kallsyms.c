@@ -10,7 +10,6 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "host/kallsyms.h"
 #include "symbols/open.h"
 #include "symbols/ranges.h"
 
@@ -316,4 +315,24 @@ struct sf_hit sf_kallsyms_find_loaded(struct sf_kallsyms *kallsyms, struct sf_se
 	line = sf_ksym_parse(range->value);
 	*module = sf_session_name(session, line.module, line.end - line.module);
 	return hit_of(&line, session);
+}
+
+void sf_kallsyms_for_each(struct sf_kallsyms *kallsyms, sf_ksym_fn *visit, void *context)
+{
+	const char *end = kallsyms->own + kallsyms->own_size;
+	struct sf_ksym line;
+
+	for (const char *at = kallsyms->own; at < end; at = line.end + 1) {
+		line = sf_ksym_parse(at);
+		if (!names_something(&line) || ends_code(&line) || is_marker(&line) ||
+		    line.end + 1 == end)
+			line.type = 0;
+		visit(context, &line, 0);
+	}
+	if (!kallsyms->parsed_loaded)
+		parse_loaded(kallsyms);
+	sf_vec_for_each(range, &kallsyms->loaded.all) {
+		line = sf_ksym_parse(range->value);
+		visit(context, &line, range->end);
+	}
 }

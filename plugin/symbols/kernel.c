@@ -9,8 +9,7 @@
 #include "symbols/kcore.h"
 #include "symbols/open.h"
 
-#define KERNEL_NAME "[kernel.kallsyms]"
-#define MAX_NOTES   (64 * 1024UL)
+#define MAX_NOTES (64 * 1024UL)
 
 /* Where distributions put an uncompressed kernel, around its release. */
 static const struct {
@@ -57,10 +56,10 @@ void sf_kernel_mmap(struct sf_kernel *kernel, const struct sf_mmap *map)
 
 	if (map->start && (!kernel->lowest || map->start < kernel->lowest))
 		kernel->lowest = map->start;
-	if (!strncmp(map->path, KERNEL_NAME, strlen(KERNEL_NAME))) {
+	if (!strncmp(map->path, SF_KERNEL_NAME, strlen(SF_KERNEL_NAME))) {
 		kernel->image = mapping;
 		kernel->image.pgoff = map->pgoff;
-		kernel->anchor = mapping.dso->key.path->text + strlen(KERNEL_NAME);
+		kernel->anchor = mapping.dso->key.path->text + strlen(SF_KERNEL_NAME);
 		kernel->build_id = mapping.dso->key.build_id;
 	} else if (mapping.start < mapping.end && (*map->path == '/' || *map->path == '[')) {
 		mapping.dso->label = module_name(kernel->dsos->session, map->path);
@@ -200,7 +199,7 @@ static void search(struct sf_kernel *kernel)
 
 	kernel->searched = true;
 	if (!kernel->build_id.size) {
-		struct sf_mmap image = { .path = KERNEL_NAME };
+		struct sf_mmap image = { .path = SF_KERNEL_NAME };
 
 		kernel->build_id = *sf_dso_build_id(dsos, sf_dsos_get(dsos, &image, NULL));
 	}
@@ -213,6 +212,13 @@ static void search(struct sf_kernel *kernel)
 		sf_note("kernel functions have no names, because the kernel hides its addresses; run as root, with the sysctl kernel.kptr_restrict below 2");
 	else
 		sf_note("kernel functions have no names, because the recording is of another kernel; give --symfs a directory with its vmlinux or its proc/kallsyms");
+}
+
+struct sf_kallsyms *sf_kernel_kallsyms(struct sf_kernel *kernel)
+{
+	if (!kernel->searched)
+		search(kernel);
+	return kernel->kallsyms;
 }
 
 static struct sf_hit image_symbol(struct sf_kernel *kernel, u64 addr)
@@ -269,8 +275,8 @@ struct sf_hit sf_kernel_symbol(struct sf_kernel *kernel, u64 addr, const struct 
 	*dso = NULL;
 	if (generated) {
 		hit = (struct sf_hit){ generated->value, generated->start };
-		*dso = sf_session_str(session,
-				      strncmp(hit.name->text, "bpf_", 4) ? KERNEL_NAME : "[bpf]");
+		*dso = sf_session_str(session, strncmp(hit.name->text, "bpf_", 4) ? SF_KERNEL_NAME :
+										    "[bpf]");
 		return hit;
 	}
 	if (!kernel->searched)
@@ -283,7 +289,7 @@ struct sf_hit sf_kernel_symbol(struct sf_kernel *kernel, u64 addr, const struct 
 	if (!hit.name && kernel->same_boot && kernel->dsos->options.this_boot)
 		hit = sf_kallsyms_find_loaded(kernel->kallsyms, session, addr, dso);
 	if (!*dso && (hit.name || !image->start || (addr >= image->start && addr < image->end)))
-		*dso = sf_session_str(session, KERNEL_NAME);
+		*dso = sf_session_str(session, SF_KERNEL_NAME);
 	return hit;
 }
 

@@ -6,6 +6,8 @@
 #include "symbols/dso.h"
 #include "symbols/ranges.h"
 
+#define SF_KERNEL_NAME "[kernel.kallsyms]"
+
 /* @dsos must be set, and the rest zeroed. */
 struct sf_kernel {
 	struct sf_dsos *dsos;
@@ -35,6 +37,9 @@ void sf_kernel_ksymbol(struct sf_kernel *kernel, u64 addr, u32 len, const char *
 
 /* Whether @addr is the kernel's, for an address that comes without a cpumode. */
 bool sf_kernel_owns(const struct sf_kernel *kernel, u64 addr);
+
+/* Its symbols if they come from a kallsyms, else NULL. */
+struct sf_kallsyms *sf_kernel_kallsyms(struct sf_kernel *kernel);
 
 /* The function or variable at @addr, and in *@dso what holds it, or NULL. */
 struct sf_hit sf_kernel_symbol(struct sf_kernel *kernel, u64 addr, const struct sf_name **dso);

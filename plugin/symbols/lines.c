@@ -216,3 +216,32 @@ void sf_lines_describe(struct sf_lines *lines, u64 address, struct sf_frame *fra
 	frame->nr_inlines = place->nr_inlines;
 	frame->inlines = place->inlines;
 }
+
+static void visit_inlines(struct sf_lines *lines, Dwarf_Die *parent, u64 outer, int depth,
+			  struct sf_inline_visitor *visitor)
+{
+	Dwarf_Die die;
+
+	if (depth == MAX_NESTING || dwarf_child(parent, &die))
+		return;
+	do {
+		bool is_call = dwarf_tag(&die) == DW_TAG_inlined_subroutine;
+		u64 bits =
+			outer | (is_call ? visitor->judge(visitor, function_name(lines, &die)) : 0);
+		Dwarf_Addr base, start, end;
+		ptrdiff_t at = 0;
+
+		while (is_call && bits && (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0)
+			if (start > 1 && start < end)
+				visitor->mark(visitor, start, end, bits);
+		visit_inlines(lines, &die, bits, depth + 1, visitor);
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+bool sf_lines_visit_inlines(struct sf_lines *lines, size_t *next, u64 deadline,
+			    struct sf_inline_visitor *visitor)
+{
+	while (*next < lines->units.count && sf_now() < deadline)
+		visit_inlines(lines, &lines->units.at[(*next)++]->die, 0, 0, visitor);
+	return *next == lines->units.count;
+}

@@ -17,4 +17,16 @@ void sf_lines_free(struct sf_lines *lines);
  */
 void sf_lines_describe(struct sf_lines *lines, u64 address, struct sf_frame *frame);
 
+/* Looks at the calls that the compiler inlined. */
+struct sf_inline_visitor {
+	/* Returns bits, which hold for the calls within that function too. */
+	u64 (*judge)(struct sf_inline_visitor *visitor, const struct sf_name *function);
+	/* For each stretch of link-time addresses with any. */
+	void (*mark)(struct sf_inline_visitor *visitor, u64 start, u64 end, u64 bits);
+};
+
+/* Goes on from unit *@next until @deadline has passed. Returns whether it has reached the end. */
+bool sf_lines_visit_inlines(struct sf_lines *lines, size_t *next, u64 deadline,
+			    struct sf_inline_visitor *visitor);
+
 #endif

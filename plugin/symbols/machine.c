@@ -16,6 +16,8 @@ struct sf_machine *sf_machine_new(struct sf_session *session,
 	machine->dsos.options.symfs = machine->symfs;
 	if (options->held)
 		sf_binaries_survive_truncation();
+	if (options->own_frames)
+		machine->bpf = sf_session_str(session, "[bpf]");
 	machine->kernel.dsos = &machine->dsos;
 	machine->kernel_stamp = ++machine->tasks.stamps;
 	sf_tasks_restamp(&machine->tasks, &machine->nobody);
@@ -111,6 +113,7 @@ void sf_machine_mmap(struct sf_machine *machine, const struct sf_mmap *map)
 		return;
 	process = sf_tasks_process(&machine->tasks, map->pid);
 	mapping.dso = sf_dsos_get(&machine->dsos, map, process->root);
+	mapping.dso->has_code |= mapping.exec;
 	if (process->awaits_heap)
 		find_heap(machine, process, &mapping);
 	/* The kernel gives these an offset that counts from address 0. */

@@ -40,6 +40,8 @@ struct sf_machine_options {
 	bool this_boot;
 	/* Do without the lines of the system's debug files that are slow to unpack. */
 	bool hurry;
+	/* Show what the recorder's BPF programs do as the one frame SF_OWN_FRAME. */
+	bool own_frames;
 	/* Set while the recorded programs run, so that their files may still change. */
 	struct sf_held *held;
 	/* If set, it is told of generated code that gets its name after it was sampled. */

@@ -11,6 +11,14 @@ static const char *const tracing_prefixes[] = {
 	"__perf_", "trace_", "__trace_", "ftrace_",	 "kprobe_",	 "finish_task_switch",
 };
 
+#define BPF_NAME "bpf_prog_0123456789abcdef_"
+
+/* What lies between a kernel function and a program that is attached to it. */
+static const char *const hook_prefixes[] = {
+	"bpf_trace_run", "__bpf_trace_",   "bpf_trampoline_",
+	"__traceiter_",	 "trace_call_bpf", "kprobe_",
+};
+
 static const char *const scheduler_prefixes[] = {
 	"__schedule", "schedule", "io_schedule", "preempt_schedule", "__cond_resched",
 };
@@ -57,7 +65,7 @@ static const struct sf_frame *waiting_frame(const struct sf_stack *stack)
 
 static bool has_raw_stack(const struct sf_raw_stack *raw)
 {
-	return raw->nr_ips || raw->user;
+	return raw->nr_ips || raw->user || raw->regs;
 }
 
 static struct sf_process *process_of(struct sf_machine *machine, u32 pid)
@@ -132,12 +140,50 @@ static void add_stack(struct sf_machine *machine, struct sf_process *process,
 		record->v.has |= SF_HAS_STACK;
 }
 
+/* The kernel calls a program "bpf_prog_TAG_NAME", and the names of ours begin with "sf_". */
+static bool is_own_program(const struct sf_machine *machine, const struct sf_frame *frame)
+{
+	return frame->dso == machine->bpf && frame->sym && frame->sym->len > strlen(BPF_NAME) &&
+	       !strncmp(frame->sym->text + strlen(BPF_NAME), "sf_", 3);
+}
+
+/* Puts one frame in place of our program, of what it called, and of the hook that ran it. */
+static void fold_own_frames(struct sf_machine *machine, struct sf_record *record)
+{
+	struct sf_stack *stack = &record->stack;
+	u32 count = 0;
+
+	for (u32 i = 0; i < stack->depth && stack->frames[i]->kernel; i++)
+		if (is_own_program(machine, stack->frames[i]) ||
+		    (count && count == i &&
+		     starts_with_any(stack->frames[i], hook_prefixes, ARRAY_SIZE(hook_prefixes))))
+			count = i + 1;
+	if (!count && !is_own_program(machine, record->frame))
+		return;
+	record->frame = sf_session_frame(
+		machine->session, &(struct sf_frame){
+					  .kernel = true,
+					  .ip = record->v.ip,
+					  .sym = sf_session_str(machine->session, SF_OWN_FRAME),
+					  .dso = machine->bpf,
+				  });
+	if (!count)
+		return;
+	stack->frames += count - 1;
+	stack->depth -= count - 1;
+	machine->stack.at[stack->frames - machine->stack.at] = record->frame;
+	machine->stack.ips.count = 0;
+}
+
 static void add_code(struct sf_machine *machine, struct sf_process *process,
 		     struct sf_record *record, u64 wants)
 {
 	unsigned int how = wants & SF_HAS_SRCLINE ? SF_LOOKUP_LINES : 0;
 	bool stack = !sf_record_has(record, SF_HAS_STACK) && has_raw_stack(&record->raw_stack);
 	const struct sf_values *v = &record->v;
+	bool may_be_own =
+		machine->bpf && record->kind == SF_KIND_SAMPLE && v->mode == SF_MODE_KERNEL &&
+		(v->has & (SF_HAS_IP | SF_HAS_MODE | SF_HAS_FRAME)) == (SF_HAS_IP | SF_HAS_MODE);
 
 	if (record->kind == SF_KIND_OFFCPU) {
 		if (stack)
@@ -148,8 +194,10 @@ static void add_code(struct sf_machine *machine, struct sf_process *process,
 	}
 	if ((v->has & (SF_HAS_IP | SF_HAS_FRAME)) == SF_HAS_IP)
 		add_frame(machine, process, record, how);
-	if (stack && wants & SF_HAS_STACK)
+	if (stack && (wants & SF_HAS_STACK || may_be_own))
 		add_stack(machine, process, record, how);
+	if (may_be_own)
+		fold_own_frames(machine, record);
 	if (record->kind == SF_KIND_BRANCH && v->has & SF_HAS_ADDR && !record->target)
 		record->target = frame_at(machine, process, v->addr,
 					  sf_kernel_owns(&machine->kernel, v->addr), how);
@@ -216,6 +264,7 @@ static struct sf_process *add_task(struct sf_machine *machine, struct sf_values 
 	add_comm(v, SF_HAS_PROCESS, v->process, &process->comm);
 	if (!(v->has & SF_HAS_MODE))
 		return process;
+	process->in_exec &= v->mode != SF_MODE_USER;
 	if (sf_unlikely(process->before_exec) && v->mode == SF_MODE_USER) {
 		sf_space_drop(sf_take(process->before_exec));
 		sf_tasks_restamp(&machine->tasks, process);

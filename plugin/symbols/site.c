@@ -37,6 +37,7 @@ void sf_sites_init(struct sf_sites *sites)
 static void set_symbol(struct sf_frame *frame, struct sf_hit hit, u64 at)
 {
 	frame->sym = hit.name;
+	frame->aliases = hit.aliases;
 	frame->offset = hit.name ? at - hit.start : 0;
 }
 

@@ -42,7 +42,8 @@ struct sf_machine {
 	char *symfs;
 	struct sf_dsos dsos;
 	struct sf_kernel kernel;
-	u64 kernel_stamp; /* like the stamp of struct sf_process, and unique among those */
+	u64 kernel_stamp;	   /* like the stamp of struct sf_process, and unique among those */
+	const struct sf_name *bpf; /* the dso of BPF programs, with options.own_frames */
 	u64 wall_time;
 	u64 next_sweep;
 	u64 sweeps;
@@ -51,8 +52,9 @@ struct sf_machine {
 	struct sf_sites sites;
 	struct sf_frames stack;
 	struct sf_frames waker_stack;
-	u64 abi;		    /* of the last registers seen */
-	const struct sf_arch *arch; /* for that, or NULL */
+	u64 abi;		      /* of the last registers seen */
+	const struct sf_arch *arch;   /* for that, or NULL */
+	const struct sf_arch *native; /* the 64-bit one, once it was needed; or NULL */
 	bool told_of_arch;
 	struct sf_process nobody; /* stands in for the process of a record that names none */
 	struct sf_tasks tasks;
@@ -92,6 +94,13 @@ static inline struct sf_site *sf_site_of(struct sf_machine *machine, struct sf_p
 		return sf_site_fill(machine, process, ip, how, tag);
 	return site;
 }
+
+/*
+ * Puts the frame of @walk, which is a caller's, and all those above it in @callers, and returns
+ * their number. It gives 0 where the full walk is needed.
+ */
+size_t sf_retrace(const struct sf_machine *machine, const struct sf_process *process,
+		  const struct sf_walk *walk, unsigned int lines, const struct sf_frame **callers);
 
 /* Makes frames of @raw in @frames, whose first place stays free. @how is 0 or SF_LOOKUP_LINES. */
 struct sf_stack sf_stack_resolve(struct sf_machine *machine, struct sf_process *process,

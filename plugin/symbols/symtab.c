@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "symbols/symtab.h"
 
+#include "base/out.h"
 #include "base/search.h"
 #include "symbols/plt.h"
 
 /* How many smaller symbols within a function are looked past to find the function. */
 #define MAX_NESTED 16
+/* A linker that folds identical code can give one function thousands of names. */
+#define MAX_ALIASES 32
 
 struct section {
 	u64 start;
@@ -183,6 +186,26 @@ static struct sf_symbol *find(struct sf_symtab *table, struct sf_session *sessio
 	return best;
 }
 
+static void find_aliases(struct sf_symtab *table, struct sf_session *session,
+			 struct sf_symbol *symbol)
+{
+	struct sf_symbol *other = symbol, *end = table->symbols.at + table->symbols.count;
+	struct sf_out lines = { .fd = SF_OUT_MEMORY };
+
+	while (other > table->symbols.at && other[-1].start == symbol->start)
+		other--;
+	for (size_t count = 0; other < end && other->start == symbol->start && count < MAX_ALIASES;
+	     other++) {
+		if (other->end != symbol->end ||
+		    name_of(other, session) == name_of(symbol, session))
+			continue;
+		sf_out_printf(&lines, "%s%s", count++ ? "\n" : "", other->name->text);
+	}
+	symbol->aliases = lines.len ? sf_session_name(session, lines.data, lines.len) : NULL;
+	symbol->has_aliases = true;
+	sf_out_release(&lines);
+}
+
 struct sf_hit sf_symtab_find(struct sf_symtab *table, struct sf_session *session, u64 address)
 {
 	struct sf_symbol *symbol = find(table, session, address);
@@ -195,7 +218,9 @@ struct sf_hit sf_symtab_find(struct sf_symtab *table, struct sf_session *session
 		if (resolver)
 			symbol->text = resolver->text;
 	}
-	return (struct sf_hit){ name_of(symbol, session), symbol->start };
+	if (!symbol->has_aliases)
+		find_aliases(table, session, symbol);
+	return (struct sf_hit){ name_of(symbol, session), symbol->start, symbol->aliases };
 }
 
 u64 sf_symtab_address_of(const struct sf_symtab *table, const char *text)

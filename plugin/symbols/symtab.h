@@ -9,18 +9,21 @@
 struct sf_hit {
 	const struct sf_name *name; /* NULL for nothing */
 	u64 start;
+	const struct sf_name *aliases; /* as in struct sf_frame */
 };
 
 struct sf_symbol {
 	u64 start;
 	u64 end;
-	const char *text;	    /* as the file has it */
-	const struct sf_name *name; /* demangled, once it has been asked for */
+	const char *text;	       /* as the file has it */
+	const struct sf_name *name;    /* demangled, once it has been asked for */
+	const struct sf_name *aliases; /* likewise, with @has_aliases */
 	u64 resolver; /* for the stub of an indirect function, the function that picks it */
 	u32 order;    /* in the file */
 	u8 binding;
 	bool sized; /* else it ends at the next symbol, or with its section */
 	bool plt;
+	bool has_aliases;
 };
 
 struct sf_symtab {

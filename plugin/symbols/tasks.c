@@ -105,7 +105,7 @@ void sf_tasks_comm(struct sf_tasks *tasks, u32 pid, u32 tid, const char *comm, b
 		return;
 	sf_space_drop(process->before_exec);
 	process->before_exec = sf_take(process->space);
-	process->awaits_heap = true;
+	process->in_exec = process->awaits_heap = true;
 	process->program = NULL;
 	sf_tasks_restamp(tasks, process);
 }

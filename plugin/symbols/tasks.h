@@ -24,6 +24,7 @@ struct sf_process {
 	struct sf_space *space;
 	/* Until an exec returns, the task's user registers still point into the old program. */
 	struct sf_space *before_exec;
+	bool in_exec;		       /* no sample has been in user mode since one began */
 	bool awaits_heap;	       /* since an exec */
 	const struct sf_name *program; /* the first file mapped since then, or NULL */
 	const struct sf_name *root;    /* or NULL */

@@ -1,122 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "symbols/walk.h"
 
-#include <linux/perf_event.h>
-
 #include "base/cursor.h"
+#include "base/search.h"
 
-enum {
-	X86_64_BP = 6,
-	X86_64_SP = 7,
-	X86_64_IP = 16,
-	I386_SP = 4,
-	I386_BP = 5,
-	I386_IP = 8,
-	ARM64_FP = 29,
-	ARM64_LR = 30,
-	ARM64_SP = 31,
-};
-
-static const struct sf_rule x86_64_at_entry = {
-	.cfa.offset = 8,
-	.cfa_reg = X86_64_SP,
-	.return_reg = X86_64_IP,
-	.known = true,
-	.simple = true,
-	.nr_saved = 1,
-	.saved = { { .address.offset = -8, .reg = X86_64_IP } },
-};
-
-static const struct sf_rule i386_at_entry = {
-	.cfa.offset = 4,
-	.cfa_reg = I386_SP,
-	.return_reg = I386_IP,
-	.known = true,
-	.simple = true,
-	.nr_saved = 1,
-	.saved = { { .address.offset = -4, .reg = I386_IP } },
-};
-
-static const struct sf_rule arm64_at_entry = {
-	.cfa_reg = ARM64_SP,
-	.return_reg = ARM64_LR,
-	.known = true,
-	.simple = true,
-};
-
-/* Every 32-bit system call goes through __kernel_vsyscall, which has pushed ecx, edx and ebp. */
-static const struct sf_rule i386_syscall_stub = {
-	.cfa.offset = 16,
-	.cfa_reg = I386_SP,
-	.return_reg = I386_IP,
-	.known = true,
-	.simple = true,
-	.nr_saved = 2,
-	.saved = { { .address.offset = -16, .reg = I386_BP },
-		   { .address.offset = -4, .reg = I386_IP } },
-};
-
-/* perf's numbers are those of each machine's asm/perf_regs.h. */
-static const struct sf_arch arches[] = {
-	{
-		.names = "x86_64 ",
-		.abi = PERF_SAMPLE_REGS_ABI_64,
-		.word = 8,
-		.nr_registers = 17,
-		.sp = X86_64_SP,
-		.fp = X86_64_BP,
-		.perf_ip = 8,
-		.perf_numbers = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 },
-		.fp_gives_sp = true,
-		.address_mask = UINT64_MAX,
-		.at_entry = &x86_64_at_entry,
-	},
-	{
-		.names = "x86_64 i386 i486 i586 i686 ",
-		.abi = PERF_SAMPLE_REGS_ABI_32,
-		.word = 4,
-		.nr_registers = 9,
-		.sp = I386_SP,
-		.fp = I386_BP,
-		.perf_ip = 8,
-		.perf_numbers = { 0, 2, 3, 1, 7, 6, 4, 5, 8 },
-		.fp_gives_sp = true,
-		.address_mask = UINT32_MAX,
-		.at_entry = &i386_at_entry,
-		.syscall_stub = &i386_syscall_stub,
-	},
-	{
-		.names = "aarch64 aarch64_be arm64 ",
-		.abi = PERF_SAMPLE_REGS_ABI_64,
-		.word = 8,
-		.nr_registers = 32,
-		.sp = ARM64_SP,
-		.fp = ARM64_FP,
-		.perf_ip = 32,
-		.perf_numbers = { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
-				  16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31 },
-		.address_mask = (1ULL << 48) - 1,
-		.at_entry = &arm64_at_entry,
-	},
-};
-
-static bool lists(const char *names, const char *name)
-{
-	size_t len = strlen(name);
-
-	for (; *names; names = strchr(names, ' ') + 1)
-		if (!strncmp(names, name, len) && names[len] == ' ')
-			return true;
-	return false;
-}
-
-const struct sf_arch *sf_arch_find(const char *name, u64 abi)
-{
-	for (size_t i = 0; name && i < ARRAY_SIZE(arches); i++)
-		if (arches[i].abi == abi && lists(arches[i].names, name))
-			return &arches[i];
-	return NULL;
-}
+/* An address further than this above the stack pointer is taken to be in another stack. */
+#define STACK_REACH (8 * 1024 * 1024ULL)
+#define RECORD_SIZE (2 * sizeof(u64))
 
 static void set_register(struct sf_walk *walk, unsigned int reg, u64 value)
 {
@@ -128,7 +18,9 @@ bool sf_walk_start(struct sf_walk *walk, const struct sf_arch *arch, const struc
 		   bool big_endian)
 {
 	const u64 *next = raw->regs;
-	u64 by_number[64];
+	u64 by_number[64], mask = raw->regs_mask;
+	u64 word = arch->word == sizeof(u32) ? UINT32_MAX : UINT64_MAX;
+	u32 known = 0;
 
 	if (!(raw->regs_mask >> arch->perf_ip & 1))
 		return false;
@@ -137,17 +29,47 @@ bool sf_walk_start(struct sf_walk *walk, const struct sf_arch *arch, const struc
 	walk->arch = arch;
 	walk->ip = sf_walk_word(walk, by_number[arch->perf_ip]);
 	walk->after_call = false;
-	walk->known = 0;
-	for (unsigned int reg = 0; reg < arch->nr_registers; reg++)
-		if (raw->regs_mask >> arch->perf_numbers[reg] & 1)
-			set_register(walk, reg,
-				     sf_walk_word(walk, by_number[arch->perf_numbers[reg]]));
+	for (unsigned int reg = 0, count = arch->nr_registers; reg < count; reg++) {
+		unsigned int number = arch->perf_numbers[reg];
+		bool has = mask >> number & 1;
+
+		walk->regs[reg] = has ? by_number[number] & word : 0;
+		known |= (u32)has << reg;
+	}
+	walk->known = known;
 	walk->stack = raw->user;
 	walk->stack_start = 0;
 	walk->stack_size =
 		sf_walk_register(walk, arch->sp, &walk->stack_start) ? raw->user_size : 0;
+	walk->records = raw->records;
+	walk->has_holes = raw->has_holes;
+	walk->innermost = true;
+	walk->by_frame_pointer = false;
 	walk->swap = big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
 	return true;
+}
+
+static u64 record_address(const struct sf_frame_records *records, size_t index)
+{
+	u64 address = records->first;
+
+	if (index)
+		memcpy(&address, records->bytes + (index - 1) * RECORD_SIZE, sizeof(address));
+	return address;
+}
+
+static bool read_record(const struct sf_frame_records *records, u64 addr, u64 *value)
+{
+	size_t after = sf_search_first(i, records->count, record_address(records, i) > addr);
+	size_t size = RECORD_SIZE + (after == records->count ? records->tail_size : 0);
+	struct sf_cursor cur;
+
+	if (!after)
+		return false;
+	cur = sf_cursor_over(records->bytes + (after - 1) * RECORD_SIZE, size, 0, false);
+	sf_cursor_bytes(&cur, addr - record_address(records, after - 1));
+	*value = sf_cursor_u64(&cur);
+	return !cur.overrun;
 }
 
 static inline bool read_word(const struct sf_walk *walk, u64 addr, u64 *value)
@@ -156,7 +78,9 @@ static inline bool read_word(const struct sf_walk *walk, u64 addr, u64 *value)
 
 	sf_cursor_bytes(&cur, addr - walk->stack_start);
 	*value = walk->arch->word == sizeof(u32) ? sf_cursor_u32(&cur) : sf_cursor_u64(&cur);
-	return !cur.overrun;
+	if (sf_unlikely(cur.overrun))
+		return walk->records && read_record(walk->records, addr, value);
+	return true;
 }
 
 bool sf_walk_read(const struct sf_walk *walk, u64 addr, u64 *value)
@@ -173,7 +97,7 @@ static inline void restore(struct sf_walk *to, const struct sf_walk *from,
 	bool known = !saved->address.ops || sf_walk_evaluate(from, &saved->address, cfa, &value);
 
 	/* An epilogue keeps the rules for what it has popped, which now lies below the copy. */
-	if (known && !saved->is_value && value < from->stack_start)
+	if (known && !saved->is_value && value < from->stack_start && from->innermost)
 		return;
 	if (known && (saved->is_value || read_word(from, value, &value)))
 		set_register(to, saved->reg, value);
@@ -195,7 +119,10 @@ static enum sf_step return_to(struct sf_walk *walk, u64 ip, bool after_call)
 {
 	walk->ip = ip & walk->arch->address_mask;
 	walk->after_call = after_call;
-	return walk->ip ? SF_STEP_DONE : SF_STEP_OUTERMOST;
+	walk->innermost = false;
+	if (sf_unlikely(!walk->ip))
+		return walk->has_holes ? SF_STEP_FAILED : SF_STEP_OUTERMOST;
+	return SF_STEP_DONE;
 }
 
 static enum sf_step step_by_rule(struct sf_walk *walk, const struct sf_rule *rule, u64 cfa)
@@ -218,6 +145,7 @@ static enum sf_step step_by_rule(struct sf_walk *walk, const struct sf_rule *rul
 		restore(walk, from, &rule->saved[i], cfa);
 	if (!sf_walk_register(walk, rule->return_reg, &ip))
 		return SF_STEP_FAILED;
+	walk->by_frame_pointer = false;
 	return return_to(walk, ip, !rule->signal);
 }
 
@@ -229,11 +157,15 @@ static enum sf_step step_by_frame_pointer(struct sf_walk *walk)
 
 	if (!sf_walk_register(walk, arch->fp, &fp))
 		return SF_STEP_FAILED;
+	/* The ABI has the outermost frame clear it. Other code may merely not use it. */
+	if (!fp && walk->by_frame_pointer && !walk->has_holes)
+		return SF_STEP_OUTERMOST;
 	if ((sf_walk_register(walk, arch->sp, &sp) && fp < sp) || !read_word(walk, fp, &outer_fp) ||
 	    !read_word(walk, fp + arch->word, &ip) || (!arch->fp_gives_sp && outer_fp == fp))
 		return SF_STEP_FAILED;
 	/* Nothing says what such a function did to the other registers. */
 	walk->known = 0;
+	walk->by_frame_pointer = true;
 	set_register(walk, arch->fp, outer_fp);
 	if (arch->fp_gives_sp)
 		set_register(walk, arch->sp, fp + 2ULL * arch->word);
@@ -249,4 +181,20 @@ enum sf_step sf_walk_step(struct sf_walk *walk, const struct sf_rule *rule)
 	if (rule->known && find_cfa(walk, rule, &cfa))
 		return step_by_rule(walk, rule, cfa);
 	return step_by_frame_pointer(walk);
+}
+
+enum sf_truncation sf_walk_explain(const struct sf_walk *walk, const struct sf_rule *rule)
+{
+	u64 sp = walk->stack_start, fp = 0, above;
+
+	sf_walk_register(walk, walk->arch->sp, &sp);
+	sf_walk_register(walk, walk->arch->fp, &fp);
+	above = fp - walk->stack_start;
+	if (!walk->stack_size || (walk->has_holes && sp - walk->stack_start < walk->stack_size))
+		return SF_TRUNCATED_UNREADABLE;
+	if (sp - walk->stack_start > STACK_REACH)
+		return SF_TRUNCATED_OTHER_STACK;
+	if (rule->known || (above + RECORD_SIZE > walk->stack_size && above < STACK_REACH))
+		return SF_TRUNCATED_COPY;
+	return SF_TRUNCATED_UNWIND_TABLE;
 }

@@ -4,23 +4,7 @@
 #define SF_SYMBOLS_WALK_H
 
 #include "model/session.h"
-#include "symbols/cfi.h"
-
-/* Registers go by DWARF's numbers. */
-struct sf_arch {
-	const char *names; /* uname's, each followed by a space */
-	u8 abi;		   /* PERF_SAMPLE_REGS_ABI_* */
-	u8 word;
-	u8 nr_registers;
-	u8 sp;
-	u8 fp;
-	u8 perf_ip;
-	u8 perf_numbers[SF_REGISTERS];
-	bool fp_gives_sp; /* the frame record lies at the very top of its frame */
-	u64 address_mask; /* of a return address, which may be signed in its other bits */
-	const struct sf_rule *at_entry;	    /* holds at the first instruction of any function */
-	const struct sf_rule *syscall_stub; /* for a vdso that is not at hand; or NULL */
-};
+#include "symbols/arch.h"
 
 struct sf_walk {
 	const struct sf_arch *arch;
@@ -31,6 +15,10 @@ struct sf_walk {
 	const u8 *stack;
 	u64 stack_start;
 	u64 stack_size;
+	const struct sf_frame_records *records; /* or NULL */
+	bool has_holes;
+	bool innermost;
+	bool by_frame_pointer; /* the last step went by one */
 	bool swap;
 };
 
@@ -40,14 +28,14 @@ enum sf_step {
 	SF_STEP_FAILED,
 };
 
-/* NULL if its stacks cannot be walked. */
-const struct sf_arch *sf_arch_find(const char *name, u64 abi);
-
 /* False if @raw lacks the instruction pointer. */
 bool sf_walk_start(struct sf_walk *walk, const struct sf_arch *arch, const struct sf_raw_stack *raw,
 		   bool big_endian);
 /* Moves to the caller by @rule, or else by the frame pointer. */
 enum sf_step sf_walk_step(struct sf_walk *walk, const struct sf_rule *rule);
+
+/* Why the step from @walk by @rule would fail. */
+enum sf_truncation sf_walk_explain(const struct sf_walk *walk, const struct sf_rule *rule);
 
 /* These are false for a value that the sample does not hold. */
 bool sf_walk_read(const struct sf_walk *walk, u64 addr, u64 *value);

@@ -57,7 +57,9 @@ def test_code_without_unwind_tables_is_crossed_by_its_frame_pointers(recorder):
 
 
 @both
-@pytest.mark.parametrize("options", [["--call-graph", "dwarf,2048"], ["-g"]], ids=["dwarf", "fp"])
+@pytest.mark.parametrize(
+    "options", [["--call-graph", "dwarf,2048"], ["--call-graph", "fp"]], ids=["dwarf", "fp"]
+)
 def test_a_stack_that_was_cut_short_is_marked(recorder, options):
     program = build("calls.c", "calls", "-fno-omit-frame-pointer")
     record(recorder, program, "recurse", "2", options=options)

@@ -53,6 +53,7 @@ static void *unwind_share(void *context)
 		const struct sf_ordered *ordered = &share->records[i];
 		struct sf_feed feed = *ordered->feed;
 
+		share->decoder.piece = ordered->piece;
 		share->result = &share->results[i];
 		*share->result = (struct sf_unwound){ 0 };
 		if (sf_decoder_has_user_stack(&share->decoder, &feed, ordered->record))
@@ -75,6 +76,7 @@ static struct sf_ahead_share *prepare_share(struct sf_ahead *ahead, size_t index
 		share = *sf_vec_add(&ahead->shares) = sf_new(struct sf_ahead_share);
 		share->decoder = *decoder;
 		share->decoder.scratch = sf_perf_scratch_new();
+		share->decoder.is_ahead = true;
 	}
 	share = ahead->shares.at[index];
 	share->sink = (struct sf_sink){ wants, unwind_record };

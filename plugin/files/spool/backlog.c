@@ -29,6 +29,7 @@ struct sf_backlog {
 	SF_VEC(struct sf_stream *) streams;
 	struct sf_block *open;
 	struct sf_piece *last_piece;
+	u64 pieces; /* so far */
 	u64 next_number;
 	u64 watermark;
 	u64 total;
@@ -163,7 +164,18 @@ static void pass_on(struct sf_backlog *backlog, bool last)
 	pthread_cond_signal(&backlog->has_block);
 }
 
-static void *reserve(struct sf_stream *stream, size_t len)
+u64 sf_stream_piece(const struct sf_stream *stream, size_t len)
+{
+	const struct sf_backlog *backlog = stream->backlog;
+	const struct sf_piece *piece = backlog->last_piece;
+
+	if (backlog->open->len + sizeof(*piece) + len > BLOCK_SIZE || !piece ||
+	    piece->source != stream->source || piece->cpu != stream->cpu)
+		return 0;
+	return backlog->pieces;
+}
+
+void *sf_stream_reserve(struct sf_stream *stream, size_t len)
 {
 	struct sf_backlog *backlog = stream->backlog;
 	struct sf_piece *piece;
@@ -173,7 +185,8 @@ static void *reserve(struct sf_stream *stream, size_t len)
 		pass_on(backlog, false);
 	piece = backlog->last_piece;
 	end = (char *)backlog->open->pieces + backlog->open->len;
-	if (!piece || piece->source != stream->source || piece->cpu != stream->cpu) {
+	if (!sf_stream_piece(stream, len)) {
+		backlog->pieces++;
 		piece = backlog->last_piece = (struct sf_piece *)end;
 		*piece = (struct sf_piece){ stream->source, stream->cpu };
 		backlog->open->len += sizeof(*piece);
@@ -219,7 +232,7 @@ void sf_stream_write(struct sf_stream *stream, const void *records, size_t len)
 	if (len && stream->source == SF_SOURCE_AUX)
 		write_aux(stream, records, len);
 	else if (len)
-		memcpy(reserve(stream, len), records, len);
+		memcpy(sf_stream_reserve(stream, len), records, len);
 }
 
 void sf_stream_note(struct sf_stream *stream, struct sf_note note, const void *body,
@@ -228,7 +241,7 @@ void sf_stream_note(struct sf_stream *stream, struct sf_note note, const void *b
 	char *to;
 
 	note.header.size = sf_round_up(sizeof(note) + body_len + tail_len, sizeof(u64));
-	to = reserve(stream, note.header.size);
+	to = sf_stream_reserve(stream, note.header.size);
 	memset(to + note.header.size - sizeof(u64), 0, sizeof(u64));
 	to = mempcpy(to, &note, sizeof(note));
 	if (body_len)

@@ -25,6 +25,10 @@ void sf_backlog_free(struct sf_backlog *backlog);
 struct sf_stream *sf_backlog_add_stream(struct sf_backlog *backlog, int source, int cpu);
 /* Appends whole records. */
 void sf_stream_write(struct sf_stream *stream, const void *records, size_t len);
+/* The same for a stream of records, where the caller fills in the @len bytes at once. */
+void *sf_stream_reserve(struct sf_stream *stream, size_t len);
+/* The number of the piece that so many more bytes would go on, or 0 if they would start one. */
+u64 sf_stream_piece(const struct sf_stream *stream, size_t len);
 /* Appends one record: @note, whose size this sets, then @body and @tail. */
 void sf_stream_note(struct sf_stream *stream, struct sf_note note, const void *body,
 		    size_t body_len, const void *tail, size_t tail_len);

@@ -66,6 +66,7 @@ int sf_decoder_open(struct sf_decoder *decoder, struct sf_source *source,
 	index_sharers(decoder);
 	options.hurry &= may_hurry(&source->session);
 	options.this_boot = decoder->manifest.this_boot;
+	options.own_frames = true;
 	source->machine = sf_machine_new(&source->session, &options);
 	decoder->scratch = sf_perf_scratch_new();
 	return 0;
@@ -117,8 +118,11 @@ bool sf_decoder_has_user_stack(const struct sf_decoder *decoder, const struct sf
 	const struct sf_layout *layout =
 		feed->source < 0 ? NULL : &decoder->manifest.layouts.at[feed->source];
 
-	return layout && layout->attr.sample_stack_user && !layout->is_side_band &&
-	       record->type == PERF_RECORD_SAMPLE;
+	if (!layout || layout->is_side_band || record->type != PERF_RECORD_SAMPLE)
+		return false;
+	if (layout->path == SF_PATH_PASS)
+		return layout->attr.sample_stack_user && !sf_is_message(record);
+	return layout->attr.sample_stack_user || layout->copies_stack;
 }
 
 /* Puts the words that a program sent back where it took them from. */
@@ -180,7 +184,7 @@ static void set_wait(struct sf_record *record, const struct sf_wait_event *from)
 					 (from->cut_end ? SF_CUT_END : 0) };
 	if (from->woken_by != SF_WAKER_NONE)
 		v->has |= SF_HAS_WAKER;
-	if (from->woken_by == SF_WAKER_TASK) {
+	if (from->woken_by == SF_WAKER_TASK || from->woken_by == SF_WAKER_COPIED) {
 		wait->waker.pid = from->waker.pid;
 		wait->waker.tid = from->waker.tid;
 		memcpy(wait->waker.comm, from->waker.comm, SF_COMM_LEN - 1);
@@ -208,11 +212,49 @@ static void set_thread(struct sf_record *record, const struct sf_thread_event *f
 	};
 }
 
-static void read_offcpu(struct sf_decoder *decoder, struct sf_cursor *cur, struct sf_record *record)
+static void keep_copy(struct sf_feed *feed, struct sf_cursor *cur)
 {
+	size_t len = sf_cursor_left(cur);
+
+	feed->copy.count = 0;
+	if (len)
+		sf_vec_assign(&feed->copy, sf_cursor_bytes(cur, len), len);
+}
+
+/* It is missing only if a recording was recovered from between the two records. */
+static void use_copy(struct sf_feed *feed, struct sf_copy_room *room, struct sf_raw_stack *stack)
+{
+	struct sf_cursor cur = sf_cursor_over(feed->copy.at, feed->copy.count, 0, false);
+
+	if (feed->copy.count)
+		sf_copy_read(&cur, feed->copy.at, room, stack);
+	else
+		stack->truncated = SF_TRUNCATED_UNREADABLE;
+	feed->copy.count = 0;
+}
+
+static void read_waker_stack(struct sf_decoder *decoder, struct sf_feed *feed, enum sf_waker waker,
+			     struct sf_cursor *cur, struct sf_raw_stack *to)
+{
+	struct sf_probe_stack stack;
+
+	sf_cursor_copy(cur, &stack, sizeof(stack));
+	if (waker == SF_WAKER_NONE || decoder->is_ahead)
+		return;
+	*to = join_stack(decoder, &stack);
+	if (waker == SF_WAKER_COPIED)
+		use_copy(feed, &decoder->waker_room, to);
+	else if (waker == SF_WAKER_TASK && !stack.nr_user &&
+		 decoder->manifest.layouts.at[feed->source].attr.exclude_callchain_user)
+		to->truncated = SF_TRUNCATED_UNREADABLE;
+}
+
+static void read_offcpu(struct sf_decoder *decoder, struct sf_feed *feed, struct sf_cursor *cur,
+			struct sf_record *record)
+{
+	const struct sf_layout *layout = &decoder->manifest.layouts.at[feed->source];
 	struct sf_cursor peek = *cur;
 	struct sf_thread_event times;
-	struct sf_probe_stack stack;
 	struct sf_wait_event wait;
 
 	if (sf_cursor_u32(&peek) == SF_TAG_THREAD) {
@@ -222,16 +264,30 @@ static void read_offcpu(struct sf_decoder *decoder, struct sf_cursor *cur, struc
 	}
 	sf_cursor_copy(cur, &wait, sizeof(wait));
 	set_wait(record, &wait);
-	if (wait.woken_by != SF_WAKER_NONE && sf_cursor_left(cur) >= sizeof(stack)) {
-		sf_cursor_copy(cur, &stack, sizeof(stack));
-		record->wait.waker.raw_stack = join_stack(decoder, &stack);
-	}
+	if (layout->waker_stack)
+		read_waker_stack(decoder, feed, wait.woken_by, cur, &record->wait.waker.raw_stack);
+	if (layout->copies_stack)
+		sf_copy_read(cur, decoder->piece, &decoder->room, &record->raw_stack);
+}
+
+/* Returns whether @record is no wait, but the stack of the next one's waker. */
+static bool take_waker(struct sf_decoder *decoder, struct sf_feed *feed,
+		       const struct sf_record *record)
+{
+	struct sf_cursor cur = sf_cursor_over(record->raw, record->raw_size, 0, false);
+
+	if (sf_cursor_u32(&cur) != SF_TAG_WAKER)
+		return false;
+	if (!decoder->is_ahead)
+		keep_copy(feed, &cur);
+	return true;
 }
 
 /* The raw part of @record is no data of its event, but what a program sent. */
-static int read_message(struct sf_decoder *decoder, const struct sf_layout *layout,
-			struct sf_record *record, struct sf_error *err)
+static int read_message(struct sf_decoder *decoder, struct sf_feed *feed, struct sf_record *record,
+			struct sf_error *err)
 {
+	const struct sf_layout *layout = &decoder->manifest.layouts.at[feed->source];
 	struct sf_cursor cur = sf_cursor_over(record->raw, record->raw_size, 0, false);
 	struct sf_values *v = &record->v;
 
@@ -239,26 +295,32 @@ static int read_message(struct sf_decoder *decoder, const struct sf_layout *layo
 	record->raw = NULL;
 	record->raw_size = 0;
 	if (layout->path == SF_PATH_OFFCPU) {
-		read_offcpu(decoder, &cur, record);
+		read_offcpu(decoder, feed, &cur, record);
 	} else {
 		sf_cursor_u32(&cur);
 		unpack_values(&cur, layout->words, v);
 		v->has &= record->event->fields;
 		if (v->has & SF_HAS_DATA_SRC)
 			v->mem = sf_mem_decode(v->data_src);
+		if (layout->copies_stack)
+			sf_copy_read(&cur, decoder->piece, &decoder->room, &record->raw_stack);
 	}
 	return sf_cursor_check(&cur, "a BPF program's message", err);
 }
 
-static void keep_uid(struct sf_feed *feed, const struct sf_layout *layout,
-		     struct sf_perf_record *view)
+static void keep_message(struct sf_feed *feed, const struct sf_layout *layout,
+			 struct sf_perf_record *view)
 {
 	struct sf_values v = { 0 };
 
 	sf_cursor_bytes(&view->body, sizeof(struct sf_note) - sizeof(struct perf_event_header) +
 					     2 * sizeof(u32));
 	unpack_values(&view->body, layout->words, &v);
-	*feed = (struct sf_feed){ feed->source, feed->cpu, true, v.uid, v.gid };
+	feed->has_uid = v.has & SF_HAS_UID;
+	feed->uid = v.uid;
+	feed->gid = v.gid;
+	if (layout->copies_stack)
+		keep_copy(feed, &view->body);
 }
 
 static struct sf_event *event_of(const struct sf_decoder *decoder, u32 ring,
@@ -281,8 +343,12 @@ static int take_sample(struct sf_decoder *decoder, struct sf_feed *feed,
 	struct sf_record *record = &decoder->record;
 	int ret = sf_perf_parse_sample(&layout->attr, event, view, decoder->scratch, record, err);
 
-	if (!ret && (layout->path == SF_PATH_EMIT || layout->path == SF_PATH_OFFCPU))
-		ret = read_message(decoder, layout, record, err);
+	if (ret || (layout->path == SF_PATH_OFFCPU && take_waker(decoder, feed, record)))
+		return ret;
+	if (layout->path == SF_PATH_EMIT || layout->path == SF_PATH_OFFCPU)
+		ret = read_message(decoder, feed, record, err);
+	else if (layout->copies_stack)
+		use_copy(feed, &decoder->room, &record->raw_stack);
 	if (ret)
 		return ret;
 	record->raw_stack.unwound = decoder->unwound;
@@ -435,6 +501,6 @@ int sf_decoder_take(struct sf_decoder *decoder, struct sf_feed *feed,
 		return 0;
 	if (layout->path != SF_PATH_PASS || !sf_is_message(record))
 		return take_sample(decoder, feed, &view, sink, err);
-	keep_uid(feed, layout, &view);
+	keep_message(feed, layout, &view);
 	return 0;
 }

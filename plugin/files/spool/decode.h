@@ -3,6 +3,7 @@
 #ifndef SF_SPOOL_DECODE_H
 #define SF_SPOOL_DECODE_H
 
+#include "files/spool/copy.h"
 #include "files/spool/manifest.h"
 #include "model/stream.h"
 #include "symbols/machine.h"
@@ -13,9 +14,13 @@ struct sf_decoder {
 	struct sf_perf_scratch *scratch;
 	struct sf_map sharers; /* the events of shared rings, by ring and tracepoint id */
 	const struct sf_unwound *unwound; /* for the next sample, or NULL */
+	const void *piece;		  /* where that of the next record starts */
 	struct sf_record record;
 	u64 ips[2 * SF_PROBE_FRAMES + 2];
 	u64 regs[4];
+	struct sf_copy_room room;
+	struct sf_copy_room waker_room;
+	bool is_ahead; /* it only helps to unwind, so it must leave feeds alone */
 };
 
 /* Where a record comes from, and what is remembered between the records of that stream. */
@@ -25,6 +30,7 @@ struct sf_feed {
 	bool has_uid; /* the program has sent these for the sample that comes next */
 	u32 uid;
 	u32 gid;
+	SF_VEC(u8) copy; /* likewise: the stack of that sample, or of the next wait's waker */
 };
 
 /*

@@ -94,6 +94,8 @@ static void code_entry(struct codec *codec, struct entry *entry)
 	code(codec, layout->is_side_band);
 	code(codec, layout->ring);
 	code(codec, layout->shares_ring);
+	code(codec, layout->copies_stack);
+	code(codec, layout->waker_stack);
 }
 
 static char *boot_id(void)

@@ -17,6 +17,8 @@ struct sf_layout {
 	u32 is_side_band;
 	u32 ring; /* the event whose streams hold its samples */
 	u32 shares_ring;
+	u32 copies_stack; /* a struct sf_stack_copy ends each message */
+	u32 waker_stack;
 	u64 fields;   /* SF_HAS_*: what is recorded */
 	char *filter; /* still to be applied, or NULL */
 };

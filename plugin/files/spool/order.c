@@ -6,6 +6,7 @@ struct span {
 	const char *at;
 	const char *end;
 	u64 block;
+	const char *start;
 };
 
 struct queue {
@@ -18,6 +19,7 @@ static void free_queue(void *value)
 {
 	struct queue *queue = value;
 
+	free(queue->feed.copy.at);
 	free(queue->spans.at);
 	free(queue);
 }
@@ -51,7 +53,7 @@ static void add_piece(struct sf_order *order, const struct sf_piece *piece, u64 
 			queue->spans.count * sizeof(struct span));
 		queue->first = 0;
 	}
-	*sf_vec_add(&queue->spans) = (struct span){ records, records + piece->len, block };
+	*sf_vec_add(&queue->spans) = (struct span){ records, records + piece->len, block, records };
 	if (queue->spans.count - queue->first == 1)
 		sf_heap_push(&order->heap, first_time(order, queue),
 			     sf_decoder_rank(order->decoder, &queue->feed), queue);
@@ -76,7 +78,8 @@ size_t sf_order_take(struct sf_order *order, struct sf_ordered *records, size_t 
 		struct span *span = &queue->spans.at[queue->first];
 		const struct perf_event_header *record = (const void *)span->at;
 
-		records[count++] = (struct sf_ordered){ record, &queue->feed, heap->at[0].time };
+		records[count++] =
+			(struct sf_ordered){ record, &queue->feed, heap->at[0].time, span->start };
 		span->at += record->size;
 		if (span->at == span->end && ++queue->first == queue->spans.count)
 			sf_heap_pop(heap);

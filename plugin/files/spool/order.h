@@ -11,7 +11,8 @@
 struct sf_ordered {
 	const struct perf_event_header *record;
 	struct sf_feed *feed;
-	u64 time; /* 0 if it has none */
+	u64 time;	   /* 0 if it has none */
+	const void *piece; /* the first record of the same piece */
 };
 
 /* The same blocks always give the same order. @decoder must be set, and the rest zeroed. */

@@ -9,6 +9,9 @@
 #define BATCH	    64
 #define LARGE_BATCH 4096
 
+/* What a record with a copy of its stack counts as: about that of one with a callchain. */
+#define UNWOUND_SIZE 256U
+
 /* Side-band records follow. */
 struct saved {
 	struct sf_position position;
@@ -72,12 +75,15 @@ static int take(struct sf_replay *replay, const struct sf_ordered *ordered, stru
 		return ret;
 	replay->position.records++;
 	replay->size = record->size;
+	decoder->piece = ordered->piece;
 	if (sf_unlikely(source == SF_SOURCE_CONTROL))
 		return take_control(replay, ordered, err);
 	if (source >= 0) {
 		const struct sf_layout *layout = &decoder->manifest.layouts.at[source];
 
-		if (record->size > layout->attr.sample_stack_user)
+		if (layout->copies_stack)
+			replay->size = sf_min(replay->size, UNWOUND_SIZE);
+		else if (record->size > layout->attr.sample_stack_user)
 			replay->size -= layout->attr.sample_stack_user;
 		if (layout->is_side_band && replay->saves)
 			sf_out_bytes(&replay->side_band, record, record->size);

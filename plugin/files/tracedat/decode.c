@@ -73,6 +73,8 @@ static const struct sf_frame *load_frame(struct sf_dat_decoder *decoder, u64 ent
 	frame.line = outermost.line;
 	while (*text == ',' && frame.nr_inlines < MAX_INLINES)
 		inlines[frame.nr_inlines++] = next_place(decoder, &text);
+	if (*text == '=')
+		frame.aliases = name_at(decoder, strtoull(text + 1, NULL, 16));
 	return entry_at(decoder, entry)->frame = sf_session_frame(decoder->session, &frame);
 }
 
@@ -106,6 +108,15 @@ static sf_always_inline u64 get_varint(struct sf_cursor *cur)
 	return value;
 }
 
+static enum sf_truncation get_truncation(struct sf_cursor *cur)
+{
+	u64 flags = get_varint(cur), cause = flags / 2 + 1;
+
+	if (!(flags & 1))
+		return SF_WHOLE;
+	return cause < SF_TRUNCATIONS ? cause : SF_TRUNCATED_UNKNOWN;
+}
+
 static bool get_stack(struct sf_dat_decoder *decoder, const u8 *bytes, size_t len,
 		      struct sf_dat_frames *frames, struct sf_stack *stack)
 {
@@ -117,7 +128,7 @@ static bool get_stack(struct sf_dat_decoder *decoder, const u8 *bytes, size_t le
 	if (sf_unlikely(frames->room < len))
 		frames->at = sf_vec_grow(frames->at, &frames->room, len, sizeof(void *));
 	stack->frames = to = frames->at;
-	stack->truncated = get_varint(&list) & 1;
+	stack->truncated = get_truncation(&list);
 	while (sf_cursor_left(&list)) {
 		u64 entry = get_varint(&list);
 		const struct sf_frame *frame = entry < known ? entries[entry].frame : NULL;

@@ -186,7 +186,8 @@ static u32 add_frame(struct sf_dat_encoder *encoder, const struct sf_frame *fram
 {
 	struct sf_out *out = &encoder->lines[SF_DAT_CHUNK_WORDS];
 	u32 sym = name_entry(encoder, frame->sym), dso = name_entry(encoder, frame->dso);
-	u32 file = name_entry(encoder, frame->file), entry;
+	u32 file = name_entry(encoder, frame->file), aliases = name_entry(encoder, frame->aliases);
+	u32 entry;
 
 	/* A new name adds a line, so all must be there before this line begins. */
 	for (u32 i = 0; i < frame->nr_inlines; i++) {
@@ -202,6 +203,10 @@ static u32 add_frame(struct sf_dat_encoder *encoder, const struct sf_frame *fram
 	for (u32 i = 0; i < frame->nr_inlines; i++)
 		add_numbers(out, name_entry(encoder, frame->inlines[i].sym),
 			    name_entry(encoder, frame->inlines[i].file), frame->inlines[i].line);
+	if (aliases) {
+		sf_out_char(out, '=');
+		sf_out_hex(out, aliases);
+	}
 	sf_out_char(out, '\n');
 	return entry;
 }
@@ -285,7 +290,8 @@ static u8 *put_frames(struct sf_dat_encoder *encoder, u8 *to, const struct sf_st
 static u8 *put_stack(struct sf_dat_encoder *encoder, u8 *to, unsigned int tag,
 		     const struct sf_stack *stack)
 {
-	u8 *list = begin_list(to, tag), *entries = put_varint(list, stack->truncated);
+	u8 *list = begin_list(to, tag),
+	   *entries = put_varint(list, stack->truncated ? 2U * stack->truncated - 1 : 0);
 
 	if (!stack->depth)
 		return end_list(list, entries);

@@ -62,8 +62,10 @@ static void put_event(struct sf_out *out, const struct sf_event *event,
 	if (event->tracepoint)
 		sf_out_printf(out, " tracepoint=%u",
 			      sf_dat_tracepoint_type(encoder, event->tracepoint));
-	if (event->doubtful)
-		sf_out_printf(out, " doubtful=%llu", event->doubtful);
+	if (event->doubts.lost_names)
+		sf_out_printf(out, " doubtful=%llu", event->doubts.lost_names);
+	if (event->doubts.truncated)
+		sf_out_printf(out, " doubtful_stacks=%llu", event->doubts.truncated);
 	put_text(out, "unit", event->unit);
 	put_text(out, "filter", event->filter);
 	sf_out_str(out, "\"\n");
@@ -162,7 +164,8 @@ static int get_event(struct sf_dat_decoder *decoder, u64 address, const char *wo
 	if (!event)
 		return sf_fail(err, -EBADMSG, "an event's name is missing or damaged");
 	event->fields = get_number(words, "fields");
-	event->doubtful = get_number(words, "doubtful");
+	event->doubts.lost_names = get_number(words, "doubtful");
+	event->doubts.truncated = get_number(words, "doubtful_stacks");
 	event->unit = get_text(session, words, "unit") ?: event->unit;
 	get_copy(session, words, "filter", &event->filter);
 	if (type && session->tep)

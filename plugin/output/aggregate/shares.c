@@ -172,11 +172,9 @@ static void reset_children(struct sf_rows *rows)
 	}
 }
 
-/* Returns how many records have a truncated stack. */
-static u64 count_children(struct sf_shares *shares, const struct sf_event *event)
+static void count_children(struct sf_shares *shares, const struct sf_event *event)
 {
 	struct sf_rows *rows;
-	u64 truncated = 0;
 
 	reset_children(sf_group_rows(&shares->group, event));
 	sf_map_for_each(slot, &shares->paths) {
@@ -184,7 +182,6 @@ static u64 count_children(struct sf_shares *shares, const struct sf_event *event
 
 		if (path->row->event != event)
 			continue;
-		truncated += path->chain->truncated ? path->samples : 0;
 		/* With precise_ip, the sample's own address need not be in its callchain. */
 		add_to_children(path->row, path);
 		for (u32 level = 0; shares->follow_frames && level < path->chain->depth; level++)
@@ -198,7 +195,6 @@ static u64 count_children(struct sf_shares *shares, const struct sf_event *event
 		if (shares->options.children == SF_CHILDREN_RANKED)
 			(*row)->rank = share->children_weight;
 	}
-	return truncated;
 }
 
 static void add_tree_stack(struct sf_row *row, const struct path *path, s32 level, u64 least)
@@ -330,15 +326,9 @@ size_t sf_shares_put(struct sf_shares *shares, const struct sf_event *event, siz
 	};
 	struct sf_rows *rows;
 	size_t count = 0;
-	u64 truncated = 0;
 
 	if (shares->keep_paths && event->fields & SF_HAS_STACK)
-		truncated = count_children(shares, event);
-	if (truncated)
-		sf_table_note(
-			table,
-			"truncated: %llu of the stacks, whose outer functions get too small a share",
-			truncated);
+		count_children(shares, event);
 	if (tree.graph)
 		fill_trees(shares, event, &tree);
 	rows = sf_group_sorted(&shares->group, event);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "output/aggregate/table.h"
 
+#include "model/truncation.h"
+
 #include <stdarg.h>
 
 /* A longer cell pushes the rest of its own row aside, and leaves the other rows narrow. */
@@ -230,11 +232,21 @@ char *sf_counts_text(const struct sf_counts *counts, enum sf_kind kind)
 void sf_table_event_head(struct sf_table *table, const struct sf_event *event)
 {
 	sf_cleanup(free) char *counts = sf_counts_text(&event->total, event->kind);
+	sf_cleanup(free) char *truncated = sf_counts_truncation_text(&event->total);
 
 	sf_table_title(table, "%s: %s", event->name, counts);
 	sf_table_note(table, "filter: %s", event->filter ? event->filter : "none");
-	if (event->doubtful)
-		sf_table_note(table, "%llu " SF_DOUBTFUL_VERDICTS, event->doubtful);
+	if (event->doubts.lost_names)
+		sf_table_note(table, "%llu " SF_DOUBTFUL_VERDICTS, event->doubts.lost_names);
+	if (event->doubts.truncated)
+		sf_table_note(table, "%llu " SF_TRUNCATED_VERDICTS, event->doubts.truncated);
+	if (truncated)
+		sf_table_note(table, "%s", truncated);
+	if (event->total.own)
+		sf_table_note(
+			table,
+			"the recorder's own cost: %.2f%% of the samples, shown as " SF_OWN_FRAME,
+			sf_percent(event->total.own, event->total.kept));
 }
 
 void sf_table_row(struct sf_table *table, const struct sf_event *event)

@@ -2,6 +2,7 @@
 /* How many records were kept, filtered and lost, and what else limits trust in a recording. */
 #include "base/json.h"
 #include "base/screen.h"
+#include "model/truncation.h"
 #include "output/aggregate/table.h"
 #include "output/report/report.h"
 
@@ -41,9 +42,19 @@ static void put_doubt(struct sf_out *out, const struct sf_event *event, u64 coun
 	sf_out_printf(out, ": %s%llu %s%s%s\n", before, count, noun, plural(count), after);
 }
 
+static void put_verdicts(struct sf_out *out, const struct sf_event *event, u64 count,
+			 const char *text)
+{
+	if (!count)
+		return;
+	put_text(out, event->name);
+	sf_out_printf(out, ": %llu %s\n", count, text);
+}
+
 static void put_event_doubts(struct sf_out *out, const struct sf_event *event)
 {
 	const struct sf_counts *total = &event->total;
+	sf_cleanup(free) char *truncated = sf_counts_truncation_text(total);
 
 	if (sf_event_is_side_band(event)) {
 		put_doubt(out, event, total->lost, "", "task or mapping record",
@@ -58,6 +69,12 @@ static void put_event_doubts(struct sf_out *out, const struct sf_event *event)
 		  " and took no samples meanwhile; raise -c or lower -F");
 	put_doubt(out, event, total->breaks, "the trace breaks off at ", "place",
 		  "; script shows each as a gap");
+	put_doubt(out, event, total->own, "", "sample",
+		  " fell in the recorder's own BPF programs; see the frame " SF_OWN_FRAME);
+	if (truncated) {
+		put_text(out, event->name);
+		sf_out_printf(out, ": %s\n", truncated);
+	}
 	if (total->filtered_duration) {
 		put_text(out, event->name);
 		sf_out_str(out, ": the filtered waits add up to ");
@@ -173,10 +190,8 @@ static void put_report(const struct stat_sink *stat)
 			put_event(out, *event, stat->options->color);
 	put_doubts(out, stat->session);
 	sf_vec_for_each(event, &stat->session->events) {
-		if (!(*event)->doubtful)
-			continue;
-		put_text(out, (*event)->name);
-		sf_out_printf(out, ": %llu " SF_DOUBTFUL_VERDICTS "\n", (*event)->doubtful);
+		put_verdicts(out, *event, (*event)->doubts.lost_names, SF_DOUBTFUL_VERDICTS);
+		put_verdicts(out, *event, (*event)->doubts.truncated, SF_TRUNCATED_VERDICTS);
 	}
 	if (origin->cut)
 		sf_out_str(out, SF_CUT_OFF_NOTE "\n");
@@ -200,12 +215,25 @@ static void json_counts(struct sf_json *json, const struct sf_counts *counts)
 	sf_json_u64(json, "throttled", counts->throttled);
 }
 
+static void json_truncations(struct sf_json *json, const struct sf_counts *counts)
+{
+	if (!sf_counts_truncated(counts))
+		return;
+	sf_json_begin(json, "truncated", '{');
+	for (size_t i = SF_WHOLE + 1; i < SF_TRUNCATIONS; i++)
+		json_optional(json, sf_truncation_name(i), counts->stacks[i]);
+	sf_json_end(json, '}');
+}
+
 static void json_event(struct sf_json *json, const struct sf_event *event)
 {
 	sf_json_begin(json, NULL, '{');
 	sf_json_str(json, "name", event->name);
 	sf_json_str(json, "filter", event->filter);
-	json_optional(json, "doubtful", event->doubtful);
+	json_optional(json, "doubtful", event->doubts.lost_names);
+	json_optional(json, "doubtful_stacks", event->doubts.truncated);
+	json_optional(json, "own", event->total.own);
+	json_truncations(json, &event->total);
 	json_counts(json, &event->total);
 	sf_json_begin(json, "cpus", '[');
 	for (size_t cpu = 0; cpu < event->cpus.count; cpu++) {
@@ -279,6 +307,7 @@ int sf_report_stat(struct sf_session *session, const struct sf_report_options *o
 	struct stat_sink *stat = sf_new(struct stat_sink);
 
 	stat->sink = (struct sf_sink){
+		.wants = SF_HAS_STACK,
 		.record = take_record,
 		.flush = print_report,
 		.finish = print_report,

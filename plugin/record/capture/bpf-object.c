@@ -2,12 +2,23 @@
 #include "record/capture/bpf-object.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 
 #include "base/file.h"
 #include "host/host.h"
 
 /* libbpf's callback takes no argument of ours. */
-static const struct sf_bpf_code *filter_being_loaded;
+static struct {
+	const struct bpf_object *object;
+	const struct sf_bpf_code *filter;
+} loading;
+
+/* The instructions of the function sf_filter(), and by how many the real filter is longer. */
+struct placeholder {
+	u32 start;
+	u32 end;
+	s32 growth;
+};
 
 static sf_printf_like(2, 0) int print_libbpf(enum libbpf_print_level level, const char *fmt,
 					     va_list args)
@@ -15,42 +26,82 @@ static sf_printf_like(2, 0) int print_libbpf(enum libbpf_print_level level, cons
 	return level != LIBBPF_DEBUG && getenv("SF_DEBUG_BPF") ? vfprintf(stderr, fmt, args) : 0;
 }
 
-/* The index at which sf_filter(), the only function that is not inlined, starts; or 0. */
-static size_t find_placeholder(const struct bpf_insn *insns, size_t count)
+/* A record of func_info or of line_info starts with its instruction's index. */
+static u32 *info_at(const void *records, u32 size, u32 index)
 {
-	for (size_t i = 0; i < count; i++)
-		if (insns[i].code == (BPF_JMP | BPF_CALL) && insns[i].src_reg == BPF_PSEUDO_CALL)
-			return i + 1 + insns[i].imm;
-	return 0;
+	return (u32 *)((char *)records + (size_t)index * size);
 }
 
-static void drop_lines_after(struct bpf_prog_load_opts *opts, size_t insn)
+static struct placeholder find_placeholder(const struct bpf_prog_load_opts *opts, u32 nr_insns)
 {
-	for (; opts->line_info_cnt; opts->line_info_cnt--) {
-		size_t last = (size_t)(opts->line_info_cnt - 1) * opts->line_info_rec_size;
-		const struct bpf_line_info *line =
-			(const void *)((const char *)opts->line_info + last);
+	const struct btf *btf = bpf_object__btf(loading.object);
+	struct placeholder found = { 0, nr_insns };
 
-		if (line->insn_off <= insn)
-			break;
+	for (u32 i = 0; i < opts->func_info_cnt && found.end == nr_insns; i++) {
+		const struct bpf_func_info *function =
+			(const void *)info_at(opts->func_info, opts->func_info_rec_size, i);
+		const struct btf_type *type = btf__type_by_id(btf, function->type_id);
+
+		if (found.start)
+			found.end = function->insn_off;
+		else if (!strcmp(btf__name_by_offset(btf, type->name_off), "sf_filter"))
+			found.start = function->insn_off;
 	}
+	found.growth = (s32)(loading.filter->count - (found.end - found.start));
+	return found;
 }
 
-/* libbpf calls this after it has relocated the program and appended the placeholder to it. */
+static u32 moved(const struct placeholder *placeholder, u32 index)
+{
+	return index < placeholder->end ? index : index + placeholder->growth;
+}
+
+/* Drops the records within the placeholder, but for its first. Returns how many are left. */
+static u32 move_info(const struct placeholder *placeholder, const void *records, u32 size,
+		     u32 count)
+{
+	u32 left = 0;
+
+	for (u32 i = 0; i < count; i++) {
+		u32 *index = info_at(records, size, i);
+
+		if (*index > placeholder->start && *index < placeholder->end)
+			continue;
+		*index = moved(placeholder, *index);
+		memmove(info_at(records, size, left++), index, size);
+	}
+	return left;
+}
+
+/* libbpf calls this after it has relocated the program and appended the functions that it calls. */
 static int splice_filter(struct bpf_program *program, struct bpf_prog_load_opts *opts, long cookie)
 {
 	const struct bpf_insn *old = bpf_program__insns(program);
-	size_t start = find_placeholder(old, bpf_program__insn_cnt(program));
-	const struct sf_bpf_code *filter = filter_being_loaded;
+	const struct sf_bpf_code *filter = loading.filter;
 	sf_cleanup(free) struct bpf_insn *insns = NULL;
+	u32 count = bpf_program__insn_cnt(program);
+	struct placeholder placeholder;
 
-	if (!start || !filter)
+	if (!filter)
 		return 0;
-	insns = sf_alloc(start + filter->count, sizeof(*insns));
-	memcpy(insns, old, start * sizeof(*insns));
-	memcpy(insns + start, filter->insns, filter->count * sizeof(*insns));
-	drop_lines_after(opts, start);
-	return bpf_program__set_insns(program, insns, start + filter->count);
+	placeholder = find_placeholder(opts, count);
+	if (!placeholder.start)
+		return -ENOEXEC;
+	insns = sf_alloc(count + filter->count, sizeof(*insns));
+	for (u32 i = 0; i < count; i++) {
+		u32 at = moved(&placeholder, i);
+
+		if (i >= placeholder.start && i < placeholder.end)
+			continue;
+		insns[at] = old[i];
+		if (old[i].code == (BPF_JMP | BPF_CALL) && old[i].src_reg == BPF_PSEUDO_CALL)
+			insns[at].imm = (s32)(moved(&placeholder, i + 1 + old[i].imm) - at - 1);
+	}
+	memcpy(insns + placeholder.start, filter->insns, filter->count * sizeof(*insns));
+	move_info(&placeholder, opts->func_info, opts->func_info_rec_size, opts->func_info_cnt);
+	opts->line_info_cnt = move_info(&placeholder, opts->line_info, opts->line_info_rec_size,
+					opts->line_info_cnt);
+	return bpf_program__set_insns(program, insns, moved(&placeholder, count));
 }
 
 static void set_up_libbpf(void)
@@ -101,9 +152,10 @@ int sf_bpf_load(struct sf_bpf *bpf, const struct sf_bpf_code *filter, struct sf_
 {
 	int ret;
 
-	filter_being_loaded = filter;
+	loading.object = bpf->object;
+	loading.filter = filter;
 	ret = bpf_object__load(bpf->object);
-	filter_being_loaded = NULL;
+	loading.filter = NULL;
 	return ret ? fail(err, ret, "load") : 0;
 }
 

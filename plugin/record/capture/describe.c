@@ -23,6 +23,8 @@ static struct sf_layout layout_of(const struct sf_plan *plan, const struct sf_ev
 		.is_side_band = planned == sf_plan_side_band(plan),
 		.ring = planned->ring,
 		.shares_ring = planned->shares_ring,
+		.copies_stack = planned->copies_stack,
+		.waker_stack = plan->options->waker_stack,
 		.fields = planned->fields,
 		.filter = planned->bound ? sf_strdup(sf_bound_filter_text(planned->bound)) : NULL,
 	};

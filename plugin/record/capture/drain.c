@@ -46,17 +46,35 @@ static void count_record(struct sf_channel *channel, const struct perf_event_hea
 		sampler->watch(sampler->watch_context, channel->cpu, record);
 }
 
+/* The size of what precedes the copy of a stack in each of the event's samples, or 0 for no copy.
+ */
+static size_t head_size(const struct sf_sampler *sampler)
+{
+	const struct sf_event_plan *plan = sampler->plan;
+
+	if (!plan->copies_stack || plan->path == SF_PATH_PASS)
+		return 0;
+	if (plan->path == SF_PATH_EMIT)
+		return sizeof(u32) + __builtin_popcount(plan->config.words) * sizeof(u64);
+	return sizeof(struct sf_wait_event) +
+	       (sampler->whole->options->waker_stack ? sizeof(struct sf_probe_stack) : 0);
+}
+
 static void take_records(void *context, const u8 *records, size_t len)
 {
 	struct sf_channel *channel = context;
+	size_t head = head_size(channel->sampler);
 
 	for (size_t at = 0; at < len;) {
 		const struct perf_event_header *record = (const void *)(records + at);
 
 		count_record(channel, record);
+		if (head)
+			sf_copy_write(&channel->copies, channel->stream, record, head);
 		at += record->size;
 	}
-	sf_stream_write(channel->stream, records, len);
+	if (!head)
+		sf_stream_write(channel->stream, records, len);
 }
 
 void sf_channel_drain(struct sf_channel *channel)

@@ -10,7 +10,10 @@
 #include "record/capture/recorder.h"
 
 /* How often everything is drained and counted. */
-#define TICK	    (50 * NSEC_PER_MSEC)
+#define TICK (50 * NSEC_PER_MSEC)
+/* The kernel can rule out new code only after two ticks, so for a while they then come sooner. */
+#define SHORT_TICK  (5 * NSEC_PER_MSEC)
+#define SHORT_TICKS 10
 #define READER_NICE (-20)
 #define WORKER_NICE (-10)
 /* A recording that ends within both of these is left alone until it has. */
@@ -39,6 +42,8 @@ struct loop {
 	int signals;
 	int nice; /* as we were started */
 	u64 began;
+	u64 mapped;	    /* the watch's, at the last tick */
+	u64 short_ticks;    /* how many are left */
 	u64 next_status;    /* UINT64_MAX for none */
 	u64 interrupted;    /* when a signal first asked us to end, or 0 */
 	bool insisted;	    /* and another has since */
@@ -180,16 +185,30 @@ static int start_worker_if_due(struct loop *loop, struct sf_error *err)
 	struct sf_consumer *consumer = loop->consumer;
 
 	if (consumer->started || loop->recorder->plan->aux.spec ||
-	    (!consumer->eager && sf_now() < loop->began + SHORT_TIME &&
+	    (!consumer->eager && !loop->recorder->code_maps.slots &&
+	     sf_now() < loop->began + SHORT_TIME &&
 	     sf_backlog_total(loop->recorder->backlog) < SHORT_BYTES))
 		return 0;
 	return sf_consumer_start(consumer, false, sf_min(loop->nice, WORKER_NICE), err);
 }
 
+static u64 next_tick(struct loop *loop)
+{
+	const struct sf_recorder *recorder = loop->recorder;
+
+	if (loop->mapped != recorder->watch.mapped)
+		loop->short_ticks = SHORT_TICKS;
+	loop->mapped = recorder->watch.mapped;
+	if (!recorder->code_maps.slots || !loop->short_ticks)
+		return sf_now() + TICK;
+	loop->short_ticks--;
+	return sf_now() + SHORT_TICK;
+}
+
 static int record_until_over(struct loop *loop, struct sf_error *err)
 {
 	struct sf_recorder *recorder = loop->recorder;
-	u64 start = sf_now() + loop->options->delay, tick = sf_now() + TICK;
+	u64 start = sf_now() + loop->options->delay, tick = next_tick(loop);
 	bool ticked = false;
 	int ret = 0;
 
@@ -207,7 +226,7 @@ static int record_until_over(struct loop *loop, struct sf_error *err)
 		if (sf_recorder_follow_cpus(recorder))
 			list_fds(loop);
 		show_status(loop, "recording");
-		tick = sf_now() + TICK;
+		tick = next_tick(loop);
 	}
 	return ret;
 }
@@ -367,7 +386,8 @@ static int record(struct loop *loop, struct sf_error *err)
 int sf_recorder_run(struct sf_recorder *recorder, struct sf_consumer *consumer,
 		    struct sf_error *err)
 {
-	struct loop loop = { recorder, consumer, recorder->plan->options };
+	struct loop loop = { recorder, consumer, recorder->plan->options,
+			     .short_ticks = SHORT_TICKS };
 	int ret = open_fds(&loop, err) ?: record(&loop, err);
 
 	close_on_exit(&loop.signals);

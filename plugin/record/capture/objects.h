@@ -8,6 +8,8 @@
 
 int sf_bpf_open_sample(struct sf_bpf *bpf, const struct sf_sample_config *config,
 		       struct sf_error *err);
+int sf_bpf_open_mappings(struct sf_bpf *bpf, const struct sf_mappings_config *config,
+			 struct sf_error *err);
 int sf_bpf_open_follow(struct sf_bpf *bpf, const struct sf_follow_config *config,
 		       struct sf_error *err);
 int sf_bpf_open_offcpu(struct sf_bpf *bpf, const struct sf_offcpu_config *config,

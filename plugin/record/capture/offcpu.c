@@ -7,7 +7,7 @@
 #include "record/capture/follow.h"
 #include "record/capture/objects.h"
 
-#define LIVE_THREAD_STACK (32 * 1024UL)
+#define LIVE_THREAD_STACK (60 * 1024UL)
 #define STACK_STEP	  4096UL
 /* The tracepoint's own argument, then preempt, prev, next and prev_state. */
 #define PARAMS_WITH_PREV_STATE 5
@@ -52,15 +52,6 @@ const char *sf_offcpu_late_hook(void)
 		if (may_exist(&late_hooks[i]))
 			return late_hooks[i].name;
 	return NULL;
-}
-
-static bool switch_has_prev_state(void)
-{
-	const struct btf_type *type = find_type("btf_trace_sched_switch", BTF_KIND_TYPEDEF);
-
-	while (type && !btf_is_func_proto(type))
-		type = btf__type_by_id(sf_host_btf(), type->type);
-	return type && btf_vlen(type) >= PARAMS_WITH_PREV_STATE;
 }
 
 /* The offset of the per-CPU variable @name, or -1. */
@@ -115,6 +106,8 @@ static int prepare(struct sf_sampler *sampler, const struct sf_offcpu_config *co
 	bpf_map__set_max_entries(sf_bpf_map(bpf, "threads"), sf_follow_capacity());
 	bpf_map__set_value_size(sf_bpf_map(bpf, "threads"), size);
 	bpf_map__set_value_size(sf_bpf_map(bpf, "blank"), size);
+	if (config->copies_waker)
+		bpf_map__set_max_entries(sf_bpf_map(bpf, "wakers"), sampler->whole->host->nr_cpus);
 	for (size_t i = 0; i < ARRAY_SIZE(late_hooks); i++)
 		bpf_program__set_autoload(sf_bpf_program(bpf, late_hooks[i].program),
 					  !strcmp(late_hooks[i].program, hook->program));
@@ -154,8 +147,12 @@ int sf_offcpu_open(struct sf_sampler *sampler, int members_fd, struct sf_error *
 		.pid_ns = sampler->whole->host->pid_ns,
 		.user = sampler->whole->user,
 		.follow = plan->follows,
-		.has_prev_state = switch_has_prev_state(),
+		.has_prev_state = sf_host_nr_params("btf_trace_sched_switch", BTF_KIND_TYPEDEF) >=
+				  PARAMS_WITH_PREV_STATE,
 		.waker_stack = sampler->whole->options->waker_stack,
+		.copies_waker = plan->copies_waker,
+		.copy = plan->config.copy,
+		.code = plan->config.code,
 	};
 	int ret;
 

@@ -4,6 +4,7 @@
 #include <sys/random.h>
 #include <sys/utsname.h>
 
+#include "base/thread.h"
 #include "files/spool/manifest.h"
 #include "record/capture/describe.h"
 #include "record/capture/instance.h"
@@ -100,6 +101,7 @@ static int open_samplers(struct sf_recorder *recorder, struct sf_error *err)
 		struct sf_sampler *sampler = &recorder->samplers[recorder->nr_samplers++];
 
 		sf_sampler_init(sampler, plan, event, &recorder->target, recorder->backlog);
+		sampler->code_maps = &recorder->code_maps;
 		if (event->shares_ring)
 			sf_sampler_share_rings(sampler, &recorder->samplers[event->ring]);
 		sampler->leader = event->spec->group_member ? leader : NULL;
@@ -175,6 +177,7 @@ int sf_recorder_open(struct sf_recorder *recorder, struct sf_plan *plan, struct 
 		recorder->generations[cpu] = sf_cpu_generation(cpu);
 	ret = open_backlog(recorder, err)					      ?:
 		      sf_follow_open(&recorder->follow, plan, &recorder->target, err) ?:
+		      sf_code_maps_open(&recorder->code_maps, plan, err)	      ?:
 		      open_samplers(recorder, err);
 	if (!ret && plan->options->traces.count)
 		ret = sf_ftrace_open(&recorder->ftrace, plan, &recorder->target, &recorder->follow,
@@ -205,7 +208,7 @@ int sf_recorder_start(struct sf_recorder *recorder, struct sf_error *err)
 	int ret = 0;
 
 	add_control(recorder, SF_NOTE_START, sf_aux_time(recorder->plan, start));
-	recorder->started = true;
+	sf_write_once(recorder->started, true);
 	for_each_sampler(sampler, recorder) {
 		sf_sampler_set_start(sampler, start);
 		if (!ret && sampler->plan->path == SF_PATH_OFFCPU)
@@ -367,9 +370,10 @@ void sf_recorder_stop(struct sf_recorder *recorder, bool whole)
 	if (whole)
 		add_control(recorder, SF_NOTE_END, now_of(recorder));
 	sf_backlog_close(recorder->backlog);
-	recorder->started = false;
+	sf_write_once(recorder->started, false);
 	sf_ftrace_free(sf_take(recorder->ftrace));
 	sf_bpf_detach(&recorder->follow.bpf);
+	sf_bpf_detach(&recorder->code_maps.hooks);
 }
 
 void sf_recorder_release(struct sf_recorder *recorder)
@@ -381,6 +385,7 @@ void sf_recorder_release(struct sf_recorder *recorder)
 	free(recorder->generations);
 	sf_watch_release(&recorder->watch);
 	sf_follow_release(&recorder->follow);
+	sf_code_maps_release(&recorder->code_maps);
 	sf_backlog_free(recorder->backlog);
 	sf_held_free(recorder->held);
 	sf_out_release(&recorder->manifest);

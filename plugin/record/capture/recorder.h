@@ -21,6 +21,7 @@ struct sf_recorder {
 	struct sf_stream *counts;
 	struct sf_stream *control;
 	struct sf_follow follow;
+	struct sf_code_maps code_maps;
 	struct sf_watch watch;
 	struct sf_sampler *samplers; /* by event index, so the last is the side-band event's */
 	size_t nr_samplers;

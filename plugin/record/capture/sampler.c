@@ -71,6 +71,13 @@ int sf_sampler_load(struct sf_sampler *sampler, int members_fd, struct sf_error 
 	bpf_map__set_max_entries(counters, sampler->whole->host->nr_cpus);
 	if (plan->follows)
 		bpf_map__reuse_fd(sf_bpf_map(&sampler->bpf, "members"), members_fd);
+	if (plan->copies_stack || plan->copies_waker || plan->config.code.by_stack)
+		bpf_map__set_max_entries(
+			sf_bpf_map(&sampler->bpf, "scratches"),
+			sampler->whole->host->nr_cpus *
+				(1 + (plan->copies_waker || plan->config.copy.shares)));
+	if (plan->code.code_bits)
+		sf_code_maps_share(sampler->code_maps, &sampler->bpf);
 	ret = sf_bpf_load(&sampler->bpf, plan->code.count ? &plan->code : NULL, err);
 	if (ret)
 		return ret;
@@ -381,6 +388,7 @@ void sf_sampler_release(struct sf_sampler *sampler)
 		sf_map_release(&channel->members, NULL);
 		free(channel->fds.at);
 		free(channel->twins.at);
+		sf_copy_writer_release(&channel->copies);
 	}
 	free(sampler->channels.at);
 	sf_sampler_unload(sampler);

@@ -3,9 +3,10 @@
 #ifndef SF_CAPTURE_SAMPLER_H
 #define SF_CAPTURE_SAMPLER_H
 
-#include "files/spool/backlog.h"
+#include "files/spool/copy.h"
 #include "record/capture/aux.h"
 #include "record/capture/bpf-object.h"
+#include "record/capture/code-maps.h"
 #include "record/capture/drops.h"
 #include "record/capture/ring.h"
 #include "record/capture/target.h"
@@ -36,6 +37,7 @@ struct sf_channel {
 	fds; /* one for each thread of the target, -1 if it was gone; or one for the CPU */
 	SF_VEC(int) twins; /* unfiltered counting events, with SF_PATH_FTRACE */
 	struct sf_stream *stream;
+	struct sf_copy_writer copies;
 	struct sf_readings readings;
 	struct sf_readings retired; /* the counts of descriptors that died with their CPU */
 	struct sf_drops written;
@@ -51,6 +53,7 @@ struct sf_sampler {
 	int cgroup;
 	int task_event; /* makes the kernel call __perf_event_task_sched_in(); or -1 */
 	struct sf_bpf bpf;
+	const struct sf_code_maps *code_maps;
 	struct sf_cpu_counters *counters; /* by CPU; NULL without a program */
 	SF_VEC(struct sf_channel) channels;
 	bool enabled;

@@ -75,6 +75,7 @@ void sf_watch_record(void *context, int cpu, const struct perf_event_header *rec
 		watch->forks++;
 	} else if (record->type == PERF_RECORD_MMAP2 &&
 		   !(record->misc & PERF_RECORD_MISC_MMAP_DATA)) {
+		watch->mapped++;
 		hold_file(watch, &view);
 	} else if (record->type == PERF_RECORD_COMM &&
 		   (record->misc & PERF_RECORD_MISC_COMM_EXEC)) {

@@ -12,6 +12,7 @@ struct sf_watch {
 	struct sf_backlog *backlog;
 	struct sf_held *held;
 	struct sf_map streams; /* of roots, by CPU */
+	u64 mapped;	       /* how many mappings of code it has seen */
 	u64 forks;
 	bool usable; /* /proc is ours */
 	bool warned;

@@ -85,16 +85,21 @@ static int add_stack(const struct sf_plan *plan, struct sf_event_plan *event, st
 	/* Newer kernels refuse to walk their own stack for a user who may not sample them. */
 	layout->exclude_callchain_kernel = !plan->host->kernel_mode;
 	layout->sample_max_stack = sf_min(plan->host->max_stack, UINT16_MAX);
-	if ((spec->call_graph ?: plan->options->call_graph) != SF_CALL_GRAPH_DWARF)
-		return 0;
-	if (!UNWIND_REGS)
+	if (event->copies_stack || event->copies_waker)
+		layout->sample_max_stack = sf_min(layout->sample_max_stack, SF_COPY_KERNEL_FRAMES);
+	layout->exclude_callchain_user = event->copies_stack || event->graph == SF_CALL_GRAPH_DWARF;
+	if (event->graph == SF_CALL_GRAPH_DWARF && !UNWIND_REGS)
 		return sf_fail_usage(err, "--call-graph dwarf works on x86 and arm64 only; use -g");
+	if (event->graph == SF_CALL_GRAPH_FP || event->copies_stack || !UNWIND_REGS)
+		return 0;
 	layout->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	layout->sample_regs_user = UNWIND_REGS;
-	layout->sample_stack_user = spec->stack_size		      ?:
-					    plan->options->stack_size ?:
-									DEFAULT_STACK_SIZE;
-	layout->exclude_callchain_user = 1;
+	/* For -g, sf_rings_plan() makes it as large as the ring can take. */
+	layout->sample_stack_user = DEFAULT_STACK_SIZE;
+	if (event->graph == SF_CALL_GRAPH_DWARF)
+		layout->sample_stack_user = spec->stack_size		      ?:
+						    plan->options->stack_size ?:
+										DEFAULT_STACK_SIZE;
 	return 0;
 }
 

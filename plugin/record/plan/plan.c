@@ -2,21 +2,11 @@
 #include "record/plan/plan.h"
 
 #include "model/tables.h"
-#include "perf/parse.h"
 #include "record/plan/attrs.h"
+#include "record/plan/program.h"
 
-/* The programs know these two machines' registers. */
-#if defined(__x86_64__) || defined(__aarch64__)
-#define FROM_REGISTERS (SF_HAS_IP | SF_HAS_MODE)
-#else
-#define FROM_REGISTERS 0
-#endif
-
-#define FROM_TASK   sf_fields_from(SF_FROM_TASK)
-#define FROM_DRIVER sf_fields_from(SF_FROM_DRIVER)
-#define PREPARED    sf_fields_from(SF_FROM_PAGE_TABLES)
-#define PAGE_SIZES  (PREPARED & ~SF_HAS_PHYS_ADDR)
-#define OF_WAITS    sf_fields_from(SF_FROM_WAIT)
+#define PAGE_SIZES (sf_fields_from(SF_FROM_PAGE_TABLES) & ~SF_HAS_PHYS_ADDR)
+#define OF_WAITS   sf_fields_from(SF_FROM_WAIT)
 #define IN_EVERY_RECORD                                                                     \
 	(SF_HAS_TIME | SF_HAS_TID | SF_HAS_CPU | SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_IP | \
 	 SF_HAS_MODE | SF_HAS_FRAME | SF_HAS_PERIOD | OF_WAITS | SF_HAS_WAKER)
@@ -27,14 +17,6 @@
 #define SCHED_STAT "name: sched_stat_"
 
 static const struct sf_event_spec side_band_spec = { .name = SF_SIDE_BAND };
-
-u64 sf_plan_kernel_fields(const struct sf_event_spec *spec)
-{
-	if (spec->class == SF_CLASS_TRACEPOINT || spec->class == SF_CLASS_INTEL_PT)
-		return 0;
-	return spec->fields & (SF_HAS_TIME | SF_HAS_TID | SF_HAS_CPU | SF_HAS_PERIOD | FROM_TASK |
-			       FROM_REGISTERS | FROM_DRIVER | OF_WAITS);
-}
 
 static int parse_filters(struct sf_plan *plan, struct sf_event_plan *event, size_t index,
 			 struct sf_error *err)
@@ -83,7 +65,8 @@ static int choose_fields(const struct sf_plan *plan, struct sf_event_plan *event
 	enum sf_call_graph graph = spec->call_graph ?: plan->options->call_graph;
 	u64 fields = IN_EVERY_RECORD | plan->options->wants | needs | sf_attrs_implied_fields(spec);
 
-	if (graph >= SF_CALL_GRAPH_FP || (spec->class == SF_CLASS_OFFCPU && !graph))
+	event->graph = spec->class == SF_CLASS_OFFCPU && !graph ? SF_CALL_GRAPH_WHOLE : graph;
+	if (event->graph >= SF_CALL_GRAPH_FP)
 		fields |= SF_HAS_STACK;
 	if (spec->class == SF_CLASS_OFFCPU)
 		fields |= SF_HAS_UID;
@@ -105,85 +88,6 @@ static int choose_fields(const struct sf_plan *plan, struct sf_event_plan *event
 	if ((event->fields & SF_HAS_PHYS_ADDR) && !plan->host->kernel_mode)
 		return sf_fail(err, -EACCES, "physical addresses need privilege; use sudo");
 	return 0;
-}
-
-/* Only the event itself can write these, and only it has the registers that the hardware saved. */
-static bool needs_own_sample(const struct sf_event_plan *event)
-{
-	return event->attr.precise_ip || event->spec->raw != SF_RAW_OPAQUE ||
-	       (event->fields & (PREPARED | SF_HAS_ID | SF_HAS_RAW));
-}
-
-/* A bit for each 8 bytes of struct sf_values that hold has or one of @fields. */
-static u32 words_of(u64 fields)
-{
-	u32 words = 1;
-
-	for (const struct sf_field *field = sf_fields; field < sf_fields + SF_FIELDS; field++)
-		/* The parts of data_src are decoded again from the word. */
-		if (field->needs & fields && field->size && field->shape != SF_AS_MEM)
-			words |= (2U << (field->offset + field->size - 1) / 8) -
-				 (1U << field->offset / 8);
-	return words;
-}
-
-/* A clock counts all the time but samples only in its modes, which would look like loss. */
-static void move_modes_to_program(struct sf_event_plan *event)
-{
-	struct perf_event_attr *attr = &event->attr;
-
-	if (!FROM_REGISTERS || event->spec->class != SF_CLASS_CLOCK ||
-	    !(attr->exclude_user || attr->exclude_kernel))
-		return;
-	event->config.skip_modes = attr->exclude_user << SF_MODE_USER | attr->exclude_kernel
-										<< SF_MODE_KERNEL;
-	event->config.reads |= SF_HAS_MODE;
-	attr->exclude_user = 0;
-	attr->exclude_kernel = 0;
-}
-
-static void compile(const struct sf_plan *plan, struct sf_event_plan *event, u64 available)
-{
-	if (!event->bound)
-		return;
-	/* A program cannot read perf's clock, which a recording with Intel PT uses. */
-	if (sf_record_options_intel_pt(plan->options))
-		available &= ~SF_HAS_TIME;
-	sf_bound_filter_compile(event->bound, available, &event->code);
-	for (size_t term = 0; term < sf_bound_filter_terms(event->bound) && term < 64; term++)
-		if (sf_bound_filter_term_in_bpf(event->bound, term, available))
-			event->kernel_terms |= 1ULL << term;
-}
-
-static void plan_program(const struct sf_plan *plan, struct sf_event_plan *event, u64 needs)
-{
-	u64 available = sf_plan_kernel_fields(event->spec) & (event->fields | SF_HAS_UID);
-	struct sf_sample_config *config = &event->config;
-	u64 sent = 0;
-
-	event->path = needs_own_sample(event) ? SF_PATH_PASS : SF_PATH_EMIT;
-	if ((needs & PREPARED) && plan->host->prepares_samples())
-		available |= needs & PREPARED;
-	compile(plan, event, available);
-	/* The filter runs again at the finish, and must see there what it saw in the kernel. */
-	if (event->path == SF_PATH_EMIT)
-		sent = (event->fields & (FROM_DRIVER | SF_HAS_CGROUP | SF_HAS_TID)) |
-		       (needs & FROM_TASK) | (event->attr.freq ? SF_HAS_PERIOD : 0);
-	else if (needs & SF_HAS_UID)
-		sent = SF_HAS_UID;
-	*config = (struct sf_sample_config){
-		.reads = event->code.reads | sent,
-		.words = sent || event->path == SF_PATH_EMIT ? words_of(sent) : 0,
-		.pid_ns = plan->host->pid_ns,
-		.user = plan->user,
-		.pass = event->path == SF_PATH_PASS,
-		.decode = !!(event->code.reads & SF_HAS_DATA_SRC),
-		.zero_is_address = sf_perf_zero_is_address(&event->attr),
-		.follow = event->follows,
-	};
-	if (config->reads & (SF_HAS_WEIGHT | SF_HAS_WEIGHTS))
-		config->reads |= event->fields & (SF_HAS_WEIGHT | SF_HAS_WEIGHTS);
-	move_modes_to_program(event);
 }
 
 bool sf_plan_counts_samples(const struct sf_event_plan *event)
@@ -212,7 +116,7 @@ static void plan_ftrace_filter(struct sf_event_plan *event)
 		event->path = SF_PATH_FTRACE;
 }
 
-static int choose_path(const struct sf_plan *plan, struct sf_event_plan *event, u64 needs,
+static int choose_path(struct sf_plan *plan, struct sf_event_plan *event, u64 needs,
 		       struct sf_error *err)
 {
 	const struct sf_event_spec *spec = event->spec;
@@ -225,15 +129,12 @@ static int choose_path(const struct sf_plan *plan, struct sf_event_plan *event, 
 			err, -EPERM,
 			"on this kernel %s can follow a task only through BPF; add -a, or %s",
 			spec->name, sf_host_how_to_bpf());
-	if (spec->class == SF_CLASS_OFFCPU) {
-		event->path = SF_PATH_OFFCPU;
-		compile(plan, event, sf_plan_kernel_fields(spec));
-	} else if (spec->class == SF_CLASS_TRACEPOINT) {
+	if (spec->class == SF_CLASS_OFFCPU)
+		sf_plan_offcpu_program(plan, event);
+	else if (spec->class == SF_CLASS_TRACEPOINT)
 		plan_ftrace_filter(event);
-	} else if (bpf && sf_plan_kernel_fields(spec) &&
-		   (event->bound || event->follows || (needs & SF_HAS_UID))) {
-		plan_program(plan, event, needs);
-	}
+	else if (bpf && sf_plan_kernel_fields(spec))
+		sf_plan_sample_program(plan, event, needs);
 	if (!(needs & SF_HAS_UID) || sf_path_uses_bpf(event->path))
 		return 0;
 	/* Without privilege only one's own tasks can be watched, and a setuid exec ends that. */

@@ -5,7 +5,7 @@
 
 #include "base/out.h"
 #include "files/spool/records.h"
-#include "filter/filter.h"
+#include "filter/code.h"
 #include "host/host.h"
 #include "probes.h"
 #include "record/plan/aux.h"
@@ -18,6 +18,9 @@ struct sf_event_plan {
 	struct sf_filter *filter;
 	struct sf_bound_filter *bound; /* NULL without a filter */
 	enum sf_path path;
+	enum sf_call_graph graph;
+	bool copies_stack; /* its program sends the live stack with each record */
+	bool copies_waker;
 	u64 fields;		       /* SF_HAS_*: what is recorded */
 	struct perf_event_attr attr;   /* of the event that samples */
 	struct perf_event_attr layout; /* of the samples in the ring */
@@ -30,6 +33,7 @@ struct sf_event_plan {
 	bool fixed_uid;			/* its tasks can have no uid but ours */
 	const struct sf_cgroup *cgroup; /* or NULL */
 	u64 kernel_terms;		/* bit n: the kernel decides the filter's term n */
+	u64 dropping_terms; /* and here it can drop at least some of what that rejects */
 	char *ftrace_filter;
 	struct sf_bpf_code code;
 	struct sf_sample_config config;
@@ -42,6 +46,7 @@ struct sf_plan {
 	/* Those of the options, in their order, and then the one for tasks and mappings. */
 	SF_VEC(struct sf_event_plan) events;
 	struct sf_filter *trigger;
+	struct sf_code_tests code_tests;
 	struct sf_aux_plan aux;
 	struct sf_ring_plan rings;
 	struct sf_cpus cpus; /* to sample */
@@ -61,6 +66,12 @@ void sf_plan_print(const struct sf_plan *plan, struct sf_out *out);
 
 /* SF_HAS_*: what a BPF filter can read of @spec's samples on every kernel. */
 u64 sf_plan_kernel_fields(const struct sf_event_spec *spec);
+
+/* SF_HAS_*: the fields with names of which BPF can rule some values out, where @spec has them. */
+u64 sf_plan_code_fields(const struct sf_event_spec *spec);
+
+/* Whether any program reads the tables of code-tables.h. */
+bool sf_plan_has_code_tables(const struct sf_plan *plan);
 
 /* How many events @threads would take if each had its own, on each CPU. */
 u64 sf_plan_task_events(const struct sf_plan *plan, size_t threads);

@@ -119,6 +119,29 @@ static void print_aux(struct sf_out *out, const struct sf_plan *plan)
 		print_line(out, "  in hardware", ranges);
 }
 
+static void print_stack(struct sf_out *out, const struct sf_event_plan *event)
+{
+	if (event->copies_stack)
+		print_line(out, "  user stack", "the program copies its live part");
+	else if (event->layout.sample_stack_user)
+		sf_out_printf(out, "%-16sthe kernel copies %u bytes\n", "  user stack",
+			      event->layout.sample_stack_user);
+	else if (event->fields & SF_HAS_STACK)
+		print_line(out, "  user stack", "the kernel follows frame pointers");
+}
+
+static void print_term(struct sf_out *out, const struct sf_event_plan *event, size_t term)
+{
+	const char *text = sf_bound_filter_term_text(event->bound, term);
+	bool decides = event->kernel_terms >> term & 1, drops = event->dropping_terms >> term & 1;
+	sf_cleanup(free) char *rest = sf_format("%s, on what could not be ruled out there", text);
+
+	if (decides || drops)
+		print_line(out, "  in the kernel", text);
+	if (!decides)
+		print_line(out, "  in user space", drops ? rest : text);
+}
+
 static void print_event(struct sf_out *out, const struct sf_plan *plan,
 			const struct sf_event_plan *event)
 {
@@ -130,16 +153,18 @@ static void print_event(struct sf_out *out, const struct sf_plan *plan,
 		return;
 	if (event->spec == plan->aux.spec)
 		print_aux(out, plan);
+	else if (sf_path_uses_bpf(event->path) && event->path != SF_PATH_OFFCPU &&
+		 !event->dropping_terms)
+		print_line(out, "  path",
+			   "a BPF program sees each sample, and its filter drops none");
 	else
 		print_line(out, "  path", path_words[event->path]);
 	if (event->path == SF_PATH_EMIT || event->path == SF_PATH_OFFCPU)
 		print_type(out, "  when kept", event->layout.sample_type);
 	print_ring(out, plan, event);
+	print_stack(out, event);
 	for (size_t term = 0; event->bound && term < sf_bound_filter_terms(event->bound); term++)
-		print_line(out,
-			   event->kernel_terms >> sf_min(term, 63) & 1 ? "  in the kernel" :
-									 "  in user space",
-			   sf_bound_filter_term_text(event->bound, term));
+		print_term(out, event, term);
 }
 
 void sf_plan_print(const struct sf_plan *plan, struct sf_out *out)

@@ -24,6 +24,11 @@
 /* What a sample has besides its copy of the user stack, unless the kernel's stack is very deep. */
 #define SAMPLE_REST (1 * KIB)
 
+/* The most that -g has the kernel itself copy of a stack, and how many such a ring must hold. */
+#define PACED_COPY     (32 * KIB)
+#define FAST_COPY      (16 * KIB)
+#define COPIES_IN_RING 128
+
 /* The budget of all rings that -m does not size is the least of these three. */
 #define BUDGET_PER_CPU (64 * MIB)
 #define BUDGET_MOST    (1024 * MIB)
@@ -101,16 +106,22 @@ static u64 ring_that_holds(u64 bytes)
 	return ring;
 }
 
+static bool has_copies(const struct sf_event_plan *event)
+{
+	return event->copies_stack || event->copies_waker || event->layout.sample_stack_user;
+}
+
 u64 sf_ring_least(const struct sf_event_plan *event)
 {
+	if (event->copies_stack || event->copies_waker)
+		return ring_that_holds(2ULL * SF_MAX_RECORD);
 	return ring_that_holds(
 		sf_max(2 * (event->layout.sample_stack_user + SAMPLE_REST), LEAST_RING));
 }
 
 static u64 wanted_ring(const struct sf_plan *plan, const struct sf_event_plan *event)
 {
-	u64 bytes = sf_attrs_is_paced(event) && !event->layout.sample_stack_user ? SLOW_RING :
-										   FAST_RING;
+	u64 bytes = sf_attrs_is_paced(event) && !has_copies(event) ? SLOW_RING : FAST_RING;
 
 	if (event == sf_plan_side_band(plan))
 		return sf_max(SIDE_BAND_RING, sf_min(plan->options->ring_bytes, FAST_RING));
@@ -234,13 +245,31 @@ static int check_samples_fit(const struct sf_plan *plan, struct sf_error *err)
 		u64 stack = event->layout.sample_stack_user;
 		u64 ring = plan->events.at[event->ring].ring_bytes;
 
-		if (stack && ring < stack + SAMPLE_REST)
+		if (stack && ring < stack + SAMPLE_REST && event->graph == SF_CALL_GRAPH_DWARF)
 			return sf_fail_usage(
 				err,
 				"-m gives %s a ring of %llu KiB, which cannot hold one sample with its %llu bytes of stack; use -m %lluK or more, or a smaller size in --call-graph",
 				event->spec->name, ring / KIB, stack, sf_ring_least(event) / KIB);
 	}
 	return 0;
+}
+
+/*
+ * Without a program, every sample takes the whole size of its copy from the ring, however short its
+ * stack is. So -g copies as much as leaves the recorder time to drain.
+ */
+static void size_copies(struct sf_plan *plan)
+{
+	sf_vec_for_each(event, &plan->events) {
+		u64 ring = plan->events.at[event->ring].ring_bytes;
+		u64 most = sf_attrs_is_paced(event) ? PACED_COPY : FAST_COPY;
+
+		if (event->graph != SF_CALL_GRAPH_WHOLE || !event->layout.sample_stack_user)
+			continue;
+		event->layout.sample_stack_user = sf_min(ring / COPIES_IN_RING, most);
+		if (event->attr.sample_stack_user)
+			event->attr.sample_stack_user = event->layout.sample_stack_user;
+	}
 }
 
 int sf_rings_plan(struct sf_plan *plan, struct sf_error *err)
@@ -257,5 +286,6 @@ int sf_rings_plan(struct sf_plan *plan, struct sf_error *err)
 		plan->rings.total = usage.all;
 		ret = check_usage(plan, usage, err);
 	}
+	size_copies(plan);
 	return ret ?: check_samples_fit(plan, err);
 }

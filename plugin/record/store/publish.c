@@ -26,7 +26,8 @@ struct sf_publication *sf_publication_new(const struct sf_session *session,
 
 		*copy = **event;
 		copy->total = (struct sf_counts){ 0 };
-		copy->doubtful = copy->cpus.count = 0;
+		copy->doubts = (struct sf_doubts){ 0 };
+		copy->cpus.count = 0;
 	}
 	return publication;
 }

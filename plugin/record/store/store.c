@@ -53,13 +53,22 @@ static void add_counts(struct sf_counts *to, const struct sf_counts *counts, s64
 	to->lost_estimated += sign * counts->lost_estimated;
 	to->uncounted += sign * counts->uncounted;
 	to->breaks += sign * counts->breaks;
+	to->own += sign * counts->own;
+	for (size_t i = 0; i < SF_TRUNCATIONS; i++)
+		to->stacks[i] += sign * counts->stacks[i];
+}
+
+static void add_doubts(struct sf_doubts *to, const struct sf_doubts *doubts, s64 sign)
+{
+	to->lost_names += sign * doubts->lost_names;
+	to->truncated += sign * doubts->truncated;
 }
 
 static void sum_session(const struct sf_session *session, struct sf_sums *sums)
 {
 	sums->count = 0;
 	sf_vec_for_each(event, &session->events)
-		*sf_vec_add(sums) = (struct sf_sum){ (*event)->total, (*event)->doubtful };
+		*sf_vec_add(sums) = (struct sf_sum){ (*event)->total, (*event)->doubts };
 }
 
 void sf_store_sum_open(const struct sf_store *store, struct sf_sums *sums)
@@ -67,7 +76,7 @@ void sf_store_sum_open(const struct sf_store *store, struct sf_sums *sums)
 	sum_session(store->session, sums);
 	for (size_t i = 0; i < store->before.count && i < sums->count; i++) {
 		add_counts(&sums->at[i].counts, &store->before.at[i].counts, -1);
-		sums->at[i].doubtful -= store->before.at[i].doubtful;
+		add_doubts(&sums->at[i].doubts, &store->before.at[i].doubts, -1);
 	}
 }
 
@@ -75,7 +84,7 @@ void sf_sums_add_to(const struct sf_sums *sums, const struct sf_session *session
 {
 	for (size_t i = 0; i < sums->count && i < session->events.count; i++) {
 		add_counts(&session->events.at[i]->total, &sums->at[i].counts, 1);
-		session->events.at[i]->doubtful += sums->at[i].doubtful;
+		add_doubts(&session->events.at[i]->doubts, &sums->at[i].doubts, 1);
 	}
 }
 
@@ -244,7 +253,7 @@ static void forget_unnamed(struct sf_store *store)
 	sf_segment_release(&store->ended.at[--store->ended.count]);
 	for (size_t i = 0; i < store->before.count; i++) {
 		store->session->events.at[i]->total = store->before.at[i].counts;
-		store->session->events.at[i]->doubtful = store->before.at[i].doubtful;
+		store->session->events.at[i]->doubts = store->before.at[i].doubts;
 	}
 }
 

@@ -20,7 +20,7 @@ enum sf_store_mode {
 /* What one event had in a stretch of the recording. */
 struct sf_sum {
 	struct sf_counts counts;
-	u64 doubtful;
+	struct sf_doubts doubts;
 };
 
 struct sf_sums {

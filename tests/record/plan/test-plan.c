@@ -52,7 +52,7 @@ static void a_ring_has_its_full_size_while_there_is_room(void **state)
 		u64 bytes;
 	} cases[] = {
 		{ "-e cpu-clock", 2 * MIB },
-		{ "-e cpu-clock -g", 4 * MIB },
+		{ "-e cpu-clock -g", 16 * MIB },
 		{ "-e page-faults -c 1", 8 * MIB },
 		{ "-e page-faults -c 1 -g", 16 * MIB },
 		{ "-e cpu-clock -m 300M", 512 * MIB },

@@ -1,0 +1,270 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR GPL-2.0 */
+/* Rules out comparisons of sym, dso, stack and mapping. config.code must be declared first. */
+#ifndef SF_BPF_RULE_OUT_H
+#define SF_BPF_RULE_OUT_H
+
+#include "slots.h"
+#include "stack.h"
+
+/* The kernel also gives the heap's name to what it has merged with it, such as the bss. */
+#define HEAP_MARGIN (64ULL << 30)
+/* x86-64's is a mapping of the process, at an address of the kernel. */
+#define VSYSCALL_PAGE 0xffffffffff600000ULL
+/* The rest of an arm64 return address may be its signature. */
+#define ARM64_ADDRESS ((1ULL << 48) - 1)
+
+#define SCAN_WORDS 64U
+#define MAX_SCANS  (SF_COPY_BYTES / sizeof(__u64) / SCAN_WORDS + 2)
+
+/* All the ranges are one value, so that a search looks it up once. Without tables it is a stub. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct sf_code_range));
+} code_ranges SEC(".maps");
+
+/* NULL without tables, so that the verifier never sees a read of the stub. */
+static __always_inline const volatile struct sf_code_range *all_ranges(void)
+{
+	__u32 first = 0;
+
+	if (!config.code.by_ip && !config.code.by_stack && !config.code.by_addr)
+		return NULL;
+	return bpf_map_lookup_elem(&code_ranges, &first);
+}
+
+static __always_inline const volatile struct sf_code_range *
+range_at(const volatile struct sf_code_range *ranges, __u64 index)
+{
+	opaque(index);
+	return &ranges[index % SF_TABLES_RANGES];
+}
+
+/* 0 unless the slot has a table that holds for @pid now. */
+static __always_inline __u64 table_of(const volatile struct sf_code_slot *slot, __u32 pid)
+{
+	__u64 table = slot ? slot->table : 0;
+
+	return table && SF_TABLE_PID(table) == pid && slot->changed <= slot->through ? table : 0;
+}
+
+/* @addr must be in the half of the address space that the table is of. */
+verified_once __u64 sf_look_up(__u32 index, __u32 pid, __u64 addr)
+{
+	const volatile struct sf_code_slot *slot = slot_at(index);
+	__u64 table = table_of(slot, pid), ruled_out;
+	__u64 first = SF_TABLE_FIRST(table) + SF_HULLS, count = SF_TABLE_COUNT(table);
+	const volatile struct sf_code_range *ranges = all_ranges();
+
+	if (!table || !ranges)
+		return 0;
+		/* A branch on the comparison would double the verifier's work at each step. */
+#pragma unroll
+	for (__u32 step = 0; step < SF_TABLE_BITS; step++) {
+		__u64 half = count / 2;
+		__s64 below;
+
+		if (!half)
+			break;
+		below = (__s64)(addr - range_at(ranges, first + half)->start) >> 63;
+		opaque(below);
+		count -= half;
+		first += half & ~below;
+	}
+	ruled_out = range_at(ranges, first)->ruled_out;
+	/* The recorder takes a table out of its slot before it reuses the room. */
+	return slot->table == table ? ruled_out : 0;
+}
+
+static __always_inline __u64 rule_out_ip(__u32 pid, __u64 ip)
+{
+	if (ip >> 63)
+		return sf_look_up(SF_KERNEL_SLOT, SF_KERNEL_TABLE, ip);
+	return sf_look_up(SF_CODE_SLOT(pid), pid, ip);
+}
+
+/* The heap needs no table, which would be void after each brk(). */
+static __always_inline __u64 rule_out_addr(__u32 pid, __u64 addr)
+{
+	__u64 ruled_out, start;
+
+	if (addr >> 63)
+		return addr - VSYSCALL_PAGE < PAGE ? 0 : config.code.kernel_data;
+	ruled_out = sf_look_up(SF_DATA_SLOT(pid), pid, addr);
+	if (ruled_out || !config.code.outside_heap)
+		return ruled_out;
+	start = of_current_mm(start_brk);
+	if (start && (addr + HEAP_MARGIN < start || addr > of_current_mm(brk) + HEAP_MARGIN))
+		return config.code.outside_heap;
+	return 0;
+}
+
+/* Nearly every call finds none, so a branch on each word costs less than arithmetic does. */
+static __always_inline bool any_in(const volatile __u64 *words, __u64 mask,
+				   const struct sf_code_hull *hull)
+{
+	__u64 start = hull->start, size = hull->size;
+
+#pragma unroll
+	for (__u32 i = 0; i < SCAN_WORDS; i++)
+		if ((words[i] & mask) - start < size)
+			return true;
+	return false;
+}
+
+static __always_inline __u64 address_mask(void)
+{
+	return config.copy.arm64 ? ARM64_ADDRESS : ~0ULL;
+}
+
+static __always_inline const volatile __u64 *next_words(const struct scratch *s)
+{
+	return (const __u64 *)((const __u8 *)s->copy.regs + (s->at & OFFSET_MASK & ~7U));
+}
+
+static __always_inline bool may_go_on(const struct scratch *s)
+{
+	return s->ruled_out && s->at < sizeof(s->copy.regs) + s->copy.size;
+}
+
+verified_once int sf_scan_word(__u32 index, __u32 pid)
+{
+	struct scratch *s = scratch_of(index);
+	__u64 word;
+
+	if (!s)
+		return 0;
+	word = *next_words(s) & address_mask();
+	s->at += sizeof(word);
+	if (word - s->hulls[0].start < s->hulls[0].size ||
+	    word - s->hulls[1].start < s->hulls[1].size)
+		s->ruled_out &= sf_look_up(SF_CODE_SLOT(pid), pid, word);
+	return may_go_on(s);
+}
+
+/* Looks at the next words of the registers and the stack. Returns whether to go on. */
+verified_once int sf_scan_words(__u32 index, __u32 pid)
+{
+	struct scratch *s = scratch_of(index);
+	bool any = false;
+
+	if (!s)
+		return 0;
+	for (__u32 i = 0; !any && i < SF_HULLS && s->hulls[i].size; i++) {
+		if (config.copy.arm64) {
+			any = any_in(next_words(s), ARM64_ADDRESS, &s->hulls[i]);
+			/* Else clang merges the two, and x86-64 pays for a mask. */
+			asm volatile("");
+		} else {
+			any = any_in(next_words(s), ~0ULL, &s->hulls[i]);
+		}
+	}
+	if (!any)
+		s->at += SCAN_WORDS * sizeof(__u64);
+	for (__u32 i = 0; any && i < SCAN_WORDS && sf_scan_word(index, pid); i++)
+		;
+	return may_go_on(s);
+}
+
+/*
+ * A function can be on the stack only if a register or a word of the stack points into it. A stale
+ * word merely keeps the sample. So does a copy that may lack a part. @at_ip is what has been
+ * looked up already for @ip.
+ */
+verified_once __u64 sf_scan_copy(__u32 index, __u32 pid, __u64 ip, __u64 at_ip)
+{
+	const volatile struct sf_code_range *ranges = all_ranges();
+	const volatile struct sf_code_slot *slot = slot_at(SF_CODE_SLOT(pid));
+	__u64 table = table_of(slot, pid);
+	struct scratch *s = scratch_of(index);
+
+	if (!s || s->copy.abi == PERF_SAMPLE_REGS_ABI_NONE)
+		return s ? config.code.by_stack : 0;
+	if (!table || !ranges || !s->copy.is_whole || s->copy.abi != PERF_SAMPLE_REGS_ABI_64 ||
+	    s->sp % sizeof(__u64))
+		return 0;
+	/* During an exec the registers are still those of the old program. */
+	s->ruled_out = ip == copied_ip(&s->copy) ?
+			       at_ip :
+			       sf_look_up(SF_CODE_SLOT(pid), pid, copied_ip(&s->copy));
+	if (!(s->ruled_out & SF_IS_CODE))
+		return 0;
+	s->ruled_out &= config.code.by_stack;
+	for (__u32 i = 0; i < SF_HULLS; i++) {
+		const volatile struct sf_code_hull *hull =
+			(const volatile void *)range_at(ranges, SF_TABLE_FIRST(table) + i);
+
+		s->hulls[i] = (struct sf_code_hull){ hull->start, hull->size };
+	}
+	s->at = 0;
+	for (__u32 i = 0; s->hulls[0].size && sf_scan_words(index, pid); i++)
+		if (i == MAX_SCANS)
+			return 0;
+	return slot->table == table ? s->ruled_out : 0;
+}
+
+/* A wait's frames start in our own program, which is left out of its stack. */
+verified_once int sf_scan_frame(__u32 index, __u64 frame)
+{
+	struct scratch *s = scratch_of(index);
+	__u64 found;
+
+	opaque(frame);
+	if (!s || frame >= SF_COPY_KERNEL_FRAMES)
+		return 0;
+	found = s->kernel[frame] >> 63 ? rule_out_ip(0, s->kernel[frame]) : 0;
+	s->at |= found & SF_IS_CODE;
+	if (s->at)
+		s->ruled_out &= found;
+	return s->ruled_out != 0;
+}
+
+verified_once __u64 sf_scan_frames(__u32 index, __u64 count, __u32 is_wait)
+{
+	struct scratch *s = scratch_of(index);
+
+	if (!s || count > SF_COPY_KERNEL_FRAMES)
+		return 0;
+	s->at = !is_wait;
+	s->ruled_out = config.code.by_stack;
+	for (__u64 i = 0; i < SF_COPY_KERNEL_FRAMES && i < count && sf_scan_frame(index, i); i++)
+		;
+	return s->at ? s->ruled_out : 0;
+}
+
+/* The kernel's stack is walked only if one of its functions could match. */
+static __always_inline __u64 rule_out_kernel_stack(void *ctx, __u32 index, bool is_wait)
+{
+	const volatile struct sf_code_slot *slot = slot_at(SF_KERNEL_SLOT);
+	__u64 table = table_of(slot, SF_KERNEL_TABLE);
+	const volatile struct sf_code_range *ranges = all_ranges();
+	const volatile struct sf_code_hull *hull;
+	struct scratch *s = scratch_of(index);
+	long size;
+
+	if (!table || !ranges || !s)
+		return 0;
+	hull = (const volatile void *)range_at(ranges, SF_TABLE_FIRST(table));
+	if (!hull->size)
+		return slot->table == table ? config.code.by_stack : 0;
+	if (!config.code.walks_kernel)
+		return 0;
+	size = bpf_get_stack(ctx, s->kernel, sizeof(s->kernel), 0);
+	return size > 0 ? sf_scan_frames(index, (__u64)size / sizeof(__u64), is_wait) : 0;
+}
+
+/* The scratch at @index must have the copy of the user stack. A wait has no ip. */
+static __always_inline __u64 rule_out_stack(void *ctx, __u32 index, const struct sf_values *v,
+					    __u64 at_ip)
+{
+	__u64 ruled_out = sf_scan_copy(index, v->pid, v->ip, at_ip);
+	bool is_wait = !(v->has & SF_HAS_IP);
+
+	if (ruled_out && (is_wait || v->mode != SF_MODE_USER))
+		ruled_out &= rule_out_kernel_stack(ctx, index, is_wait);
+	return ruled_out;
+}
+
+#endif

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "files/spool/copy.h"
+
+#include <linux/perf_event.h>
+
+/* For each of perf's registers in the mask, its place in the copy. A spool never changes machine.
+ */
+#ifdef __aarch64__
+#define REGS_MASK 0x1ffffffffULL
+#define PLACE(i)  (i)
+#define SP	  SF_ARM64_SP
+#else
+#define REGS_MASK 0xff01ffULL
+#define PLACE(i)  x86_places[i]
+#define SP	  SF_X86_SP
+
+/* ax, bx, cx, dx, si, di, bp, sp, ip, and r8 to r15. */
+static const u8 x86_places[] = { 10, 5, 11, 12, 13, 14, SF_X86_BP, SF_X86_SP, SF_X86_IP,
+				 9,  8, 7,  6,	3,  2,	1,	   0 };
+#endif
+
+/* Stacks are compared in steps of this size, from their top. */
+#define STEP 256U
+
+static u32 count_shared(const struct sf_copy_base *base, const u8 *end, u32 size)
+{
+	u32 most = sf_min(size, base->size) & ~7U, shared = 0;
+
+	if (!memcmp(end - most, base->end - most, most))
+		return most;
+	while (shared + STEP <= most &&
+	       !memcmp(end - shared - STEP, base->end - shared - STEP, STEP))
+		shared += STEP;
+	return shared;
+}
+
+/* Where the size of a sample's raw data is, and its copy; or false if it has none to share. */
+static bool find_copy(const struct perf_event_header *record, size_t head, size_t *raw,
+		      size_t *copy)
+{
+	struct sf_cursor cur = sf_cursor_over(record, record->size, 0, false);
+	u32 tag;
+
+	sf_cursor_bytes(&cur, sizeof(struct sf_note));
+	sf_cursor_array(&cur, sf_cursor_u64(&cur), sizeof(u64));
+	*raw = cur.pos;
+	sf_cursor_u32(&cur);
+	*copy = cur.pos + head;
+	tag = sf_cursor_u32(&cur);
+	return record->type == PERF_RECORD_SAMPLE && (tag == SF_TAG_VALUES || tag == SF_TAG_WAIT) &&
+	       *copy + sizeof(struct sf_stack_copy) <= record->size;
+}
+
+/* Puts the whole stack of a copy from the ring in writer->last, and returns where it starts. */
+static const u8 *join_bytes(struct sf_copy_writer *writer, struct sf_stack_copy *copy,
+			    const u8 *own)
+{
+	u8 *start;
+
+	if (!writer->last)
+		writer->last = sf_alloc(SF_COPY_BYTES, 1);
+	if (copy->shared &&
+	    (copy->sequence != writer->sequence || copy->shared > writer->last_size)) {
+		copy->size -= copy->shared;
+		writer->last_size = 0;
+		return own;
+	}
+	start = writer->last + SF_COPY_BYTES - copy->size;
+	writer->last_size = copy->size;
+	writer->sequence = copy->sequence + 1;
+	return memcpy(start, own, copy->size - copy->shared);
+}
+
+void sf_copy_write(struct sf_copy_writer *writer, struct sf_stream *stream,
+		   const struct perf_event_header *record, size_t head)
+{
+	const u8 *from = (const u8 *)record, *stack, *rest;
+	size_t raw, at, rest_len, len;
+	struct sf_stack_copy copy;
+	struct sf_copy_base *base;
+	u32 raw_size;
+	u64 top;
+	u8 *to;
+
+	if (!find_copy(record, head, &raw, &at)) {
+		sf_stream_write(stream, record, record->size);
+		return;
+	}
+	memcpy(&copy, from + at, sizeof(copy));
+	rest = from + at + sizeof(copy) + copy.size - copy.shared;
+	rest_len = from + record->size - rest;
+	stack = join_bytes(writer, &copy, from + at + sizeof(copy));
+	len = at + sizeof(copy) + copy.size + rest_len;
+	top = copy.regs[SP] + copy.size;
+	base = &writer->bases[sf_hash_mix(0, top) % SF_COPY_BASES];
+	copy.shared = 0;
+	if (base->piece && base->top == top && base->piece == sf_stream_piece(stream, len))
+		copy.shared = count_shared(base, stack + copy.size, copy.size);
+	if (copy.shared <= copy.size / 2)
+		copy.shared = 0;
+	len -= copy.shared;
+	to = sf_stream_reserve(stream, len);
+	copy.distance = copy.shared ? to + at - base->end : 0;
+	memcpy(mempcpy(mempcpy(mempcpy(to, from, at), &copy, sizeof(copy)), stack,
+		       copy.size - copy.shared),
+	       rest, rest_len);
+	((struct perf_event_header *)to)->size = len;
+	raw_size = len - raw - sizeof(raw_size);
+	memcpy(to + raw, &raw_size, sizeof(raw_size));
+	if (!copy.shared)
+		*base = (struct sf_copy_base){ sf_stream_piece(stream, 0), top, to + len - rest_len,
+					       copy.size };
+}
+
+void sf_copy_writer_release(struct sf_copy_writer *writer)
+{
+	free(writer->last);
+}
+
+static const u8 *read_bytes(struct sf_cursor *cur, const struct sf_stack_copy *copy, const u8 *at,
+			    const u8 *piece, struct sf_copy_room *room)
+{
+	const u8 *own = sf_cursor_bytes(cur, (u64)copy->size - copy->shared);
+
+	if (!own || !copy->shared)
+		return own;
+	if (copy->size > sizeof(room->bytes) ||
+	    (u64)copy->distance + copy->shared > (u64)(at - piece))
+		return sf_cursor_bytes(cur, UINT64_MAX);
+	memcpy(mempcpy(room->bytes, own, copy->size - copy->shared),
+	       at - copy->distance - copy->shared, copy->shared);
+	return room->bytes;
+}
+
+void sf_copy_read(struct sf_cursor *cur, const void *piece, struct sf_copy_room *room,
+		  struct sf_raw_stack *stack)
+{
+	const u8 *at = sf_cursor_bytes(cur, 0);
+	struct sf_stack_copy copy;
+
+	sf_cursor_copy(cur, &copy, sizeof(copy));
+	stack->user = read_bytes(cur, &copy, at, piece, room);
+	room->records = (struct sf_frame_records){
+		sf_cursor_bytes(cur, 2 * sizeof(u64) * copy.nr_records + copy.tail_size),
+		copy.first_record, copy.nr_records, copy.tail_size
+	};
+	if (cur->overrun || copy.abi == PERF_SAMPLE_REGS_ABI_NONE)
+		return;
+	SF_UNROLL
+	for (int i = 0; i < __builtin_popcountll(REGS_MASK); i++)
+		room->regs[i] = copy.regs[PLACE(i)];
+	stack->regs = room->regs;
+	stack->regs_abi = copy.abi;
+	stack->regs_mask = REGS_MASK;
+	stack->user_size = copy.size;
+	stack->has_holes = copy.has_holes;
+	stack->records = copy.nr_records ? &room->records : NULL;
+}

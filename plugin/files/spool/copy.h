@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/*
+ * A BPF program's struct sf_stack_copy, on its way into the backlog and out of it. The outer part
+ * of a stack seldom changes between samples, so it is sent once, and stored once in each piece of
+ * a block. A block therefore needs no other, as recovery demands.
+ */
+#ifndef SF_FILES_SPOOL_COPY_H
+#define SF_FILES_SPOOL_COPY_H
+
+#include "base/cursor.h"
+#include "files/spool/backlog.h"
+#include "model/record.h"
+#include "stack-copy.h"
+
+#define SF_COPY_BASES 16
+
+/* What one ring's copies need of those before them. It starts as zeros. */
+struct sf_copy_writer {
+	u8 *last;      /* SF_COPY_BYTES, which end with the ring's latest stack */
+	u32 last_size; /* 0 if that is not known */
+	u32 sequence;  /* that the next copy should have */
+	/* The latest stacks that are in the block in full. */
+	struct sf_copy_base {
+		u64 piece;
+		u64 top;
+		const u8 *end;
+		u32 size;
+	} bases[SF_COPY_BASES];
+};
+
+/* Writes a record whose sample, if it is one, has a callchain and then @head bytes of message. */
+void sf_copy_write(struct sf_copy_writer *writer, struct sf_stream *stream,
+		   const struct perf_event_header *record, size_t head);
+void sf_copy_writer_release(struct sf_copy_writer *writer);
+
+/* What a raw stack points to, besides the message. */
+struct sf_copy_room {
+	u64 regs[SF_ARM64_REGS];
+	struct sf_frame_records records;
+	u8 bytes[SF_COPY_BYTES];
+};
+
+/*
+ * Sets the user part of @stack. @piece is where the piece that holds the copy starts. A damaged
+ * copy leaves @cur overrun.
+ */
+void sf_copy_read(struct sf_cursor *cur, const void *piece, struct sf_copy_room *room,
+		  struct sf_raw_stack *stack);
+
+#endif
