@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -76,6 +77,61 @@ static NOINLINE void interrupted(void)
 	KEEP_FRAME();
 }
 
+/* A return from a handler as musl has it, with no unwind table. */
+void bare_restorer(void);
+#ifdef __x86_64__
+__asm__(".text; .type before,@function; before: hlt; .size before,1; nop;"
+	".type bare_restorer,@function; bare_restorer: mov $15,%rax; syscall;"
+	".size bare_restorer,.-bare_restorer");
+
+static NOINLINE void interrupted_barely(void)
+{
+	const unsigned long action[] = { (unsigned long)handler, 0x04000000 /* SA_RESTORER */,
+					 (unsigned long)bare_restorer, 0 };
+
+	syscall(SYS_rt_sigaction, SIGUSR1, action, NULL, sizeof(long));
+	raise(SIGUSR1);
+	KEEP_FRAME();
+}
+#else
+#define interrupted_barely abort
+#endif
+
+static NOINLINE void interrupted_elsewhere(void)
+{
+	static char other[64 * 1024];
+
+	sigaltstack(&(stack_t){ .ss_sp = other, .ss_size = sizeof(other) }, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
+		  NULL);
+	raise(SIGUSR1);
+	KEEP_FRAME();
+}
+
+/* The middle of its frame is not in memory. */
+static NOINLINE void hollow(void)
+{
+	char unused[6 * PAGE];
+
+	madvise(unused + 2 * PAGE - (unsigned long)unused % PAGE, 2 * PAGE, MADV_DONTNEED);
+	leaf();
+	KEEP_FRAME();
+}
+
+/* It calls nothing, so the compiler gives it no frame even where the others have one. */
+static NOINLINE void frameless(volatile char *area)
+{
+	for (long i = 0; i < 3; i++)
+		area[i * PAGE] = 1;
+}
+
+static NOINLINE void calls_frameless(void)
+{
+	frameless(mmap((void *)0x200000000000, 3 * PAGE, PROT_READ | PROT_WRITE,
+		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+	KEEP_FRAME();
+}
+
 static int compare(const void *a, const void *b)
 {
 	leaf();
@@ -123,6 +179,14 @@ int main(int argc, char **argv)
 		realigned(argc);
 	} else if (!strcmp(what, "signal")) {
 		interrupted();
+	} else if (!strcmp(what, "bare-signal")) {
+		interrupted_barely();
+	} else if (!strcmp(what, "altstack")) {
+		interrupted_elsewhere();
+	} else if (!strcmp(what, "hollow")) {
+		hollow();
+	} else if (!strcmp(what, "frameless")) {
+		calls_frameless();
 	} else if (!strcmp(what, "qsort")) {
 		qsort(pair, 2, sizeof(*pair), compare);
 	} else if (!strcmp(what, "thread")) {
