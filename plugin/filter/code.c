@@ -57,7 +57,7 @@ u64 sf_code_tests_judge(const struct sf_code_tests *tests, enum sf_type type, co
 		/* One frame says nothing of the others. */
 		if (type != SF_TYPE_STACK)
 			ruled_out |= (matches || !text ? SF_NOT_NO(i) : 0) |
-				     (text ? SF_NOT_ABSENT(i) : 0);
+				     (text && tests->at[i]->na ? SF_NOT_ABSENT(i) : 0);
 	}
 	return ruled_out;
 }

@@ -60,12 +60,24 @@ static bool any_matches(void *context, const char *text, size_t len)
 	return false;
 }
 
+/* Whole symbol tables are searched, and nearly every name can be refused without its forms. */
+static bool may_match(const struct sf_test *test, const char *text, size_t len)
+{
+	sf_vec_for_each(pattern, &test->patterns)
+		if (pattern->kind == SF_PATTERN_GLOB ||
+		    memmem(text, len, pattern->text, pattern->len))
+			return true;
+	return !sf_forms_are_parts(text, len);
+}
+
 bool sf_test_matches(const struct sf_test *test, const char *text, size_t len)
 {
 	const char *end = text + len, *next;
 
 	if (!sf_test_is_of_functions(test))
 		return any_matches((void *)test, text, len);
+	if (!may_match(test, text, len))
+		return false;
 	for (; (next = memchr(text, '\n', end - text)); text = next + 1)
 		if (sf_function_forms(text, next - text, any_matches, (void *)test))
 			return true;

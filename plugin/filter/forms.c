@@ -183,6 +183,14 @@ static bool strip_arguments(struct text *text, char *room)
 	return true;
 }
 
+bool sf_forms_are_parts(const char *name, size_t len)
+{
+	for (size_t i = 0; i < len; i++)
+		if (name[i] == '<' || name[i] == '[' || name[i] == '(')
+			return false;
+	return true;
+}
+
 bool sf_function_forms(const char *name, size_t len, sf_form_fn *visit, void *context)
 {
 	sf_cleanup(free) char *room = NULL;
@@ -196,8 +204,7 @@ bool sf_function_forms(const char *name, size_t len, sf_form_fn *visit, void *co
 	    (visit(context, text.at, text.len) ||
 	     (strip_return_type(&text) && visit(context, text.at, text.len))))
 		return true;
-	if (!memchr(text.at, '<', text.len) && !memchr(text.at, '[', text.len) &&
-	    !memchr(text.at, '(', text.len))
+	if (sf_forms_are_parts(text.at, text.len))
 		return false;
 	room = sf_alloc(text.len, 1);
 	return strip_arguments(&text, room) && visit(context, text.at, text.len);

@@ -13,5 +13,7 @@ typedef bool sf_form_fn(void *context, const char *form, size_t len);
  * and parts, as libc exports it, and without what C++ adds. Returns whether @visit ended that.
  */
 bool sf_function_forms(const char *name, size_t len, sf_form_fn *visit, void *context);
+/* Whether each form of @name is a stretch of it. */
+bool sf_forms_are_parts(const char *name, size_t len);
 
 #endif

@@ -7,7 +7,11 @@
 #include "symbols/lines.h"
 #include "symbols/state.h"
 
-#define KERNEL_HALF (1ULL << 63)
+#define KERNEL_HALF  (1ULL << 63)
+#define READING_TIME (20 * NSEC_PER_MSEC)
+#define MAX_PADDING  64
+/* So that one large file does not blur the others in its process. */
+#define FILE_RANGES (SF_TABLE_RANGES / 2)
 
 /* Code that could give a frame that the comparisons of stack in @bits match. */
 struct mark {
@@ -40,6 +44,22 @@ static void add_range(struct sf_code_ranges *ranges, u64 start, u64 ruled_out)
 		start = ranges->at[--ranges->count].start;
 	if (!ranges->count || ranges->at[ranges->count - 1].ruled_out != ruled_out)
 		*sf_vec_add(ranges) = (struct sf_code_range){ start, ruled_out };
+}
+
+void sf_code_ranges_coarsen(struct sf_code_ranges *ranges, size_t limit)
+{
+	size_t step = sf_round_up(ranges->count, limit) / limit, count = ranges->count;
+
+	if (step < 2)
+		return;
+	ranges->count = 0;
+	for (size_t i = 0; i < count; i += step) {
+		struct sf_code_range joined = ranges->at[i];
+
+		for (size_t j = i + 1; j < i + step && j < count; j++)
+			joined.ruled_out &= ranges->at[j].ruled_out;
+		add_range(ranges, joined.start, joined.ruled_out);
+	}
 }
 
 static u64 judge_name(const struct sf_code_tests *tests, enum sf_type type,
@@ -94,7 +114,10 @@ static void apply_marks(struct sf_survey *survey, const struct sf_code_ranges *r
 {
 	struct sf_code_ranges pieces = { 0 };
 
-	sf_vec_assign(&pieces, ranges->at, ranges->count);
+	sf_vec_for_each(range, ranges)
+		*sf_vec_add(&pieces) = *range;
+	if (!pieces.count)
+		return;
 	sf_vec_for_each(mark, &survey->marks) {
 		const u64 edges[] = { mark->start, mark->end };
 
@@ -135,7 +158,7 @@ static void survey_symbols(struct sf_survey *survey, struct sf_dsos *dsos, struc
 	sf_vec_for_each(edge, &edges) {
 		u64 end = edge + 1 < edges.at + edges.count ? edge[1].start : UINT64_MAX;
 		struct sf_hit hit = { 0 };
-		u64 matched;
+		u64 matched, ruled_out;
 
 		if (end == edge->start)
 			continue;
@@ -144,24 +167,29 @@ static void survey_symbols(struct sf_survey *survey, struct sf_dsos *dsos, struc
 		matched = of_stack & ~judge_function(survey->tests, SF_TYPE_STACK, hit);
 		if (matched)
 			add_mark(&survey->visitor, edge->start, end, matched);
-		add_range(&ranges, edge->start,
-			  judge_function(survey->tests, SF_TYPE_SYM, hit) | of_stack);
+		ruled_out = judge_function(survey->tests, SF_TYPE_SYM, hit) | of_stack;
+		/* The padding after a function is worth no range of its own. */
+		if (hit.name || end - edge->start > MAX_PADDING || !ranges.count ||
+		    (ranges.at[ranges.count - 1].ruled_out & ~ruled_out))
+			add_range(&ranges, edge->start, ruled_out);
 	}
+	sf_code_ranges_coarsen(&ranges, FILE_RANGES);
 	apply_marks(survey, &ranges);
 	free(ranges.at);
 	free(edges.at);
 }
 
-/* NULL if there was no time to finish it. */
+/* NULL if there was no time to finish it. The time starts with the first file that needs any. */
 static const struct sf_code_ranges *survey_file(struct sf_dsos *dsos, struct sf_dso *dso,
-						const struct sf_code_tests *tests, u64 deadline)
+						const struct sf_code_tests *tests, u64 *deadline)
 {
 	struct sf_survey *survey = dso->survey;
 	struct sf_lines *lines = NULL;
 
 	if (survey && survey->ranges.count)
 		return &survey->ranges;
-	if (sf_now() >= deadline)
+	*deadline = *deadline ?: sf_now() + READING_TIME;
+	if (sf_now() >= *deadline)
 		return NULL;
 	if (!survey) {
 		survey = dso->survey = sf_new(struct sf_survey);
@@ -169,7 +197,8 @@ static const struct sf_code_ranges *survey_file(struct sf_dsos *dsos, struct sf_
 	}
 	if (sf_code_tests_bits(tests, SF_TYPE_STACK))
 		lines = sf_dso_source(dsos, dso);
-	if (lines && !sf_lines_visit_inlines(lines, &survey->next_unit, deadline, &survey->visitor))
+	if (lines &&
+	    !sf_lines_visit_inlines(lines, &survey->next_unit, *deadline, &survey->visitor))
 		return NULL;
 	survey_symbols(survey, dsos, dso);
 	return &survey->ranges;
@@ -201,7 +230,7 @@ static void add_segment(struct sf_code_ranges *ranges, const struct sf_mapping *
 /* Generated code can get any name at any time, and so can a file that cannot be read. */
 static bool add_code(struct sf_machine *machine, const struct sf_process *process,
 		     const struct sf_mapping *mapping, const struct sf_code_tests *tests,
-		     u64 deadline, struct sf_code_ranges *ranges)
+		     u64 *deadline, struct sf_code_ranges *ranges)
 {
 	struct sf_dso *dso = mapping->dso;
 	u64 of_stack = sf_code_tests_bits(tests, SF_TYPE_STACK), of_file;
@@ -231,19 +260,20 @@ static const struct sf_space *space_of(const struct sf_machine *machine, u32 pid
 }
 
 bool sf_survey_code(struct sf_machine *machine, u32 pid, const struct sf_code_tests *tests,
-		    u64 deadline, struct sf_code_ranges *ranges)
+		    struct sf_code_ranges *ranges)
 {
 	const struct sf_process *process = sf_map_get(&machine->tasks.processes, pid);
 	/* A stack ends at an address that is no code, so such a word gives no frame. */
 	u64 no_code = sf_code_tests_bits(tests, SF_TYPE_STACK);
 	bool complete = true;
+	u64 deadline = 0;
 
 	ranges->count = 0;
 	add_range(ranges, 0, no_code);
 	sf_space_for_each(mapping, space_of(machine, pid)) {
 		if (!mapping->exec || mapping->end > KERNEL_HALF)
 			continue;
-		complete &= add_code(machine, process, mapping, tests, deadline, ranges);
+		complete &= add_code(machine, process, mapping, tests, &deadline, ranges);
 		add_range(ranges, mapping->end, no_code);
 	}
 	return complete;
@@ -271,6 +301,7 @@ struct kernel_survey {
 	struct sf_code_ranges *ranges;
 	u64 generated; /* what holds where no symbol is known */
 	u64 possible;  /* the bits that can be trusted of a kernel address */
+	u64 of_image;  /* by the dso of the kernel's own symbols */
 	u64 address;   /* of the last symbol */
 	u64 ruled_out; /* by all the names of that address */
 	SF_VEC(struct mark) loaded;
@@ -278,9 +309,9 @@ struct kernel_survey {
 
 static u64 judge_kernel_symbol(const struct kernel_survey *survey, const struct sf_ksym *symbol)
 {
-	const char *name = symbol->name, *dso = symbol->module ?: SF_KERNEL_NAME;
-	size_t len = symbol->len,
-	       dso_len = symbol->module ? (size_t)(symbol->end - dso) : strlen(dso);
+	const char *name = symbol->name;
+	u64 by_dso = survey->of_image;
+	size_t len = symbol->len;
 
 	if (len > 2 && sf_is_mangled(name)) {
 		sf_cleanup(free) char *mangled = sf_strndup(name, len);
@@ -288,9 +319,11 @@ static u64 judge_kernel_symbol(const struct kernel_survey *survey, const struct 
 		name = sf_demangle(survey->session, mangled)->text;
 		len = strlen(name);
 	}
-	return (SF_IS_CODE | sf_code_tests_judge(survey->tests, SF_TYPE_SYM, name, len) |
-		sf_code_tests_judge(survey->tests, SF_TYPE_STACK, name, len) |
-		sf_code_tests_judge(survey->tests, SF_TYPE_DSO, dso, dso_len)) &
+	if (symbol->module)
+		by_dso = sf_code_tests_judge(survey->tests, SF_TYPE_DSO, symbol->module,
+					     symbol->end - symbol->module);
+	return (SF_IS_CODE | by_dso | sf_code_tests_judge(survey->tests, SF_TYPE_SYM, name, len) |
+		sf_code_tests_judge(survey->tests, SF_TYPE_STACK, name, len)) &
 	       survey->possible;
 }
 
@@ -351,6 +384,8 @@ void sf_survey_kernel(struct sf_machine *machine, const struct sf_code_tests *te
 	 */
 	for (size_t i = 0; i < tests->count; i++)
 		survey.possible &= ~(SF_NOT_ABSENT(i) | (SF_NOT_YES(i) & ~own));
+	survey.of_image =
+		sf_code_tests_judge(tests, SF_TYPE_DSO, SF_KERNEL_NAME, strlen(SF_KERNEL_NAME));
 	ranges->count = 0;
 	add_range(ranges, KERNEL_HALF, kallsyms ? survey.generated : 0);
 	if (kallsyms)

@@ -14,17 +14,20 @@ struct sf_code_ranges {
 	size_t room;
 };
 
+/* Joins neighbours until there are at most @limit. Only what holds for both is left. */
+void sf_code_ranges_coarsen(struct sf_code_ranges *ranges, size_t limit);
+
 /* What has been found in one file. A machine can be surveyed for only one set of comparisons. */
 struct sf_survey;
 
 void sf_survey_free(struct sf_survey *survey);
 
 /*
- * Each of these replaces @ranges. Files that cannot be read by @deadline rule nothing out, and
- * the next call goes on with them. Returns whether there were none.
+ * Each of these replaces @ranges. The first reads files for a moment only. Those that are left rule
+ * nothing out, and the next call goes on with them. Returns whether there were none.
  */
 bool sf_survey_code(struct sf_machine *machine, u32 pid, const struct sf_code_tests *tests,
-		    u64 deadline, struct sf_code_ranges *ranges);
+		    struct sf_code_ranges *ranges);
 void sf_survey_data(struct sf_machine *machine, u32 pid, const struct sf_code_tests *tests,
 		    struct sf_code_ranges *ranges);
 void sf_survey_kernel(struct sf_machine *machine, const struct sf_code_tests *tests,

@@ -34,7 +34,7 @@ bool sf_walk_start(struct sf_walk *walk, const struct sf_arch *arch, const struc
 		bool has = mask >> number & 1;
 
 		walk->regs[reg] = has ? by_number[number] & word : 0;
-		known |= (u32)has << reg;
+		known |= has ? 1U << reg : 0;
 	}
 	walk->known = known;
 	walk->stack = raw->user;

@@ -19,6 +19,13 @@ def build(source, output, *flags, compiler="gcc"):
     return Path(output).resolve()
 
 
+def build_for_guest(*argv):
+    """A guest's clock can lag, and Linux 5.10 records no build id to show that a file is the same."""
+    program = build(*argv)
+    os.utime(program, (0, program.stat().st_mtime - 3600))
+    return program
+
+
 def perf(*argv):
     """Runs the peer, with a build id cache of the test's own."""
     return run(peer_perf(), *argv, env={**os.environ, "HOME": os.getcwd()}, errors="replace")

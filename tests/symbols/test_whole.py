@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from support import FAULT_RANGE, need_program, need_root, run, script, sf, stat, workload
-from symbols.programs import SOURCES, build, record, touches
+from symbols.programs import SOURCES, build, build_for_guest, record, touches
 
 NO_FP = "-fomit-frame-pointer"
 KNOWN = {
@@ -33,7 +33,7 @@ def stacks(program, samples):
 
 def test_known_stacks_are_whole_by_each_path(box):
     """Physical addresses make the event write its own samples, as a precise one does."""
-    program = build("calls.c", "calls", NO_FP)
+    program = build_for_guest("calls.c", "calls", NO_FP)
     commands = "; ".join(f"./calls {what}" for what in KNOWN)
     expected = [(["leaf", *callers.split()], False) for callers in KNOWN.values() for _ in range(3)]
     for options in ((), ("--phys-data",)):
@@ -43,7 +43,7 @@ def test_known_stacks_are_whole_by_each_path(box):
 
 
 def test_a_tracepoint_has_whole_stacks(box):
-    program = build("calls.c", "calls", NO_FP)
+    program = build_for_guest("calls.c", "calls", NO_FP)
     event = ("-e", "syscalls:sys_enter_mmap", "--filter", "args.addr == 0x200000000000")
     box.sf("record", "-g", *event, "sh", "-c", "./calls outer; ./calls thread")
     assert stacks(program, script(kind="sample")) == [
@@ -64,7 +64,7 @@ def test_a_wait_and_its_waker_have_whole_stacks(box, graph):
 
 def test_frame_pointers_lead_on_past_the_largest_copy(box):
     """500 frames take over 128 KiB."""
-    program = build("calls.c", "calls", "-fno-omit-frame-pointer")
+    program = build_for_guest("calls.c", "calls", "-fno-omit-frame-pointer")
     options = ("-e", "page-faults", "--filter", FAULT_RANGE, "-d", "-g", "-o", "recording")
     box.sf("record", *options, program, "recurse", 499)
     assert (
@@ -142,7 +142,7 @@ def test_a_debian_program_is_whole():
     query += " select count(distinct i % 5000) from n"
     sf("record", "-g", "-e", "cpu-clock", need_program("sqlite3"), ":memory:", query)
     event = stat()["cpu-clock"]
-    assert event["kept"] > 1000 and event["lost"] < event["kept"] / 100
+    assert event["kept"] > 1000 and event["lost"] == event.get("lost_estimated", 0)
     assert sum(event.get("truncated", {}).values()) < event["kept"] / 100
 
 

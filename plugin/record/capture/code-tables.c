@@ -5,6 +5,7 @@
 
 /* Reading a process's files costs more than sending so many samples does. */
 #define LEAST_REJECTIONS 16
+#define LEAST_IN_KERNEL	 128
 #define MAX_DEMANDS	 16384
 #define UPDATE_TIME	 (20 * NSEC_PER_MSEC)
 
@@ -18,7 +19,8 @@ void sf_code_tables_note(struct sf_code_tables *tables, const struct sf_record *
 {
 	struct demand *demand = sf_map_get(&tables->demands, record->v.pid);
 
-	tables->wants_kernel |= record->kind == SF_KIND_OFFCPU || record->v.mode == SF_MODE_KERNEL;
+	tables->kernel_rejections +=
+		record->kind == SF_KIND_OFFCPU || record->v.mode == SF_MODE_KERNEL;
 	if (!demand) {
 		demand = sf_new(struct demand);
 		sf_map_add(&tables->demands, record->v.pid, demand);
@@ -27,20 +29,6 @@ void sf_code_tables_note(struct sf_code_tables *tables, const struct sf_record *
 		return;
 	demand->is_due = true;
 	*sf_vec_add(&tables->due) = record->v.pid;
-}
-
-/* Joins neighbours until they fit a table. What holds for both still holds. */
-static void coarsen(struct sf_code_ranges *ranges)
-{
-	size_t step = sf_round_up(ranges->count, SF_TABLE_RANGES) / SF_TABLE_RANGES;
-
-	for (size_t i = 0; step > 1 && i < ranges->count; i++) {
-		if (i % step)
-			ranges->at[i / step].ruled_out &= ranges->at[i].ruled_out;
-		else
-			ranges->at[i / step] = ranges->at[i];
-	}
-	ranges->count = sf_round_up(ranges->count, step) / step;
 }
 
 /* Covers the ranges in which a comparison of stack could match, and leaves out their widest gap. */
@@ -103,7 +91,7 @@ static void publish(struct sf_code_tables *tables, u32 index, u32 pid, u64 time)
 	u32 first;
 
 	__atomic_store_n(&slot->table, 0, __ATOMIC_SEQ_CST);
-	coarsen(&tables->ranges);
+	sf_code_ranges_coarsen(&tables->ranges, SF_TABLE_RANGES);
 	first = store_ranges(tables);
 	__atomic_store_n(&slot->through, time, __ATOMIC_SEQ_CST);
 	__atomic_store_n(&slot->table, SF_TABLE(pid, first, (u32)tables->ranges.count),
@@ -127,15 +115,15 @@ static bool has_code_tests(const struct sf_code_tests *tests)
 	       sf_code_tests_bits(tests, SF_TYPE_STACK);
 }
 
-static void update_process(struct sf_code_tables *tables, u32 pid, u64 time, u64 deadline)
+static void update_process(struct sf_code_tables *tables, u32 pid, u64 time)
 {
 	struct demand *demand = sf_map_get(&tables->demands, pid);
 
 	demand->is_due = false;
 	if (has_code_tests(tables->tests) &&
 	    needs_table(tables, SF_CODE_SLOT(pid), pid, time, demand->is_complete)) {
-		demand->is_complete = sf_survey_code(tables->machine, pid, tables->tests, deadline,
-						     &tables->ranges);
+		demand->is_complete =
+			sf_survey_code(tables->machine, pid, tables->tests, &tables->ranges);
 		publish(tables, SF_CODE_SLOT(pid), pid, time);
 	}
 	if (sf_code_tests_bits(tables->tests, SF_TYPE_MAPPING) &&
@@ -155,14 +143,14 @@ void sf_code_tables_update(struct sf_code_tables *tables, u64 time)
 		u32 pid = tables->due.at[--tables->due.count];
 
 		if (tables->maps->sees_mappings)
-			update_process(tables, pid, time, deadline);
+			update_process(tables, pid, time);
 	}
-	if (tables->wants_kernel && has_code_tests(tables->tests) &&
+	if (tables->kernel_rejections >= LEAST_IN_KERNEL && has_code_tests(tables->tests) &&
 	    needs_table(tables, SF_KERNEL_SLOT, SF_KERNEL_TABLE, time, true)) {
+		tables->kernel_rejections = 0;
 		sf_survey_kernel(tables->machine, tables->tests, &tables->ranges);
 		publish(tables, SF_KERNEL_SLOT, SF_KERNEL_TABLE, time);
 	}
-	tables->wants_kernel = false;
 	if (tables->demands.count > MAX_DEMANDS) {
 		sf_map_release(&tables->demands, free);
 		tables->due.count = 0;

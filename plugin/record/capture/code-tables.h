@@ -18,7 +18,7 @@ struct sf_code_tables {
 	SF_VEC(u32) due;	 /* the pids that have had rejections since the last update */
 	struct sf_map published; /* by a hash of its ranges: where each table is */
 	u32 used;		 /* of the ranges */
-	bool wants_kernel;
+	u64 kernel_rejections;
 	struct sf_code_ranges ranges;
 };
 

@@ -28,6 +28,9 @@
 #define PACED_COPY     (32 * KIB)
 #define FAST_COPY      (16 * KIB)
 #define COPIES_IN_RING 128
+/* Less than this is of little use, so a small ring holds fewer. */
+#define SHORT_COPY    (8 * KIB)
+#define FEWEST_COPIES 32
 
 /* The budget of all rings that -m does not size is the least of these three. */
 #define BUDGET_PER_CPU (64 * MIB)
@@ -170,9 +173,11 @@ static void size_event(struct sf_plan *plan, struct sf_event_plan *event, u64 ca
 		       struct usage *usage)
 {
 	const struct sf_record_options *options = plan->options;
-	u64 bytes = sf_max(sf_min(wanted_ring(plan, event), cap), sf_ring_least(event));
-	u64 cpus = count_cpus(plan, event);
 	bool samples = event != sf_plan_side_band(plan);
+	/* Where little may be locked, copies of stacks need it more than the side band does. */
+	u64 most = !samples && has_copies(plan->events.at) ? cap / 2 : cap;
+	u64 bytes = sf_max(sf_min(wanted_ring(plan, event), most), sf_ring_least(event));
+	u64 cpus = count_cpus(plan, event);
 
 	event->ring_bytes = take_ring(
 		usage, cpus, samples && !options->overwrite ? options->ring_bytes : 0, bytes);
@@ -260,15 +265,23 @@ static int check_samples_fit(const struct sf_plan *plan, struct sf_error *err)
  */
 static void size_copies(struct sf_plan *plan)
 {
+	bool told = false;
+
 	sf_vec_for_each(event, &plan->events) {
 		u64 ring = plan->events.at[event->ring].ring_bytes;
-		u64 most = sf_attrs_is_paced(event) ? PACED_COPY : FAST_COPY;
+		u64 most = sf_attrs_is_paced(event) ? PACED_COPY : FAST_COPY, size;
 
 		if (event->graph != SF_CALL_GRAPH_WHOLE || !event->layout.sample_stack_user)
 			continue;
-		event->layout.sample_stack_user = sf_min(ring / COPIES_IN_RING, most);
+		size = sf_min(ring / COPIES_IN_RING, most);
+		size = sf_max(size, sf_min(ring / FEWEST_COPIES, SHORT_COPY));
+		event->layout.sample_stack_user = size;
 		if (event->attr.sample_stack_user)
-			event->attr.sample_stack_user = event->layout.sample_stack_user;
+			event->attr.sample_stack_user = size;
+		if (size < FAST_COPY && !told)
+			sf_note("-g copies only %llu bytes of each stack of %s, since its ring has only %llu KiB; for deeper stacks, raise -m or ulimit -l",
+				size, event->spec->name, ring / KIB);
+		told |= size < FAST_COPY;
 	}
 }
 
@@ -286,6 +299,7 @@ int sf_rings_plan(struct sf_plan *plan, struct sf_error *err)
 		plan->rings.total = usage.all;
 		ret = check_usage(plan, usage, err);
 	}
-	size_copies(plan);
+	if (!ret)
+		size_copies(plan);
 	return ret ?: check_samples_fit(plan, err);
 }

@@ -2,12 +2,13 @@
 
 import re
 import shlex
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from guest.boxes import Host
 from support import TRACE_CMD, need_program, need_root, run, script, sf, stat, workload
-from symbols.programs import build
+from symbols.programs import build_for_guest
 
 HERE = Path(__file__).parent
 FILTERS = [
@@ -30,7 +31,16 @@ def record(box, *argv):
     command = shlex.join(map(str, (TRACE_CMD, "sample-filter", "record", *argv)))
     if not box.is_guest:
         return box.sh(command)
-    return box.run("unshare", "-m", "sh", "-c", f"mount -t tmpfs none /usr/lib/debug; {command}")
+    hide = "mount -t tmpfs none /usr/lib/debug; export PERF_BUILDID_DIR=/usr/lib/debug"
+    return box.run("unshare", "-m", "sh", "-c", f"{hide}; {command}")
+
+
+def assert_dropped_in_kernel(attempt):
+    """The kernel drops nothing until the recorder has caught up, which a busy machine delays.
+
+    An attempt checks its results, and returns the filters for which the kernel dropped too few.
+    """
+    assert not attempt(1) or not attempt(4)
 
 
 def dropped_in_kernel(stderr):
@@ -48,24 +58,26 @@ def faults(*options):
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_the_result_is_that_of_the_same_filter_on_a_file(seed):
     need_root()
-    compare_with_a_file(Host(), seed)
+    assert_dropped_in_kernel(lambda patience: compare_with_a_file(Host(), seed, patience))
 
 
 def test_it_is_on_each_kernel(guest):
-    compare_with_a_file(guest, 4)
+    assert_dropped_in_kernel(lambda patience: compare_with_a_file(guest, 4, patience))
 
 
-def compare_with_a_file(box, seed):
+def compare_with_a_file(box, seed, patience):
     """One event is unfiltered, and each of the others has a filter of its own."""
     for name in ("wanted", "other"):
-        build(HERE / "shuffle-library.c", f"lib{name}.so", "-shared", "-fPIC", f"-DWORK={name}")
-    build(HERE / "shuffle.c", "shuffle", "-D_GNU_SOURCE")
+        build_for_guest(
+            HERE / "shuffle-library.c", f"lib{name}.so", "-shared", "-fPIC", f"-DWORK={name}"
+        )
+    build_for_guest(HERE / "shuffle.c", "shuffle", "-D_GNU_SOURCE")
     Path("data").write_bytes(bytes(24 * 4096))
     events = ["-e", "page-faults/name=all/"]
     for index, text in enumerate(FILTERS):
         events += ["-e", f"page-faults/name=f{index}/", "--filter", text]
     steps, pause = (16, 400) if box.is_guest else (60, 50)
-    done = record(box, "-g", "-d", "-c", 1, *events, "./shuffle", seed, steps, pause)
+    done = record(box, "-g", "-d", "-c", 1, *events, "./shuffle", seed, steps, pause * patience)
     box.run("rm", "-f", *re.findall(r"^map (\S+)", done.stderr, re.M))
     counts = stat()
     assert not any(event["lost"] for event in counts.values())
@@ -76,41 +88,67 @@ def compare_with_a_file(box, seed):
         assert faults("--filter", f"event == f{index}") == expected, text
         assert counts[f"f{index}"]["filtered"] == counts["all"]["kept"] - len(expected), text
     dropped = dropped_in_kernel(done.stderr)
-    assert [text for i, text in enumerate(FILTERS) if not dropped[f"f{i}"]] == []
+    return [text for index, text in enumerate(FILTERS) if not dropped[f"f{index}"]]
 
 
-@pytest.mark.parametrize(
-    "wanted, unwanted",
-    [
+def test_waits_are_ruled_out_by_user_and_kernel_code(box):
+    assert_dropped_in_kernel(lambda patience: filter_waits(box, patience))
+
+
+def filter_waits(box, patience):
+    """Of each pair of filters, the first keeps every sleep in long_wait(), and the second none."""
+    pairs = [
         ("sym == long_wait", "sym != long_wait"),
         ("stack == long_wait", "stack == getpwnam"),
         ("stack == do_nanosleep", "stack == pipe_read"),
-    ],
-)
-def test_waits_are_ruled_out_by_user_and_kernel_code(box, wanted, unwanted):
-    events = []
-    for name, text in (("wanted", wanted), ("unwanted", unwanted)):
-        events += ["-e", f"offcpu/name={name}/", "--filter", f"state == S && {text}"]
-    count = 1000 if box.is_guest else 300
-    done = record(box, *events, workload("waits"), "sleep", count, 4)
-    assert len(script("--filter", "event == wanted && sym == long_wait", kind="offcpu")) == count
-    assert not script("--filter", "event == unwanted && sym == long_wait", kind="offcpu")
-    assert dropped_in_kernel(done.stderr)["unwanted"] > count / 10
+    ]
+    events = ["-e", "offcpu/name=all/"]
+    for index, pair in enumerate(pairs):
+        for name, text in zip(("yes", "no"), pair):
+            events += ["-e", f"offcpu/name={name}{index}/", "--filter", f"duration > 20ms, {text}"]
+    count = (300 if box.is_guest else 50) * patience
+    done = record(box, *events, workload("waits"), "sleep", count, 40)
+    sleeps = script("--filter", "sym == long_wait && state == S && duration > 20ms", kind="offcpu")
+    counts, dropped = Counter(sleep["event"] for sleep in sleeps), dropped_in_kernel(done.stderr)
+    short = len(script("--filter", "event == all && duration < 21ms", kind="offcpu"))
+    assert counts["all"] > 0.9 * count
+    for index in range(len(pairs)):
+        assert (counts[f"yes{index}"], counts[f"no{index}"]) == (counts["all"], 0)
+    return [pair for index, pair in enumerate(pairs) if dropped[f"no{index}"] < short + 10]
 
 
 def test_samples_are_ruled_out_by_kernel_code(box):
-    """Reading /dev/zero is nearly all that dd does."""
+    assert_dropped_in_kernel(lambda patience: filter_samples(box, patience))
+
+
+def filter_samples(box, patience):
+    """Reading /dev/zero is most of what dd does."""
     filters = {"a": "stack == vfs_read", "b": "stack == vfs_unlink", "c": "sym == vfs_unlink"}
     events = []
     for name, text in filters.items():
-        events += ["-e", f"cpu-clock/name={name}/", "--filter", f"kernel && {text}"]
-    command = ("timeout", 8 if box.is_guest else 2, "dd", "if=/dev/zero", "of=/dev/null", "bs=4M")
-    done = record(box, "-g", "-F", 200, *events, "sh", "-c", f"{shlex.join(map(str, command))}; :")
+        events += ["-e", f"cpu-clock/name={name}/", "--filter", text]
+    command = (
+        "timeout",
+        (15 if box.is_guest else 2) * patience,
+        "dd",
+        "if=/dev/zero",
+        "of=/dev/null",
+        "bs=4M",
+    )
+    done = record(
+        box,
+        "-g",
+        "-F",
+        100 if box.is_guest else 1000,
+        *events,
+        "sh",
+        "-c",
+        f"{shlex.join(map(str, command))}; :",
+    )
     counts, dropped = stat(), dropped_in_kernel(done.stderr)
-    assert counts["a"]["kept"] > 5 * counts["a"]["filtered"]
-    for name in "bc":
-        assert counts[name]["kept"] == 0
-        assert dropped[name] > counts[name]["filtered"] / 4
+    assert counts["a"]["kept"] > counts["a"]["filtered"] / 2
+    assert counts["b"]["kept"] == counts["c"]["kept"] == 0
+    return [name for name in "bc" if dropped[name] < 50]
 
 
 def test_a_dry_run_says_where_each_term_runs():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from recordings import FAULTS, KNOWN_FAULTS, WAITS, counts, quoted
-from support import BUILD, FAULT_RANGE, need_root, script, sf
+from support import BUILD, FAULT_RANGE, need_root, script, sf, workload
 
 NOBODY = 65534
 KNOWN = quoted(KNOWN_FAULTS)
@@ -105,3 +105,14 @@ def test_the_file_is_private_and_belongs_to_who_ran_sudo():
     sf("record", *KNOWN_FAULTS, "true", env={**os.environ, "SUDO_UID": "1234", "SUDO_GID": "567"})
     info = Path("trace.dat").stat()
     assert (info.st_uid, info.st_gid, info.st_mode & 0o777) == (1234, 567, 0o600)
+
+
+def test_without_privilege_stacks_are_whole(as_nobody, guest):
+    guest.sh(f"mkdir -p /tmp/deep; chmod 755 /tmp/deep; cp {workload('deep')} /tmp/deep")
+    as_nobody(f"record -g -e page-faults --filter '{FAULT_RANGE}' -c 16 -- /tmp/deep/deep 1")
+    samples = script(kind="sample")
+    assert len(samples) >= 15 and counts()[2] == 0
+    levels = [f"level{number}" for number in range(1, 21)]
+    for sample in samples:
+        names = [frame["sym"] for frame in sample["stack"]]
+        assert (names[:22], names[-1]) == (["touch", *levels, "main"], "_start")

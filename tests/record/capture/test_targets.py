@@ -77,7 +77,8 @@ def test_five_thousand_threads_need_few_descriptors(guest):
     done = guest.sh(
         f"""d=$(mktemp -d); mkfifo $d/go $d/up
         {TASKS} crowd 5000 <>$d/go >$d/up & exec 3<$d/up; read l <&3
-        prlimit --nofile=200:200 setpriv --bounding-set -sys_resource {RECORD} {KNOWN} -p $! -- \\
+        prlimit --nofile=200:200 --memlock=unlimited setpriv --bounding-set -sys_resource \
+                {RECORD} {KNOWN} -p $! -- \\
             sh -c "{FAULTS} 9; echo >$d/go; cat <&3"; rm -r $d""",
         timeout=900,
     )
