@@ -10,7 +10,7 @@ static const struct {
 	[SF_TRUNCATED_COPY] = { "copy", "were larger than their copy",
 				"build with frame pointers, or use --call-graph dwarf,65528" },
 	[SF_TRUNCATED_FRAME_POINTER] = { "frame-pointer", "met code without frame pointers",
-					 "record with -g, which needs none" },
+					 "record with -g and its default ring, which needs none" },
 	[SF_TRUNCATED_MAX_STACK] = { "max-stack", "had more frames than the kernel walks",
 				     "raise the sysctl kernel.perf_event_max_stack" },
 	[SF_TRUNCATED_UNWIND_TABLE] = { "unwind-table",

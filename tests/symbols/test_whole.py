@@ -158,3 +158,29 @@ def test_samples_in_the_recorders_programs_are_one_frame():
     assert {sample["stack"][0]["sym"] for sample in own} == {"[trace-cmd sample-filter]"}
     assert f"{len(own)} samples fell in the recorder's own" in done.stderr
     assert f"own cost: {100 * len(own) / len(samples):.2f}%" in sf("report").stdout
+
+
+@pytest.mark.parametrize("event", ["page-faults", "exceptions:page_fault_user"])
+def test_stacks_that_share_their_outer_part_stay_apart(event):
+    """Only what differs from the sample before is sent and stored. The workload knows each path."""
+    need_root()
+    address = "address" if ":" in event else "addr"
+    sf(
+        "record",
+        "-g",
+        "-e",
+        event,
+        "--filter",
+        f"{address} >= 0x200000000000 && {address} < 0x210000000000",
+        build("branches.c", "branches", NO_FP),
+        600,
+    )
+    samples = script(kind="sample")
+    assert len(samples) == 600
+    for sample in samples:
+        fault = sample["addr"] if "addr" in sample else sample["fields"]["address"]
+        page = (int(str(fault), 0) - 0x200000000000) // 4096
+        turns = ["right" if page >> bit & 1 else "left" for bit in range(page.bit_length())]
+        assert stacks(os.path.abspath("branches"), [sample]) == [
+            (["leaf", *turns, "main", "_start"], False)
+        ]

@@ -22,6 +22,16 @@ static const u8 x86_places[] = { 10, 5, 11, 12, 13, 14, SF_X86_BP, SF_X86_SP, SF
 /* Stacks are compared in steps of this size, from their top. */
 #define STEP 256U
 
+/* The words of a sample that follow its user stack. */
+#define AFTER_DUMP                                                                  \
+	(PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION | \
+	 PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |  \
+	 PERF_SAMPLE_CODE_PAGE_SIZE)
+/* A sample without a dump is shorter than this, or lacks the size at that place. */
+#define LEAST_DUMP 2048U
+/* In place of a dump's dyn_size: its last @shared bytes end @distance before its first. */
+#define SHARED_DUMP(distance, shared) (1ULL << 63 | (u64)(distance) << 16 | (shared))
+
 static u32 count_shared(const struct sf_copy_base *base, const u8 *end, u32 size)
 {
 	u32 most = sf_min(size, base->size) & ~7U, shared = 0;
@@ -112,6 +122,43 @@ void sf_copy_write(struct sf_copy_writer *writer, struct sf_stream *stream,
 					       copy.size };
 }
 
+void sf_copy_write_dump(struct sf_copy_writer *writer, struct sf_stream *stream,
+			const struct perf_event_header *record, const struct perf_event_attr *attr)
+{
+	size_t room = attr->sample_stack_user, len, at;
+	size_t rest = __builtin_popcountll(attr->sample_type & AFTER_DUMP) * sizeof(u64);
+	const u8 *from = (const u8 *)record;
+	struct sf_copy_base *base;
+	u64 size = 0, used = 0, shared = 0, word;
+	u8 *to;
+
+	at = record->size - rest - sizeof(used) - room;
+	if (record->type == PERF_RECORD_SAMPLE && room >= LEAST_DUMP &&
+	    record->size > sizeof(struct sf_note) + room + rest + 2 * sizeof(u64)) {
+		memcpy(&size, from + at - sizeof(size), sizeof(size));
+		memcpy(&used, from + at + room, sizeof(used));
+	}
+	if (size != room || !used || used > room || used % sizeof(u64)) {
+		sf_stream_write(stream, record, record->size);
+		return;
+	}
+	len = at + used + sizeof(used) + rest;
+	base = &writer->bases[((const struct sf_note *)record)->tid % SF_COPY_BASES];
+	if (base->piece && base->piece == sf_stream_piece(stream, len))
+		shared = count_shared(base, from + at + used, used - sizeof(u64));
+	shared = shared > used / 2 ? shared : 0;
+	size = used - shared;
+	to = sf_stream_reserve(stream, len - shared);
+	word = shared ? SHARED_DUMP(to + at - base->end, shared) : used;
+	memcpy(mempcpy(mempcpy(to, from, at + size), &word, sizeof(word)),
+	       from + record->size - rest, rest);
+	memcpy(to + at - sizeof(size), &size, sizeof(size));
+	((struct perf_event_header *)to)->size = len - shared;
+	if (!shared)
+		*base = (struct sf_copy_base){ sf_stream_piece(stream, 0), 0, to + at + used,
+					       used };
+}
+
 void sf_copy_writer_release(struct sf_copy_writer *writer)
 {
 	free(writer->last);
@@ -155,4 +202,27 @@ void sf_copy_read(struct sf_cursor *cur, const void *piece, struct sf_copy_room 
 	stack->user_size = copy.size;
 	stack->has_holes = copy.has_holes;
 	stack->records = copy.nr_records ? &room->records : NULL;
+}
+
+bool sf_copy_read_dump(const void *piece, struct sf_copy_room *room, struct sf_raw_stack *stack)
+{
+	u64 word, shared, distance;
+
+	/* Where the dump has room left, what follows its bytes is not its dyn_size. */
+	memcpy(&word, stack->user - sizeof(word), sizeof(word));
+	if (word != stack->user_size)
+		return true;
+	memcpy(&word, stack->user + stack->user_size, sizeof(word));
+	if (!(word & SHARED_DUMP(0, 0)))
+		return true;
+	shared = (u16)word;
+	distance = (u32)(word >> 16);
+	if (stack->user_size + shared > sizeof(room->bytes) ||
+	    distance + shared > (u64)(stack->user - (const u8 *)piece))
+		return false;
+	memcpy(mempcpy(room->bytes, stack->user, stack->user_size), stack->user - distance - shared,
+	       shared);
+	stack->user = room->bytes;
+	stack->user_size += shared;
+	return true;
 }

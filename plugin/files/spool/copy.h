@@ -31,6 +31,9 @@ struct sf_copy_writer {
 /* Writes a record whose sample, if it is one, has a callchain and then @head bytes of message. */
 void sf_copy_write(struct sf_copy_writer *writer, struct sf_stream *stream,
 		   const struct perf_event_header *record, size_t head);
+/* Likewise for a sample of @attr with PERF_SAMPLE_STACK_USER, whose unused room is left out too. */
+void sf_copy_write_dump(struct sf_copy_writer *writer, struct sf_stream *stream,
+			const struct perf_event_header *record, const struct perf_event_attr *attr);
 void sf_copy_writer_release(struct sf_copy_writer *writer);
 
 /* What a raw stack points to, besides the message. */
@@ -46,5 +49,7 @@ struct sf_copy_room {
  */
 void sf_copy_read(struct sf_cursor *cur, const void *piece, struct sf_copy_room *room,
 		  struct sf_raw_stack *stack);
+/* Completes the @stack that was parsed from such a sample. False if that is damaged. */
+bool sf_copy_read_dump(const void *piece, struct sf_copy_room *room, struct sf_raw_stack *stack);
 
 #endif

@@ -81,9 +81,9 @@ static int take(struct sf_replay *replay, const struct sf_ordered *ordered, stru
 	if (source >= 0) {
 		const struct sf_layout *layout = &decoder->manifest.layouts.at[source];
 
-		if (layout->copies_stack)
+		if (layout->copies_stack || record->size <= layout->attr.sample_stack_user)
 			replay->size = sf_min(replay->size, UNWOUND_SIZE);
-		else if (record->size > layout->attr.sample_stack_user)
+		else
 			replay->size -= layout->attr.sample_stack_user;
 		if (layout->is_side_band && replay->saves)
 			sf_out_bytes(&replay->side_band, record, record->size);

@@ -63,6 +63,9 @@ static size_t head_size(const struct sf_sampler *sampler)
 static void take_records(void *context, const u8 *records, size_t len)
 {
 	struct sf_channel *channel = context;
+	const struct sf_event_plan *plan = channel->sampler->plan;
+	bool dumps = plan->graph == SF_CALL_GRAPH_WHOLE && plan->attr.sample_stack_user &&
+		     !sf_path_uses_bpf(plan->path);
 	size_t head = head_size(channel->sampler);
 
 	for (size_t at = 0; at < len;) {
@@ -71,9 +74,11 @@ static void take_records(void *context, const u8 *records, size_t len)
 		count_record(channel, record);
 		if (head)
 			sf_copy_write(&channel->copies, channel->stream, record, head);
+		else if (dumps)
+			sf_copy_write_dump(&channel->copies, channel->stream, record, &plan->attr);
 		at += record->size;
 	}
-	if (!head)
+	if (!head && !dumps)
 		sf_stream_write(channel->stream, records, len);
 }
 

@@ -25,10 +25,11 @@
 #define SAMPLE_REST (1 * KIB)
 
 /* The most that -g has the kernel itself copy of a stack, and how many such a ring must hold. */
-#define PACED_COPY     (32 * KIB)
-#define FAST_COPY      (16 * KIB)
-#define COPIES_IN_RING 128
-/* Less than this is of little use, so a small ring holds fewer. */
+#define PACED_COPY   (32 * KIB)
+#define FAST_COPY    (16 * KIB)
+#define PACED_COPIES 128
+#define FAST_COPIES  256
+/* Less than this is of little use, so at a frequency a small ring holds fewer. */
 #define SHORT_COPY    (8 * KIB)
 #define FEWEST_COPIES 32
 
@@ -261,26 +262,40 @@ static int check_samples_fit(const struct sf_plan *plan, struct sf_error *err)
 
 /*
  * Without a program, every sample takes the whole size of its copy from the ring, however short its
- * stack is. So -g copies as much as leaves the recorder time to drain.
+ * stack is. So -g copies as much as leaves the recorder time to drain, which may be nothing.
  */
+static u64 copy_size(const struct sf_event_plan *event, u64 ring)
+{
+	if (!sf_attrs_is_paced(event))
+		return ring < FAST_COPIES * SHORT_COPY ? 0 : sf_min(ring / FAST_COPIES, FAST_COPY);
+	return sf_max(sf_min(ring / PACED_COPIES, PACED_COPY),
+		      sf_min(ring / FEWEST_COPIES, SHORT_COPY));
+}
+
+static void set_copy_size(struct perf_event_attr *attr, u64 size)
+{
+	attr->sample_stack_user = size;
+	if (size)
+		return;
+	attr->sample_type &= ~(u64)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+	attr->sample_regs_user = 0;
+}
+
 static void size_copies(struct sf_plan *plan)
 {
 	bool told = false;
 
 	sf_vec_for_each(event, &plan->events) {
-		u64 ring = plan->events.at[event->ring].ring_bytes;
-		u64 most = sf_attrs_is_paced(event) ? PACED_COPY : FAST_COPY, size;
+		u64 ring = plan->events.at[event->ring].ring_bytes, size = copy_size(event, ring);
 
 		if (event->graph != SF_CALL_GRAPH_WHOLE || !event->layout.sample_stack_user)
 			continue;
-		size = sf_min(ring / COPIES_IN_RING, most);
-		size = sf_max(size, sf_min(ring / FEWEST_COPIES, SHORT_COPY));
-		event->layout.sample_stack_user = size;
+		set_copy_size(&event->layout, size);
 		if (event->attr.sample_stack_user)
-			event->attr.sample_stack_user = size;
+			set_copy_size(&event->attr, size);
 		if (size < FAST_COPY && !told)
-			sf_note("-g copies only %llu bytes of each stack of %s, since its ring has only %llu KiB; for deeper stacks, raise -m or ulimit -l",
-				size, event->spec->name, ring / KIB);
+			sf_note("the ring of %s has only %llu KiB, so -g copies %llu bytes of each stack and then needs frame pointers; for more, raise -m or ulimit -l",
+				event->spec->name, ring / KIB, size);
 		told |= size < FAST_COPY;
 	}
 }

@@ -109,7 +109,10 @@ def test_the_file_is_private_and_belongs_to_who_ran_sudo():
 
 def test_without_privilege_stacks_are_whole(as_nobody, guest):
     guest.sh(f"mkdir -p /tmp/deep; chmod 755 /tmp/deep; cp {workload('deep')} /tmp/deep")
-    as_nobody(f"record -g -e page-faults --filter '{FAULT_RANGE}' -c 16 -- /tmp/deep/deep 1")
+    as_nobody(
+        f"record -g -e page-faults --filter '{FAULT_RANGE}' -c 16 -- /tmp/deep/deep 1",
+        limits=f"--memlock={16 << 20}",
+    )
     samples = script(kind="sample")
     assert len(samples) >= 15 and counts()[2] == 0
     levels = [f"level{number}" for number in range(1, 21)]
