@@ -37,4 +37,4 @@ def measure():
     turns = [[switch_time(*recorder) for recorder in recorders] for _ in range(TURNS)]
     alone, ours, theirs, least = map(min, zip(*turns))
     show("context switch, off-CPU", ours - alone, theirs - alone, "ns", 0.75)
-    show("  against perf without its default event", ours - alone, least - alone, "ns", 0.75)
+    show("  against perf without its default event", ours - alone, least - alone, "ns", 0.6)

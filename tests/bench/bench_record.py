@@ -41,7 +41,7 @@ def measure_faults():
             if name[0] == "ours" and stat()["page-faults"]["lost"]:
                 sys.exit(f"error: samples were lost in {name}")
     added = {name: min(found) - min(times["alone"]) for name, found in times.items()}
-    for name, goal in zip(cases, (1, 1, 0.85, 1)):
+    for name, goal in zip(cases, (1, 1, 0.85, 0.5)):
         if name.startswith("dropped"):
             show(
                 f"fault {name}, against the floor", added["ours", name], added["floor"], "ns", 1.15
