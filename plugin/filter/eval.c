@@ -65,7 +65,7 @@ static bool may_match(const struct sf_test *test, const char *text, size_t len)
 {
 	sf_vec_for_each(pattern, &test->patterns)
 		if (pattern->kind == SF_PATTERN_GLOB ||
-		    memmem(text, len, pattern->text, pattern->len))
+		    (pattern->text && memmem(text, len, pattern->text, pattern->len)))
 			return true;
 	return !sf_forms_are_parts(text, len);
 }

@@ -20,7 +20,7 @@ def build(source, output, *flags, compiler="gcc"):
 
 
 def build_for_guest(*argv):
-    """A guest's clock can lag, and Linux 5.10 records no build id to show that a file is the same."""
+    """A guest's clock can lag, and Linux 5.10 has no build id to show that a file is the same."""
     program = build(*argv)
     os.utime(program, (0, program.stat().st_mtime - 3600))
     return program
