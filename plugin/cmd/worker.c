@@ -394,7 +394,9 @@ static void report_places(const struct sf_worker *worker)
 {
 	sf_vec_for_each(planned, &worker->recorder->plan->events) {
 		const struct sf_event *event = worker->session->events.at[planned->event->index];
-		u64 here = sf_pipeline_rejected(worker->filters.pipeline, event);
+		/* The totals leave out what was rejected only for a snapshot. */
+		u64 here = sf_min(sf_pipeline_rejected(worker->filters.pipeline, event),
+				  event->total.filtered);
 
 		if (!worker->options->quiet && (planned->dropping_terms & ~planned->kernel_terms) &&
 		    event->total.filtered)
