@@ -65,7 +65,8 @@ void sf_machine_save(const struct sf_machine *machine, struct sf_out *out)
 		const struct sf_process *process = slot->value;
 
 		save_comm(out, process->pid, process->pid, &process->comm);
-		sf_space_for_each(mapping, process->space) save_mapping(out, process->pid, mapping);
+		sf_space_for_each(mapping, process->space)
+			save_mapping(out, process->pid, mapping);
 	}
 	sf_map_for_each(slot, &machine->tasks.by_tid) {
 		const struct sf_task *task = slot->value;
