@@ -194,18 +194,21 @@ def test_some_cpus_and_a_cgroup(guest):
 
 
 def test_ids_in_a_pid_namespace_are_the_users(box):
-    """The recorder is 1, the command 2, its eight idle threads follow, and the victim is 11."""
+    """The recorder is 1 and the command 2. Eight idle threads follow, and then the victim.
+
+    The recorder's own threads take up to three ids at any time.
+    """
     events = (
         "-e",
         "offcpu",
         "--filter",
-        "tid == 11 && state == S",
+        "tid in {11, 12, 13, 14} && comm == victim && state == S",
         "--trace",
         "sched:sched_process_fork",
     )
     record = ("trace-cmd", "sample-filter", "record", *events, "--", workload("lock"))
     box.run("unshare", "-pf", "--mount-proc", *record)
     wait = max(script(kind="offcpu"), key=lambda each: each["duration"])
-    assert (wait["comm"], wait["pid"], wait["tid"], wait["waker"]["tid"]) == ("victim", 2, 11, 2)
     forks = [(fork["tid"], fork["fields"]["child_pid"]) for fork in script(kind="trace")]
-    assert forks == [(2, child) for child in range(3, 12)]
+    assert len(forks) == 9 and set(forks) <= {(2, child) for child in range(3, 15)}
+    assert (wait["pid"], wait["tid"], wait["waker"]["tid"]) == (2, forks[-1][1], 2)

@@ -296,11 +296,11 @@ def test_ids_in_a_pid_namespace_are_the_users(box):
         "record",
         *KNOWN_FAULTS,
         "--filter",
-        "pid == 2 && tid == 4",
+        "pid == 2 && tid > 2 && tid < 8",
     )
     box.run("unshare", "-pf", "--mount-proc", *record, "--", FAULTS, 10, 1, 0, 2)
     records = script(kind="sample")
-    assert {(record["pid"], record["tid"], record["sym"]) for record in records} == {
-        (2, 4, "touch")
-    }
-    assert len(records) == 10
+    assert {(record["pid"], record["sym"]) for record in records} == {(2, "touch")}
+    # The recorder's own threads take up to three ids at any time.
+    tids = {record["tid"] for record in records}
+    assert len(records) == 20 and len(tids) == 2 and tids <= set(range(3, 8))
