@@ -4,6 +4,7 @@
 #include <bpf/btf.h>
 #include <sys/uio.h>
 
+#include "host/kallsyms.h"
 #include "record/capture/follow.h"
 #include "record/capture/objects.h"
 
@@ -54,13 +55,29 @@ const char *sf_offcpu_late_hook(void)
 	return NULL;
 }
 
+/* On x86 the list starts with the per-CPU variables, whose addresses are their offsets. */
+static s64 per_cpu_offset_in_kallsyms(const char *name)
+{
+	sf_cleanup(fclose) FILE *list = fopen(SF_PROC_KALLSYMS, "re");
+	char text[SF_KSYM_LINE_SIZE];
+	struct sf_ksym symbol;
+
+	while (sf_ksym_read(list, text, &symbol) && symbol.addr <= UINT32_MAX)
+		if (sf_ksym_is(&symbol, name))
+			return symbol.addr ? (s64)symbol.addr : -1;
+	return -1;
+}
+
 /* The offset of the per-CPU variable @name, or -1. */
 static s64 per_cpu_offset(const char *name)
 {
 	const struct btf_type *section = find_type(".data..percpu", BTF_KIND_DATASEC);
 	const struct btf *btf = sf_host_btf();
 
-	for (int i = 0; section && i < btf_vlen(section); i++) {
+	/* The BTF of Debian's 5.10 has none of them. */
+	if (!section)
+		return per_cpu_offset_in_kallsyms(name);
+	for (int i = 0; i < btf_vlen(section); i++) {
 		const struct btf_var_secinfo *info = &btf_var_secinfos(section)[i];
 
 		if (!strcmp(btf__name_by_offset(btf, btf__type_by_id(btf, info->type)->name_off),

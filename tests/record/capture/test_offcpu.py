@@ -212,3 +212,10 @@ def test_ids_in_a_pid_namespace_are_the_users(box):
     forks = [(fork["tid"], fork["fields"]["child_pid"]) for fork in script(kind="trace")]
     assert len(forks) == 9 and set(forks) <= {(2, child) for child in range(3, 15)}
     assert (wait["pid"], wait["tid"], wait["waker"]["tid"]) == (2, forks[-1][1], 2)
+
+
+def test_a_timer_is_no_task_though_it_interrupts_one(box):
+    busy = "taskset -c 0 sh -c 'while :; do :; done' & taskset -c 0 $0 sleep 5 40; kill $!"
+    box.sf("record", "-e", "offcpu", "--", "sh", "-c", busy, WAITS)
+    waits = waits_in("long_wait", script(kind="offcpu"))
+    assert {wait["waker"]["comm"] for wait in waits} == {"<interrupt>"}
