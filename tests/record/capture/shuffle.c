@@ -42,10 +42,11 @@ static NOINLINE void by_inlined(work_fn *work)
 	inlined(work);
 }
 
+/* The nop keeps the compiler from folding this and the one above into one function. */
 static NOINLINE void by_outer(work_fn *work)
 {
 	work(data, PAGES);
-	__asm__ volatile("" ::: "memory");
+	__asm__ volatile("nop" ::: "memory");
 }
 
 /* Return addresses that earlier calls have left on the stack would only keep more samples. */
@@ -62,7 +63,11 @@ static void run(work_fn *work, int is_wanted)
 		usleep(round * pause_ms * 1000);
 		madvise(data, PAGES * PAGE, MADV_DONTNEED);
 		wipe();
-		(random() % 2 ? by_inlined : by_outer)(work);
+		/* So would a pointer to either function, which stays in a register. */
+		if (random() % 2)
+			by_inlined(work);
+		else
+			by_outer(work);
 	}
 	if (is_wanted)
 		dprintf(STDOUT_FILENO, "%ld\n", 2 * PAGES);

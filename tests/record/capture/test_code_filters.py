@@ -88,7 +88,7 @@ def compare_with_a_file(box, seed, patience):
         assert faults("--filter", f"event == f{index}") == expected, text
         assert counts[f"f{index}"]["filtered"] == counts["all"]["kept"] - len(expected), text
     dropped = dropped_in_kernel(done.stderr)
-    return [text for index, text in enumerate(FILTERS) if not dropped[f"f{index}"]]
+    return [text for index, text in enumerate(FILTERS) if dropped[f"f{index}"] < 100]
 
 
 def test_waits_are_ruled_out_by_user_and_kernel_code(box):
