@@ -43,7 +43,7 @@ MACHINE := $(shell $(CC) -dumpmachine)
 SYSROOT := $(shell $(CC) -print-sysroot 2>/dev/null)
 MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null || echo $(subst -unknown,,$(subst -pc-,-,$(MACHINE))))
 # From clang 21 on, libbpf 1.1's BPF_CORE_READ() draws a warning on every const member.
-BPF_CFLAGS := -target $(if $(BIG_ENDIAN),bpfeb,bpfel) -O2 -g -std=gnu11 -Iinclude -Ibpf $(WARNINGS) \
+BPF_CFLAGS := -target $(if $(BIG_ENDIAN),bpfeb,bpfel) -mcpu=v3 -O2 -g -std=gnu11 -Iinclude -Ibpf $(WARNINGS) \
 	-Wno-unknown-warning-option -Wno-default-const-init-var-unsafe \
 	-Wno-missing-prototypes -DSF_ARCH_$(firstword $(subst -, ,$(MACHINE))) \
 	-fdebug-prefix-map=$(CURDIR)=. $(addprefix --sysroot=,$(SYSROOT)) \

@@ -13,8 +13,10 @@
 /* The rest of an arm64 return address may be its signature. */
 #define ARM64_ADDRESS ((1ULL << 48) - 1)
 
-#define SCAN_WORDS 64U
-#define MAX_SCANS  (SF_COPY_BYTES / sizeof(__u64) / SCAN_WORDS + 2)
+#define BLOCK_WORDS 16U
+#define BLOCK_SIZE  (BLOCK_WORDS * sizeof(__u64))
+/* A stack with more words that need a lookup costs less to send. */
+#define MAX_SCANS 128U
 
 /* All the ranges are one value, so that a search looks it up once. Without tables it is a stub. */
 struct {
@@ -101,34 +103,19 @@ static __always_inline __u64 rule_out_addr(__u32 pid, __u64 addr)
 	return 0;
 }
 
-/* Nearly every call finds none, so a branch on each word costs less than arithmetic does. */
-static __always_inline bool any_in(const volatile __u64 *words, __u64 mask,
-				   const struct sf_code_hull *hull)
-{
-	__u64 start = hull->start, size = hull->size;
-
-#pragma unroll
-	for (__u32 i = 0; i < SCAN_WORDS; i++)
-		if ((words[i] & mask) - start < size)
-			return true;
-	return false;
-}
-
-static __always_inline __u64 address_mask(void)
-{
-	return config.copy.arm64 ? ARM64_ADDRESS : ~0ULL;
-}
-
 static __always_inline const volatile __u64 *next_words(const struct scratch *s)
 {
 	return (const __u64 *)((const __u8 *)s->copy.regs + (s->at & OFFSET_MASK & ~7U));
 }
 
-static __always_inline bool may_go_on(const struct scratch *s)
+static __always_inline __u64 left_to_scan(const struct scratch *s)
 {
-	return s->ruled_out && s->at < sizeof(s->copy.regs) + s->copy.size;
+	__u64 end = sizeof(s->copy.regs) + s->copy.size;
+
+	return s->ruled_out && s->at < end ? end - s->at : 0;
 }
 
+/* Looks up the next word if it is in the hull. */
 verified_once int sf_scan_word(__u32 index, __u32 pid)
 {
 	struct scratch *s = scratch_of(index);
@@ -136,36 +123,75 @@ verified_once int sf_scan_word(__u32 index, __u32 pid)
 
 	if (!s)
 		return 0;
-	word = *next_words(s) & address_mask();
+	word = *next_words(s) & (config.copy.arm64 ? ARM64_ADDRESS : ~0ULL);
 	s->at += sizeof(word);
-	if (word - s->hulls[0].start < s->hulls[0].size ||
-	    word - s->hulls[1].start < s->hulls[1].size)
+	if (word - s->hull.start < s->hull.size)
 		s->ruled_out &= sf_look_up(SF_CODE_SLOT(pid), pid, word);
-	return may_go_on(s);
+	return 0;
 }
 
-/* Looks at the next words of the registers and the stack. Returns whether to go on. */
-verified_once int sf_scan_words(__u32 index, __u32 pid)
+/*
+ * Comparing only the words' low halves takes fewer instructions, and ignores arm64's signatures.
+ * Branches and arithmetic take turns, because a CPU runs the two side by side.
+ */
+static __always_inline bool may_be_in(const volatile __u32 *halves, __u32 start, __u32 last)
+{
+	__s64 inside = 0;
+	__u64 size = last + 1ULL;
+
+	opaque(size);
+#pragma unroll
+	for (__u64 i = 0; i < 2ULL * BLOCK_WORDS; i += 4) {
+		if (halves[i] - start <= last)
+			return true;
+		inside |= (__s64)((__u64)(halves[i + 2] - start) - size);
+		opaque(inside);
+	}
+	return inside < 0;
+}
+
+/* Skips up to a page of blocks with no word in the hull. Returns whether it stopped at another. */
+verified_once int sf_skip_blocks(__u32 index)
 {
 	struct scratch *s = scratch_of(index);
-	bool any = false;
+	const volatile __u32 *halves;
+	__u32 start, last;
+	__u64 left, at;
 
 	if (!s)
 		return 0;
-	for (__u32 i = 0; !any && i < SF_HULLS && s->hulls[i].size; i++) {
-		if (config.copy.arm64) {
-			any = any_in(next_words(s), ARM64_ADDRESS, &s->hulls[i]);
-			/* Else clang merges the two, and x86-64 pays for a mask. */
-			asm volatile("");
-		} else {
-			any = any_in(next_words(s), ~0ULL, &s->hulls[i]);
-		}
+	halves = (const volatile __u32 *)next_words(s) + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+	start = s->hull.start;
+	last = (s->hull.size - 1) >> 32 ? ~0U : s->hull.size - 1;
+	left = left_to_scan(s);
+	left = left < PAGE ? left : PAGE;
+	opaque(left);
+#pragma nounroll
+	for (at = 0; at < left && !may_be_in(halves, start, last); at += BLOCK_SIZE) {
+		halves += BLOCK_SIZE / sizeof(*halves);
+		opaque(halves);
 	}
-	if (!any)
-		s->at += SCAN_WORDS * sizeof(__u64);
-	for (__u32 i = 0; any && i < SCAN_WORDS && sf_scan_word(index, pid); i++)
-		;
-	return may_go_on(s);
+	s->at += at;
+	return at < left;
+}
+
+/* Scans the registers and the stack for the scratch's hull. */
+verified_once int sf_scan_for_hull(__u32 index, __u32 pid)
+{
+	struct scratch *s = scratch_of(index);
+
+	if (!s)
+		return 0;
+	s->at = 0;
+	for (__u32 scan = 0; scan < MAX_SCANS; scan++) {
+		if (sf_skip_blocks(index))
+			for (__u32 i = 0; i < BLOCK_WORDS; i++)
+				sf_scan_word(index, pid);
+		if (!left_to_scan(s))
+			return 0;
+	}
+	s->ruled_out = 0;
+	return 0;
 }
 
 /*
@@ -196,12 +222,10 @@ verified_once __u64 sf_scan_copy(__u32 index, __u32 pid, __u64 ip, __u64 at_ip)
 		const volatile struct sf_code_hull *hull =
 			(const volatile void *)range_at(ranges, SF_TABLE_FIRST(table) + i);
 
-		s->hulls[i] = (struct sf_code_hull){ hull->start, hull->size };
+		s->hull = (struct sf_code_hull){ hull->start, hull->size };
+		if (s->hull.size)
+			sf_scan_for_hull(index, pid);
 	}
-	s->at = 0;
-	for (__u32 i = 0; s->hulls[0].size && sf_scan_words(index, pid); i++)
-		if (i == MAX_SCANS)
-			return 0;
 	return slot->table == table ? s->ruled_out : 0;
 }
 

@@ -13,6 +13,7 @@
 #define FROM_DRIVER                                                                         \
 	(SF_HAS_WEIGHT | SF_HAS_WEIGHTS | SF_HAS_DATA_SRC | SF_HAS_TXN | SF_HAS_PHYS_ADDR | \
 	 SF_HAS_DATA_PGSZ | SF_HAS_CODE_PGSZ)
+#define OF_TASK (SF_HAS_TID | SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_UID | SF_HAS_CGROUP)
 /* For these, 0 means that the sample has none. */
 #define OPTIONAL (SF_HAS_ADDR | SF_HAS_PHYS_ADDR | SF_HAS_DATA_PGSZ | SF_HAS_CODE_PGSZ)
 
@@ -76,6 +77,7 @@ static __always_inline void read_driver_values(struct sf_values *v, const void *
 {
 	const struct perf_sample_data *data = sample_data(ctx);
 
+	v->weight = v->data_src = v->txn = 0;
 	if ((READS & SF_HAS_WEIGHT) && (valid & PERF_SAMPLE_WEIGHT_TYPE))
 		read_weight(v, data);
 	if ((READS & SF_HAS_DATA_SRC) && (valid & PERF_SAMPLE_DATA_SRC))
@@ -120,24 +122,30 @@ static __always_inline void read_registers(struct sf_values *v, const void *ctx)
 	}
 }
 
-static __always_inline void read_task(struct sf_values *v)
+static __always_inline void read_task(struct sf_values *v, __u64 values)
 {
-	if (READS & SF_HAS_TID)
+	if (values & SF_HAS_TID)
 		current_ids(&v->pid, &v->tid, LEAN ? 0 : config.pid_ns);
-	if (READS & SF_HAS_COMM)
+	if (!(values & ~SF_HAS_TID))
+		return;
+	if (values & SF_HAS_COMM) {
+		/* Some kernels do not pad it. */
+		__builtin_memset(v->comm, 0, sizeof(v->comm));
 		bpf_get_current_comm(v->comm, sizeof(v->comm));
-	if (READS & SF_HAS_PROCESS) {
+	}
+	if (values & SF_HAS_PROCESS) {
 		const struct task_struct *task = (const void *)bpf_get_current_task();
 
+		__builtin_memset(v->process, 0, sizeof(v->process));
 		task_comm(v->process, BPF_CORE_READ(task, group_leader));
 	}
-	if (READS & SF_HAS_UID) {
+	if (values & SF_HAS_UID) {
 		__u64 both = bpf_get_current_uid_gid();
 
 		v->uid = both;
 		v->gid = both >> 32;
 	}
-	if (READS & SF_HAS_CGROUP)
+	if (values & SF_HAS_CGROUP)
 		v->cgroup = task_cgroup((const void *)bpf_get_current_task());
 }
 
@@ -157,7 +165,8 @@ static __always_inline void read_values(struct sf_values *v, const struct bpf_pe
 		read_driver_values(v, ctx, valid);
 	if (READS & (SF_HAS_IP | SF_HAS_MODE))
 		read_registers(v, ctx);
-	read_task(v);
+	if (READS & OF_TASK & ~config.late)
+		read_task(v, READS & OF_TASK & ~config.late);
 }
 
 #ifdef STACKS
@@ -229,16 +238,21 @@ static __always_inline bool send_values(void *ctx, struct message *message, __u3
 {
 	__u64 count = 0;
 
+	read_task(&message->v, READS & OF_TASK & config.late);
 	message->tag = SF_TAG_VALUES;
+	/* The verifier removes a branch that is never taken, but not its test. One skips four. */
 #pragma unroll
-	for (__u32 i = 0; i < SF_VALUE_WORDS; i++) {
-		if (config.words & 1U << i)
-			message->words[count++] = message->words[i];
-		/*
-		 * Without this barrier clang may form the address with an OR, which the verifier
-		 * refuses.
-		 */
-		opaque(count);
+	for (__u32 first = 0; first < SF_VALUE_WORDS; first += 4) {
+		if (!(config.words & 0xfU << first))
+			continue;
+#pragma unroll
+		for (__u32 i = first; i < first + 4 && i < SF_VALUE_WORDS; i++) {
+			if (config.words & 1U << i)
+				message->words[count++] = message->words[i];
+			/* Else clang may form the address with an OR, which the verifier refuses.
+			 */
+			opaque(count);
+		}
 	}
 	return send_head(ctx, &message->tag, sizeof(message->tag) + count * sizeof(__u64), cpu,
 			 counters);
@@ -256,10 +270,14 @@ int sf_sample(struct bpf_perf_event_data *ctx)
 {
 	__u32 cpu = bpf_get_smp_processor_id(), verdict;
 	struct sf_cpu_counters *counters = counters_of(cpu);
-	struct message message = { .v.cpu = cpu };
+	struct message message;
 
 	if (!counters)
 		return 0;
+	/* Only the words that several values share: a drop should cost few stores. */
+	message.words[__builtin_offsetof(struct sf_values, cpu) / sizeof(__u64)] = 0;
+	message.words[__builtin_offsetof(struct sf_values, mode) / sizeof(__u64)] = 0;
+	message.v.cpu = cpu;
 	if (config.follow && !is_followed()) {
 		counters->foreign++;
 		return 0;

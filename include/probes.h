@@ -46,6 +46,7 @@ struct sf_followed_user {
 
 struct sf_sample_config {
 	__u64 reads;  /* SF_HAS_*: the values to fetch */
+	__u64 late;   /* those of the task's among them that only a kept sample needs */
 	__u32 words;  /* bit n: send the nth word of struct sf_values with a kept sample */
 	__u32 pid_ns; /* the inode of the user's PID namespace; 0 for the initial one */
 	struct sf_followed_user user;

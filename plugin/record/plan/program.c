@@ -161,7 +161,7 @@ void sf_plan_sample_program(struct sf_plan *plan, struct sf_event_plan *event, u
 {
 	u64 available = sf_plan_kernel_fields(event->spec) & (event->fields | SF_HAS_UID);
 	struct sf_sample_config *config = &event->config;
-	u64 sent = 0;
+	u64 sent = 0, for_code;
 
 	if ((needs & PREPARED) && plan->host->prepares_samples())
 		available |= needs & PREPARED;
@@ -194,7 +194,9 @@ void sf_plan_sample_program(struct sf_plan *plan, struct sf_event_plan *event, u
 		.zero_is_address = sf_perf_zero_is_address(&event->attr),
 		.follow = event->follows,
 	};
-	config->reads |= configure_code(plan, event);
+	for_code = configure_code(plan, event);
+	config->reads |= for_code;
+	config->late = sent & ~event->code.reads & ~for_code;
 	if (config->reads & (SF_HAS_WEIGHT | SF_HAS_WEIGHTS))
 		config->reads |= event->fields & (SF_HAS_WEIGHT | SF_HAS_WEIGHTS);
 	move_modes_to_program(event);
