@@ -89,6 +89,8 @@ struct sf_raw_stack {
 	const u64 *regs; /* in this machine's byte order */
 	const u8 *user;	 /* the user stack, from its stack pointer up */
 	u64 user_size;
+	const u8 *outer; /* holds the last @outer_size of those bytes, a multiple of 8, instead */
+	u64 outer_size;
 	bool has_holes; /* @user has zeros in place of pages that could not be read */
 	u8 truncated;	/* enum sf_truncation, if the source knows that the stack lacks a part */
 	const struct sf_frame_records *records; /* or NULL */

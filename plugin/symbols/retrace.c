@@ -6,6 +6,13 @@
 #include "symbols/rules.h"
 #include "symbols/state.h"
 
+#define HINTS 1024
+
+static inline bool is_known(const struct sf_site *site, u64 ip, u64 tag)
+{
+	return site->ip == ip && site->tag == tag && site->rule;
+}
+
 static inline const struct sf_site *known_site(const struct sf_machine *machine,
 					       const struct sf_process *process, u64 ip,
 					       unsigned int how)
@@ -13,38 +20,56 @@ static inline const struct sf_site *known_site(const struct sf_machine *machine,
 	u64 tag = process->stamp << SF_LOOKUP_BITS | how;
 	const struct sf_site *site = sf_sites_entry(&machine->sites, ip, tag);
 
-	return site->ip == ip && site->tag == tag && site->rule ? site : NULL;
+	return is_known(site, ip, tag) ? site : NULL;
+}
+
+/*
+ * A lookup must wait for its address, which waits for the lookup before. But most frames have the
+ * caller that they had last time, and with that guess in @hint the CPU can run ahead.
+ */
+static inline const struct sf_site *known_caller(const struct sf_sites *sites, u64 ip, u64 tag,
+						 u32 *hint)
+{
+	const struct sf_site *site = sites->at + (*hint & sites->mask);
+
+	if (sf_unlikely(!is_known(site, ip, tag))) {
+		site = sf_sites_entry(sites, ip, tag);
+		*hint = site - sites->at;
+		return is_known(site, ip, tag) ? site : NULL;
+	}
+	return site;
 }
 
 static inline bool read_at(const struct sf_walk *walk, u64 addr, u64 *value)
 {
-	u64 offset = addr - walk->stack_start;
+	const u8 *bytes = sf_walk_bytes(walk, addr, sizeof(*value));
 
-	if (offset > walk->stack_size - sizeof(*value))
-		return false;
-	memcpy(value, walk->stack + offset, sizeof(*value));
-	return true;
+	if (bytes)
+		memcpy(value, bytes, sizeof(*value));
+	return bytes;
 }
 
 size_t sf_retrace(const struct sf_machine *machine, const struct sf_process *process,
 		  const struct sf_walk *walk, unsigned int lines, const struct sf_frame **callers)
 {
+	static __thread u32 hints[HINTS];
 	const struct sf_arch *arch = walk->arch;
+	u64 tag = process->stamp << SF_LOOKUP_BITS | lines | SF_LOOKUP_RETURN;
 	u64 ip = walk->ip, mask = arch->address_mask, sp, fp;
+	u32 *hint = &hints[ip % HINTS];
 
 	if (arch->word != sizeof(u64) || walk->swap || !walk->after_call ||
-	    walk->stack_size < sizeof(u64) || !sf_walk_register(walk, arch->sp, &sp) ||
-	    !sf_walk_register(walk, arch->fp, &fp))
+	    !sf_walk_register(walk, arch->sp, &sp) || !sf_walk_register(walk, arch->fp, &fp))
 		return 0;
 	for (size_t depth = 0; depth < SF_MAX_UNWOUND - 1;) {
-		const struct sf_site *site =
-			known_site(machine, process, ip, lines | SF_LOOKUP_RETURN);
+		const struct sf_site *site = known_caller(&machine->sites, ip, tag, hint);
 		const struct sf_rule *rule;
 		u64 cfa;
 
 		if (!site)
 			return 0;
 		callers[depth++] = site->frame;
+		hint = &hints[*hint % HINTS];
 		rule = site->rule;
 		if (!rule->is_plain)
 			return rule->outermost ? depth : 0;

@@ -41,6 +41,8 @@ bool sf_walk_start(struct sf_walk *walk, const struct sf_arch *arch, const struc
 	walk->stack_start = 0;
 	walk->stack_size =
 		sf_walk_register(walk, arch->sp, &walk->stack_start) ? raw->user_size : 0;
+	walk->outer = raw->outer;
+	walk->inner_size = walk->stack_size ? walk->stack_size - raw->outer_size : 0;
 	walk->records = raw->records;
 	walk->has_holes = raw->has_holes;
 	walk->innermost = true;
@@ -74,12 +76,12 @@ static bool read_record(const struct sf_frame_records *records, u64 addr, u64 *v
 
 static inline bool read_word(const struct sf_walk *walk, u64 addr, u64 *value)
 {
-	struct sf_cursor cur = sf_cursor_over(walk->stack, walk->stack_size, 0, walk->swap);
+	const u8 *bytes = sf_walk_bytes(walk, addr, walk->arch->word);
+	struct sf_cursor cur = sf_cursor_over(bytes, walk->arch->word, 0, walk->swap);
 
-	sf_cursor_bytes(&cur, addr - walk->stack_start);
-	*value = walk->arch->word == sizeof(u32) ? sf_cursor_u32(&cur) : sf_cursor_u64(&cur);
-	if (sf_unlikely(cur.overrun))
+	if (sf_unlikely(!bytes))
 		return walk->records && read_record(walk->records, addr, value);
+	*value = walk->arch->word == sizeof(u32) ? sf_cursor_u32(&cur) : sf_cursor_u64(&cur);
 	return true;
 }
 
@@ -88,7 +90,8 @@ bool sf_walk_read(const struct sf_walk *walk, u64 addr, u64 *value)
 	return read_word(walk, addr, value);
 }
 
-/* Gives @to the caller's value of one register. The two walks may be the same if no ops are used.
+/*
+ * Gives @to the caller's value of one register. The two walks may be the same if no ops are used.
  */
 static inline void restore(struct sf_walk *to, const struct sf_walk *from,
 			   const struct sf_saved *saved, u64 cfa)
@@ -131,7 +134,8 @@ static enum sf_step step_by_rule(struct sf_walk *walk, const struct sf_rule *rul
 	struct sf_walk before;
 	u64 sp, ip;
 
-	/* Only a leaf can have no frame, and a stack that does not shrink would be walked for ever.
+	/*
+	 * Only a leaf can have no frame, and a stack that does not shrink would be walked for ever.
 	 */
 	if (!rule->signal && sf_walk_register(walk, walk->arch->sp, &sp) &&
 	    cfa < sp + walk->after_call)

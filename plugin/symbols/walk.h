@@ -15,6 +15,8 @@ struct sf_walk {
 	const u8 *stack;
 	u64 stack_start;
 	u64 stack_size;
+	const u8 *outer; /* has the bytes from inner_size on */
+	u64 inner_size;
 	const struct sf_frame_records *records; /* or NULL */
 	bool has_holes;
 	bool innermost;
@@ -48,6 +50,18 @@ static inline bool sf_walk_register(const struct sf_walk *walk, u64 reg, u64 *va
 		return false;
 	*value = walk->regs[reg];
 	return true;
+}
+
+/* The @size bytes at @addr, or NULL if the copy lacks any. */
+static inline const u8 *sf_walk_bytes(const struct sf_walk *walk, u64 addr, u64 size)
+{
+	u64 offset = addr - walk->stack_start;
+
+	if (offset < walk->inner_size)
+		return size <= walk->inner_size - offset ? walk->stack + offset : NULL;
+	if (offset < walk->stack_size && size <= walk->stack_size - offset)
+		return walk->outer + (offset - walk->inner_size);
+	return NULL;
 }
 
 static inline u64 sf_walk_word(const struct sf_walk *walk, u64 value)

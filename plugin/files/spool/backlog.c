@@ -164,15 +164,21 @@ static void pass_on(struct sf_backlog *backlog, bool last)
 	pthread_cond_signal(&backlog->has_block);
 }
 
+static bool has_room(const struct sf_backlog *backlog, size_t len)
+{
+	return backlog->open->len + sizeof(struct sf_piece) + len <= BLOCK_SIZE;
+}
+
+static bool is_of(const struct sf_piece *piece, const struct sf_stream *stream)
+{
+	return piece && piece->source == stream->source && piece->cpu == stream->cpu;
+}
+
 u64 sf_stream_piece(const struct sf_stream *stream, size_t len)
 {
 	const struct sf_backlog *backlog = stream->backlog;
-	const struct sf_piece *piece = backlog->last_piece;
 
-	if (backlog->open->len + sizeof(*piece) + len > BLOCK_SIZE || !piece ||
-	    piece->source != stream->source || piece->cpu != stream->cpu)
-		return 0;
-	return backlog->pieces;
+	return has_room(backlog, len) && is_of(backlog->last_piece, stream) ? backlog->pieces : 0;
 }
 
 void *sf_stream_reserve(struct sf_stream *stream, size_t len)
@@ -181,11 +187,11 @@ void *sf_stream_reserve(struct sf_stream *stream, size_t len)
 	struct sf_piece *piece;
 	char *end;
 
-	if (backlog->open->len + sizeof(*piece) + len > BLOCK_SIZE)
+	if (!has_room(backlog, len))
 		pass_on(backlog, false);
 	piece = backlog->last_piece;
 	end = (char *)backlog->open->pieces + backlog->open->len;
-	if (!sf_stream_piece(stream, len)) {
+	if (!is_of(piece, stream)) {
 		backlog->pieces++;
 		piece = backlog->last_piece = (struct sf_piece *)end;
 		*piece = (struct sf_piece){ stream->source, stream->cpu };

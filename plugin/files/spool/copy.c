@@ -3,8 +3,7 @@
 
 #include <linux/perf_event.h>
 
-/* For each of perf's registers in the mask, its place in the copy. A spool never changes machine.
- */
+/* The place in the copy of each register in perf's mask. A spool never changes machine. */
 #ifdef __aarch64__
 #define REGS_MASK 0x1ffffffffULL
 #define PLACE(i)  (i)
@@ -32,16 +31,23 @@ static const u8 x86_places[] = { 10, 5, 11, 12, 13, 14, SF_X86_BP, SF_X86_SP, SF
 /* In place of a dump's dyn_size: its last @shared bytes end @distance before its first. */
 #define SHARED_DUMP(distance, shared) (1ULL << 63 | (u64)(distance) << 16 | (shared))
 
-static u32 count_shared(const struct sf_copy_base *base, const u8 *end, u32 size)
+/*
+ * How much of the @size bytes before @end a record of @len can leave out, because @base has them in
+ * the same piece. The last @known are sure to be the same.
+ */
+static u32 count_shared(const struct sf_copy_base *base, const struct sf_stream *stream, size_t len,
+			const u8 *end, u32 size, u32 known)
 {
-	u32 most = sf_min(size, base->size) & ~7U, shared = 0;
+	u32 most = sf_min(size, base->size) & ~7U, shared = sf_min(known, most);
 
-	if (!memcmp(end - most, base->end - most, most))
-		return most;
+	if (!base->piece || base->piece != sf_stream_piece(stream, len) || size % sizeof(u64))
+		return 0;
+	if (!memcmp(end - most, base->end - most, most - shared))
+		shared = most;
 	while (shared + STEP <= most &&
 	       !memcmp(end - shared - STEP, base->end - shared - STEP, STEP))
 		shared += STEP;
-	return shared;
+	return shared > size / 2 ? shared : 0;
 }
 
 /* Where the size of a sample's raw data is, and its copy; or false if it has none to share. */
@@ -72,7 +78,7 @@ static const u8 *join_bytes(struct sf_copy_writer *writer, struct sf_stack_copy 
 	if (copy->shared &&
 	    (copy->sequence != writer->sequence || copy->shared > writer->last_size)) {
 		copy->size -= copy->shared;
-		writer->last_size = 0;
+		copy->shared = writer->last_size = 0;
 		return own;
 	}
 	start = writer->last + SF_COPY_BYTES - copy->size;
@@ -88,7 +94,7 @@ void sf_copy_write(struct sf_copy_writer *writer, struct sf_stream *stream,
 	size_t raw, at, rest_len, len;
 	struct sf_stack_copy copy;
 	struct sf_copy_base *base;
-	u32 raw_size;
+	u32 raw_size, known;
 	u64 top;
 	u8 *to;
 
@@ -103,11 +109,12 @@ void sf_copy_write(struct sf_copy_writer *writer, struct sf_stream *stream,
 	len = at + sizeof(copy) + copy.size + rest_len;
 	top = copy.regs[SP] + copy.size;
 	base = &writer->bases[sf_hash_mix(0, top) % SF_COPY_BASES];
+	known = base == writer->last_base ? sf_min(writer->last_shared, copy.shared) : 0;
 	copy.shared = 0;
-	if (base->piece && base->top == top && base->piece == sf_stream_piece(stream, len))
-		copy.shared = count_shared(base, stack + copy.size, copy.size);
-	if (copy.shared <= copy.size / 2)
-		copy.shared = 0;
+	if (base->top == top)
+		copy.shared = count_shared(base, stream, len, stack + copy.size, copy.size, known);
+	writer->last_base = base;
+	writer->last_shared = copy.shared ?: copy.size;
 	len -= copy.shared;
 	to = sf_stream_reserve(stream, len);
 	copy.distance = copy.shared ? to + at - base->end : 0;
@@ -144,9 +151,7 @@ void sf_copy_write_dump(struct sf_copy_writer *writer, struct sf_stream *stream,
 	}
 	len = at + used + sizeof(used) + rest;
 	base = &writer->bases[((const struct sf_note *)record)->tid % SF_COPY_BASES];
-	if (base->piece && base->piece == sf_stream_piece(stream, len))
-		shared = count_shared(base, from + at + used, used - sizeof(u64));
-	shared = shared > used / 2 ? shared : 0;
+	shared = count_shared(base, stream, len, from + at + used, used - sizeof(u64), 0);
 	size = used - shared;
 	to = sf_stream_reserve(stream, len - shared);
 	word = shared ? SHARED_DUMP(to + at - base->end, shared) : used;
@@ -164,19 +169,18 @@ void sf_copy_writer_release(struct sf_copy_writer *writer)
 	free(writer->last);
 }
 
-static const u8 *read_bytes(struct sf_cursor *cur, const struct sf_stack_copy *copy, const u8 *at,
-			    const u8 *piece, struct sf_copy_room *room)
+/* Extends @stack by the @shared bytes that end @distance before @at. False if @piece has none. */
+static bool add_outer(struct sf_raw_stack *stack, const u8 *piece, const u8 *at, u64 distance,
+		      u64 shared)
 {
-	const u8 *own = sf_cursor_bytes(cur, (u64)copy->size - copy->shared);
-
-	if (!own || !copy->shared)
-		return own;
-	if (copy->size > sizeof(room->bytes) ||
-	    (u64)copy->distance + copy->shared > (u64)(at - piece))
-		return sf_cursor_bytes(cur, UINT64_MAX);
-	memcpy(mempcpy(room->bytes, own, copy->size - copy->shared),
-	       at - copy->distance - copy->shared, copy->shared);
-	return room->bytes;
+	if (!shared)
+		return true;
+	if (distance + shared > (u64)(at - piece))
+		return false;
+	stack->outer = at - distance - shared;
+	stack->outer_size = shared;
+	stack->user_size += shared;
+	return true;
 }
 
 void sf_copy_read(struct sf_cursor *cur, const void *piece, struct sf_copy_room *room,
@@ -186,43 +190,37 @@ void sf_copy_read(struct sf_cursor *cur, const void *piece, struct sf_copy_room 
 	struct sf_stack_copy copy;
 
 	sf_cursor_copy(cur, &copy, sizeof(copy));
-	stack->user = read_bytes(cur, &copy, at, piece, room);
+	stack->user_size = (u64)copy.size - copy.shared;
+	stack->user = sf_cursor_bytes(cur, stack->user_size);
+	if (stack->user && !add_outer(stack, piece, at, copy.distance, copy.shared))
+		sf_cursor_bytes(cur, UINT64_MAX);
 	room->records = (struct sf_frame_records){
 		sf_cursor_bytes(cur, 2 * sizeof(u64) * copy.nr_records + copy.tail_size),
 		copy.first_record, copy.nr_records, copy.tail_size
 	};
-	if (cur->overrun || copy.abi == PERF_SAMPLE_REGS_ABI_NONE)
+	if (cur->overrun || copy.abi == PERF_SAMPLE_REGS_ABI_NONE) {
+		stack->user_size = stack->outer_size = 0;
 		return;
+	}
 	SF_UNROLL
 	for (int i = 0; i < __builtin_popcountll(REGS_MASK); i++)
 		room->regs[i] = copy.regs[PLACE(i)];
 	stack->regs = room->regs;
 	stack->regs_abi = copy.abi;
 	stack->regs_mask = REGS_MASK;
-	stack->user_size = copy.size;
 	stack->has_holes = copy.has_holes;
 	stack->records = copy.nr_records ? &room->records : NULL;
 }
 
-bool sf_copy_read_dump(const void *piece, struct sf_copy_room *room, struct sf_raw_stack *stack)
+bool sf_copy_read_dump(const void *piece, struct sf_raw_stack *stack)
 {
-	u64 word, shared, distance;
+	u64 word;
 
 	/* Where the dump has room left, what follows its bytes is not its dyn_size. */
 	memcpy(&word, stack->user - sizeof(word), sizeof(word));
 	if (word != stack->user_size)
 		return true;
 	memcpy(&word, stack->user + stack->user_size, sizeof(word));
-	if (!(word & SHARED_DUMP(0, 0)))
-		return true;
-	shared = (u16)word;
-	distance = (u32)(word >> 16);
-	if (stack->user_size + shared > sizeof(room->bytes) ||
-	    distance + shared > (u64)(stack->user - (const u8 *)piece))
-		return false;
-	memcpy(mempcpy(room->bytes, stack->user, stack->user_size), stack->user - distance - shared,
-	       shared);
-	stack->user = room->bytes;
-	stack->user_size += shared;
-	return true;
+	return !(word & SHARED_DUMP(0, 0)) ||
+	       add_outer(stack, piece, stack->user, (u32)(word >> 16), (u16)word);
 }

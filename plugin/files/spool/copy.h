@@ -26,6 +26,9 @@ struct sf_copy_writer {
 		const u8 *end;
 		u32 size;
 	} bases[SF_COPY_BASES];
+	/* The base of the latest stack, and how much the two have in common. */
+	const struct sf_copy_base *last_base;
+	u32 last_shared;
 };
 
 /* Writes a record whose sample, if it is one, has a callchain and then @head bytes of message. */
@@ -40,7 +43,6 @@ void sf_copy_writer_release(struct sf_copy_writer *writer);
 struct sf_copy_room {
 	u64 regs[SF_ARM64_REGS];
 	struct sf_frame_records records;
-	u8 bytes[SF_COPY_BYTES];
 };
 
 /*
@@ -50,6 +52,6 @@ struct sf_copy_room {
 void sf_copy_read(struct sf_cursor *cur, const void *piece, struct sf_copy_room *room,
 		  struct sf_raw_stack *stack);
 /* Completes the @stack that was parsed from such a sample. False if that is damaged. */
-bool sf_copy_read_dump(const void *piece, struct sf_copy_room *room, struct sf_raw_stack *stack);
+bool sf_copy_read_dump(const void *piece, struct sf_raw_stack *stack);
 
 #endif

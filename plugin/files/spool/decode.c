@@ -345,8 +345,7 @@ static int take_sample(struct sf_decoder *decoder, struct sf_feed *feed,
 
 	if (ret || (layout->path == SF_PATH_OFFCPU && take_waker(decoder, feed, record)))
 		return ret;
-	if (record->raw_stack.user &&
-	    !sf_copy_read_dump(decoder->piece, &decoder->room, &record->raw_stack))
+	if (record->raw_stack.user && !sf_copy_read_dump(decoder->piece, &record->raw_stack))
 		return sf_fail(err, -EBADMSG, "a sample's stack is damaged");
 	if (layout->path == SF_PATH_EMIT || layout->path == SF_PATH_OFFCPU)
 		ret = read_message(decoder, feed, record, err);
