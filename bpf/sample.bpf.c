@@ -231,7 +231,8 @@ static __always_inline __u32 judge(void *ctx, struct sf_values *v, __u32 cpu,
 }
 #endif
 
-/* Packs the chosen words together and sends them. The output event adds the rest, stack included.
+/*
+ * Packs the chosen words together and sends them. The output event adds the rest, stack included.
  */
 static __always_inline bool send_values(void *ctx, struct message *message, __u32 cpu,
 					struct sf_cpu_counters *counters)
@@ -249,7 +250,8 @@ static __always_inline bool send_values(void *ctx, struct message *message, __u3
 		for (__u32 i = first; i < first + 4 && i < SF_VALUE_WORDS; i++) {
 			if (config.words & 1U << i)
 				message->words[count++] = message->words[i];
-			/* Else clang may form the address with an OR, which the verifier refuses.
+			/*
+			 * Else clang may form the address with an OR, which the verifier refuses.
 			 */
 			opaque(count);
 		}

@@ -12,7 +12,8 @@
 #define SHARE_WORDS 32U
 #define SHARE_STEP  (SHARE_WORDS * sizeof(__u64))
 #define SHARE_STEPS 8U
-/* If the recorder has missed a copy, as when a CPU went offline, it waits no longer for a full one.
+/*
+ * If the recorder has missed a copy, as when a CPU went offline, it waits no longer for a full one.
  */
 #define FULL_EVERY 256U
 

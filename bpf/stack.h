@@ -108,7 +108,8 @@ static __always_inline __u8 abi_of(const struct sf_stack_copy *copy)
 	return cs & 3 ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_NONE;
 }
 
-/* The main thread's is known. glibc and musl put another thread's TLS block just above its stack.
+/*
+ * The main thread's is known. glibc and musl put another thread's TLS block just above its stack.
  */
 static __always_inline __u64 stack_top(__u64 sp)
 {

@@ -75,8 +75,10 @@ struct sf_mappings_config {
 	__u32 pid_ns;
 	__u32 data; /* there are records of data mappings too */
 	__u32 arm64;
-	/* The numbers of system calls: with a protection as their third argument, and that map no
-	 * code. */
+	/*
+	 * The numbers of system calls: with a protection as their third argument, and that map no
+	 * code.
+	 */
 	__u32 with_protection[3];
 	__u32 brk;
 	__u32 unrecorded[5];

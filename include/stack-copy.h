@@ -5,7 +5,8 @@
 
 #include <linux/types.h>
 
-/* These two, the struct below and the kernel's callchain must fit the 16 bits of a record's size.
+/*
+ * These two, the struct below and the kernel's callchain must fit the 16 bits of a record's size.
  */
 #define SF_COPY_BYTES	      (61 * 1024)
 #define SF_COPY_HEAD	      1152 /* the most that a message has before its copy */

@@ -209,7 +209,8 @@ void sf_screen_close(void)
 	if (!guardian)
 		return;
 	leave();
-	/* A command that has not been let go still has the pipe, so the guardian sees no end of it.
+	/*
+	 * A command that has not been let go still has the pipe, so the guardian sees no end of it.
 	 */
 	kill(guardian, SIGKILL);
 	waitpid(guardian, NULL, 0);

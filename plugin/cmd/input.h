@@ -38,8 +38,10 @@ sf_option_fn sf_input_set_path, sf_input_add_filter, sf_input_set_symfs;
 /* Opens a trace.dat or a perf.data. Any other file is refused, with what it seems to be. */
 int sf_input_open(const struct sf_input *input, struct sf_source **source, struct sf_error *err);
 
-/* Runs @source through the input's filter into @sink. @progress is as in struct
- * sf_pipeline_options. */
+/*
+ * Runs @source through the input's filter into @sink. @progress is as in struct
+ * sf_pipeline_options.
+ */
 int sf_input_run(const struct sf_input *input, struct sf_source *source, struct sf_sink *sink,
 		 const char *progress, struct sf_error *err);
 

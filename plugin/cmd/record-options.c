@@ -251,9 +251,9 @@ static int parse_options(struct parser *parser, int argc, char **argv, struct sf
 		  .call = add_trace_filter, .to = options },
 
 		{ .help = "What to store" },
-		{ 'g', NULL, NULL, "call stacks, by frame pointer",
+		{ 'g', NULL, NULL, "whole call stacks, with or without frame pointers",
 		  .call = want_call_graph, .to = options },
-		{ 0, "call-graph", "dwarf", "call stacks, without frame pointers",
+		{ 0, "call-graph", "fp|dwarf", "call stacks as perf takes them",
 		  .call = parse_call_graph, .to = options },
 		{ 0, "waker-stack", NULL, "also the stack of whoever ended a wait",
 		  .set = &options->waker_stack },

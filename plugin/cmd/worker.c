@@ -452,7 +452,8 @@ int sf_worker_new(struct sf_worker **result, struct sf_recorder *recorder, struc
 	struct sf_worker *worker = *result = sf_new(struct sf_worker);
 
 	worker->consumer.run = run;
-	worker->consumer.eager = options->view || options->switches || options->overwrite;
+	worker->consumer.eager = options->view || options->switches || options->overwrite ||
+				 recorder->code_maps.slots;
 	worker->recorder = recorder;
 	worker->options = options;
 	worker->replay.sink = &worker->input;

@@ -9,6 +9,8 @@
 /* Added to signed numbers, so that they sort as unsigned ones. */
 #define SF_SIGN_BIAS (1ULL << 63)
 
+#define SF_GLOB_CHARS "*?[\\"
+
 enum sf_pattern_kind {
 	SF_PATTERN_EXACT,
 	SF_PATTERN_PREFIX, /* a glob whose one special character is a final star */

@@ -6,8 +6,6 @@
 #include "filter/words.h"
 #include "host/cgroup.h"
 
-#define GLOB_CHARS "*?[\\"
-
 static const char *const mapping_words[] = { "heap", "stack", "anon" };
 
 /* The kernel keeps 15 bytes of a task's name, in its own fields and in tracepoints'. */
@@ -29,7 +27,7 @@ static bool keep_form(void *context, const char *form, size_t len)
 static void set_pattern(struct sf_pattern *pattern, const struct sf_field *field, const char *text,
 			bool glob)
 {
-	size_t plain = glob ? strcspn(text, GLOB_CHARS) : strlen(text);
+	size_t plain = glob ? strcspn(text, SF_GLOB_CHARS) : strlen(text);
 
 	pattern->len = plain;
 	if (holds_comm(field) && plain >= SF_COMM_LEN - 1) {
@@ -90,9 +88,9 @@ static int check_cgroup(struct sf_checker *checker, const struct sf_token *token
 
 /*
  * Returns the entry of mapping_words[] that @text spells, in any case or in brackets as in
- * /proc/PID/maps; else @text.
+ * /proc/PID/maps; else NULL.
  */
-static const char *spell_mapping(const char *text)
+static const char *region_named(const char *text)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(mapping_words); i++) {
 		const char *word = mapping_words[i];
@@ -102,7 +100,7 @@ static const char *spell_mapping(const char *text)
 		     !strcmp(text + 1 + strlen(word), "]")))
 			return word;
 	}
-	return text;
+	return NULL;
 }
 
 int sf_check_text_item(struct sf_checker *checker, enum sf_op op, const struct sf_item *item)
@@ -112,6 +110,7 @@ int sf_check_text_item(struct sf_checker *checker, enum sf_op op, const struct s
 	struct sf_pattern *pattern = sf_vec_add(&test->patterns);
 	bool glob = op == SF_OP_MATCH || op == SF_OP_NO_MATCH;
 	const char *text = item->low.text;
+	const char *region = NULL;
 
 	if (item->high.text)
 		return sf_span_fail(&item->high.span, checker->err, "put the whole value in quotes",
@@ -122,12 +121,12 @@ int sf_check_text_item(struct sf_checker *checker, enum sf_op op, const struct s
 				    "'%s' looks like a pattern", text);
 	if (test->field.type == SF_TYPE_CGROUP && !glob)
 		return check_cgroup(checker, &item->low, pattern);
-	if (test->field.type == SF_TYPE_MAPPING && !glob)
-		text = spell_mapping(text);
+	if (test->field.type == SF_TYPE_MAPPING)
+		region = region_named(text);
+	if (region && !glob)
+		text = region;
 	set_pattern(pattern, &test->field, text, glob);
-	for (size_t i = 0; test->field.type == SF_TYPE_MAPPING && i < ARRAY_SIZE(mapping_words);
-	     i++)
-		pattern->is_region |= !strcmp(text, mapping_words[i]);
+	pattern->is_region = region && !strcmp(text, region);
 	sf_filter_quote(&checker->text, glob ? text : pattern->text);
 	if (test->field.type == SF_TYPE_EVENT && event)
 		test->event_matches |=

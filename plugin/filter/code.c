@@ -78,8 +78,8 @@ u64 sf_code_tests_outside_heap(const struct sf_code_tests *tests)
 
 static bool may_match_generated(const struct sf_pattern *pattern)
 {
-	size_t plain =
-		pattern->kind == SF_PATTERN_GLOB ? strcspn(pattern->text, "*?[\\") : pattern->len;
+	size_t plain = pattern->kind == SF_PATTERN_GLOB ? strcspn(pattern->text, SF_GLOB_CHARS) :
+							  pattern->len;
 
 	for (size_t i = 0; i < ARRAY_SIZE(generated_prefixes); i++)
 		if (!strncmp(pattern->text, generated_prefixes[i],

@@ -81,20 +81,26 @@ const struct btf *sf_host_btf(void)
 	return btf;
 }
 
-u32 sf_host_nr_params(const char *name, u32 kind)
+const struct btf_type *sf_host_type(const char *name, u32 kind)
 {
 	const struct btf *btf = sf_host_btf();
 	s32 id = btf ? btf__find_by_name_kind(btf, name, kind) : -1;
-	const struct btf_type *type = id > 0 ? btf__type_by_id(btf, id) : NULL;
+
+	return id > 0 ? btf__type_by_id(btf, id) : NULL;
+}
+
+u32 sf_host_nr_params(const char *name, u32 kind)
+{
+	const struct btf_type *type = sf_host_type(name, kind);
 
 	while (type && !btf_is_func_proto(type))
-		type = btf__type_by_id(btf, type->type);
+		type = btf__type_by_id(sf_host_btf(), type->type);
 	return type ? btf_vlen(type) : 0;
 }
 
 bool sf_host_has_function(const char *name)
 {
-	return sf_host_btf() && btf__find_by_name_kind(sf_host_btf(), name, BTF_KIND_FUNC) > 0;
+	return sf_host_type(name, BTF_KIND_FUNC);
 }
 
 /* perf_prepare_header() came with the change that runs perf_prepare_sample() before BPF. */

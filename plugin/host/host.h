@@ -11,6 +11,7 @@
 #define SF_KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
 struct btf;
+struct btf_type;
 
 struct sf_host {
 	bool perf;	  /* events can be opened at all */
@@ -44,6 +45,8 @@ const char *sf_host_how_to_bpf(void);
 
 /* The kernel's BTF, loaded on first use and kept; or NULL. */
 const struct btf *sf_host_btf(void);
+/* Its type of BTF_KIND_* @kind, or NULL. */
+const struct btf_type *sf_host_type(const char *name, u32 kind);
 bool sf_host_has_function(const char *name);
 /* The number of parameters of a function, or of a typedef for one, of BTF_KIND_* @kind; or 0. */
 u32 sf_host_nr_params(const char *name, u32 kind);

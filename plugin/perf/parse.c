@@ -30,7 +30,8 @@ struct sf_perf_scratch {
 	struct sf_branch branches[MAX_WORDS / 3];
 	struct sf_perf_counter counters[MAX_WORDS];
 	size_t nr_counters;
-	/* A recording has few distinct data_src words. Zeroed, this is right: 0 decodes to zeros.
+	/*
+	 * A recording has few distinct data_src words. Zeroed, this is right: 0 decodes to zeros.
 	 */
 	struct decoded decoded[1 << DECODED_BITS];
 };

@@ -35,8 +35,10 @@ struct sf_ibs_item {
 #define SF_IBS_MAX_ITEMS 64
 #define SF_IBS_MAX_TEXT	 1024
 
-/* Whether @cpuid, as perf writes it, is an early Zen 3, some of whose fields are wrong. NULL is
- * not. */
+/*
+ * Whether @cpuid, as perf writes it, is an early Zen 3, some of whose fields are wrong. NULL is
+ * not.
+ */
 bool sf_ibs_has_errata(const char *cpuid);
 
 /*

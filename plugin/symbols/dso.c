@@ -254,7 +254,8 @@ static bool search_caches(struct search *search, const char *entry)
 
 static void search_vdso(struct search *search, const struct sf_mapping *mapping)
 {
-	/* A kernel has one vdso for each word size, and only a 32-bit process has it below 4 GiB.
+	/*
+	 * A kernel has one vdso for each word size, and only a 32-bit process has it below 4 GiB.
 	 */
 	bool our_size = (mapping->start > UINT32_MAX) == (sizeof(long) == 8);
 

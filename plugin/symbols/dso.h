@@ -66,8 +66,10 @@ void sf_dsos_set_build_id(struct sf_dsos *dsos, const char *path, const struct s
 /* The build id that the recording gives for @dso, whose size is 0 if there is none. */
 const struct sf_build_id *sf_dso_build_id(const struct sf_dsos *dsos, const struct sf_dso *dso);
 
-/* The file that process @pid had at @mapping. NULL if it is gone, or has changed, which is
- * reported. */
+/*
+ * The file that process @pid had at @mapping. NULL if it is gone, or has changed, which is
+ * reported.
+ */
 const struct sf_binary *sf_dso_open(struct sf_dsos *dsos, const struct sf_mapping *mapping,
 				    u32 pid);
 

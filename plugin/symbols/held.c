@@ -145,7 +145,8 @@ static bool leads_to(const char *link, const char *path)
 	       (!target[len] || !strcmp(target + len, DELETED));
 }
 
-/* Only map_files has every kind of file, but it needs privilege, and the range must be unchanged.
+/*
+ * Only map_files has every kind of file, but it needs privilege, and the range must be unchanged.
  */
 static int find_file(const struct sf_mmap *map)
 {

@@ -13,7 +13,8 @@ struct sf_lines;
 struct sf_lines *sf_lines_new(Dwarf *dwarf, struct sf_session *session);
 void sf_lines_free(struct sf_lines *lines);
 
-/* Sets the file, line and inlines of @frame for a link-time address. They hold as long as @lines.
+/*
+ * Sets the file, line and inlines of @frame for a link-time address. They hold as long as @lines.
  */
 void sf_lines_describe(struct sf_lines *lines, u64 address, struct sf_frame *frame);
 

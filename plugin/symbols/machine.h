@@ -30,7 +30,8 @@ struct sf_mmap {
 
 struct sf_held;
 
-/* @frame has the names for an earlier one with the same ip and unnamed_in. It is not the session's.
+/*
+ * @frame has the names for an earlier one with the same ip and unnamed_in. It is not the session's.
  */
 typedef void sf_named_fn(void *context, const struct sf_frame *frame);
 

@@ -47,7 +47,8 @@ bool sf_frame_is_at_start(const struct sf_frame *frame)
 	       is_among(frame, go_starts, ARRAY_SIZE(go_starts));
 }
 
-/* For code without call frame information. @offset is that of the frame in @binary, if it has one.
+/*
+ * For code without call frame information. @offset is that of the frame in @binary, if it has one.
  */
 static const struct sf_rule *guess(const struct sf_arch *arch, const struct sf_binary *binary,
 				   u64 offset, const struct sf_frame *frame, bool after_call)

@@ -14,7 +14,8 @@ struct sf_function_seeker {
 	void (*offer)(struct sf_function_seeker *seeker, const char *name, size_t len);
 };
 
-/* From now on @seeker, unless it is NULL, is shown each file that the machine is about to forget.
+/*
+ * From now on @seeker, unless it is NULL, is shown each file that the machine is about to forget.
  */
 void sf_machine_set_seeker(struct sf_machine *machine, struct sf_function_seeker *seeker);
 /* Shows it the other files, the kernel, and for up to a second the functions that were inlined. */

@@ -25,7 +25,8 @@ struct sf_sites {
 struct sf_frames {
 	const struct sf_frame **at;
 	size_t room;
-	/* Hot code gives one stack again and again. This is the latest, and what it was made from.
+	/*
+	 * Hot code gives one stack again and again. This is the latest, and what it was made from.
 	 */
 	struct sf_stack last;
 	struct sf_stack_key {

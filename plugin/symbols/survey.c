@@ -138,7 +138,8 @@ static void apply_marks(struct sf_survey *survey, const struct sf_code_ranges *r
 	free(pieces.at);
 }
 
-/* The name can change only where a symbol starts or ends, so the frames' own search is asked there.
+/*
+ * The name can change only where a symbol starts or ends, so the frames' own search is asked there.
  */
 static void survey_symbols(struct sf_survey *survey, struct sf_dsos *dsos, struct sf_dso *dso)
 {
@@ -380,7 +381,8 @@ void sf_survey_kernel(struct sf_machine *machine, const struct sf_code_tests *te
 		  sf_code_tests_judge(tests, SF_TYPE_STACK, SF_OWN_FRAME, strlen(SF_OWN_FRAME)) |
 		  sf_code_tests_judge(tests, SF_TYPE_DSO, "[bpf]", strlen("[bpf]"));
 
-	/* A guest's sample comes with the host's ip, and one in a helper may become our own frame.
+	/*
+	 * A guest's sample comes with the host's ip, and one in a helper may become our own frame.
 	 */
 	for (size_t i = 0; i < tests->count; i++)
 		survey.possible &= ~(SF_NOT_ABSENT(i) | (SF_NOT_YES(i) & ~own));

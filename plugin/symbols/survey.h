@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* What a filter's comparisons of code can come to, at each address of a process or of the kernel.
+/*
+ * What a filter's comparisons of code can come to, at each address of a process or of the kernel.
  */
 #ifndef SF_SYMBOLS_SURVEY_H
 #define SF_SYMBOLS_SURVEY_H

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
-/* Runs a program one instruction at a time, and prints the address of each: the truth of a trace.
+/*
+ * Runs a program one instruction at a time, and prints the address of each: the truth of a trace.
  */
 #include <stdio.h>
 #include <stdlib.h>

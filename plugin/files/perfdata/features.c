@@ -161,8 +161,10 @@ static void parse_formats(struct sf_perf_header *header, struct sf_cursor *cur, 
 		struct tep_event *parsed;
 		struct sf_error err;
 
-		/* Samples are good without their format, and publishing the event says it lacks
-		 * one. */
+		/*
+		 * Samples are good without their format, and publishing the event says it lacks
+		 * one.
+		 */
 		if (text)
 			sf_session_add_format(header->session, system, text, size, &parsed, &err);
 	}

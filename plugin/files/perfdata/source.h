@@ -36,7 +36,8 @@ struct sf_perfdata {
 int sf_perfdata_step(struct sf_perfdata *data, struct sf_perf_queued *item, struct sf_error *err);
 int sf_perfdata_read(struct sf_source *source, struct sf_sink *sink, struct sf_error *err);
 
-/* Notes @cause as damage if @code says so, and returns 0; any other failure gets the file's name.
+/*
+ * Notes @cause as damage if @code says so, and returns 0; any other failure gets the file's name.
  */
 int sf_perfdata_note_damage(struct sf_perfdata *data, int code, u64 offset, struct sf_error *cause);
 /* Returns 0, or -EBADMSG for the damage that was noted. */

@@ -7,8 +7,10 @@
 #include "probes.h"
 #include "pt/config.h"
 
-/* A stream has a source and a CPU, and is in time order. A source is an event's index, or one of
- * these. */
+/*
+ * A stream has a source and a CPU, and is in time order. A source is an event's index, or one of
+ * these.
+ */
 #define SF_SOURCE_COUNTS       (-1)
 #define SF_SOURCE_FTRACE       (-2)
 #define SF_SOURCE_ROOTS	       (-3)
@@ -101,7 +103,8 @@ struct sf_drops {
 	u64 throttled;
 };
 
-/* In SF_SOURCE_AUX's stream without a CPU: how to decode Intel PT. The letters of --itrace follow.
+/*
+ * In SF_SOURCE_AUX's stream without a CPU: how to decode Intel PT. The letters of --itrace follow.
  */
 struct sf_aux_description {
 	u64 event; /* its index */

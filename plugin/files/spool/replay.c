@@ -157,7 +157,8 @@ static void free_before(struct sf_block **oldest, u64 number)
 	}
 }
 
-/* Without the block in which the checkpoint was made, what is left of those before it is unknown.
+/*
+ * Without the block in which the checkpoint was made, what is left of those before it is unknown.
  */
 static int take_rest(struct sf_replay *replay, struct sf_error *err)
 {

@@ -44,7 +44,8 @@ void sf_replay_release(struct sf_replay *replay);
 
 /* Passes on all that is due with @block, which must last until position.first is past it. */
 int sf_replay_block(struct sf_replay *replay, const struct sf_block *block, struct sf_error *err);
-/* Does that for the blocks in @spool, and ends the replay. -EBADMSG comes after all that is whole.
+/*
+ * Does that for the blocks in @spool, and ends the replay. -EBADMSG comes after all that is whole.
  */
 int sf_replay_spool(struct sf_replay *replay, const struct sf_spool *spool, struct sf_error *err);
 

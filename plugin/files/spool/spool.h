@@ -39,7 +39,8 @@ struct sf_spool_name sf_spool_name(const char *kind, u64 number);
 int sf_spool_create(struct sf_spool *spool, const struct sf_outfile *output, struct sf_error *err);
 /* Takes over the spool at @path. -EBUSY if its recorder is still running. */
 int sf_spool_open(struct sf_spool *spool, const char *path, struct sf_error *err);
-/* Removes the spool's own files, and its directory if that leaves it empty. Accepts a zeroed one.
+/*
+ * Removes the spool's own files, and its directory if that leaves it empty. Accepts a zeroed one.
  */
 void sf_spool_release(struct sf_spool *spool);
 

@@ -23,7 +23,8 @@ struct hook_set {
 static const struct hook_set hook_sets[] = {
 	{ { "sf_mapped" }, "perf_event_mmap", BTF_KIND_FUNC, 1 },
 	{ { "sf_mapped_old", "sf_protected_old" }, "mprotect_fixup", BTF_KIND_FUNC, 5 },
-	/* Where it has a fourth, it prints a cgroup's path each time, which would slow the machine.
+	/*
+	 * Where it has a fourth, it prints a cgroup's path each time, which would slow the machine.
 	 */
 	{ { "sf_unlocked" }, "btf_trace_mmap_lock_released", BTF_KIND_TYPEDEF, 3 },
 };

@@ -15,8 +15,10 @@ struct sf_status {
 
 /* Whoever embeds it sets the first two members, and zeroes the rest. */
 struct sf_consumer {
-	/* Takes the backlog to its end, on a thread of its own. @late: the recording is over
-	 * already. */
+	/*
+	 * Takes the backlog to its end, on a thread of its own. @late: the recording is over
+	 * already.
+	 */
 	int (*run)(struct sf_consumer *consumer, bool late, struct sf_error *err);
 	bool eager; /* it starts with the recording, however short that is */
 

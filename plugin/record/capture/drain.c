@@ -46,7 +46,8 @@ static void count_record(struct sf_channel *channel, const struct perf_event_hea
 		sampler->watch(sampler->watch_context, channel->cpu, record);
 }
 
-/* The size of what precedes the copy of a stack in each of the event's samples, or 0 for no copy.
+/*
+ * The size of what precedes the copy of a stack in each of the event's samples, or 0 for no copy.
  */
 static size_t head_size(const struct sf_sampler *sampler)
 {

@@ -8,7 +8,8 @@
 
 struct sf_ftrace;
 
-/* Sets everything up with tracing off. The arguments must outlive it; free it after a failure too.
+/*
+ * Sets everything up with tracing off. The arguments must outlive it; free it after a failure too.
  */
 int sf_ftrace_open(struct sf_ftrace **result, const struct sf_plan *plan,
 		   const struct sf_target *target, struct sf_follow *follow,

@@ -185,8 +185,7 @@ static int start_worker_if_due(struct loop *loop, struct sf_error *err)
 	struct sf_consumer *consumer = loop->consumer;
 
 	if (consumer->started || loop->recorder->plan->aux.spec ||
-	    (!consumer->eager && !loop->recorder->code_maps.slots &&
-	     sf_now() < loop->began + SHORT_TIME &&
+	    (!consumer->eager && sf_now() < loop->began + SHORT_TIME &&
 	     sf_backlog_total(loop->recorder->backlog) < SHORT_BYTES))
 		return 0;
 	return sf_consumer_start(consumer, false, sf_min(loop->nice, WORKER_NICE), err);
@@ -324,7 +323,8 @@ static int finish(struct loop *loop, int failed, struct sf_error *err)
 	return failed ?: ret;
 }
 
-/* When the recording ended by itself, the command goes on until it is done or we are interrupted.
+/*
+ * When the recording ended by itself, the command goes on until it is done or we are interrupted.
  */
 static int wait_for_command(struct loop *loop)
 {

@@ -32,18 +32,10 @@ static const struct late_hook late_hooks[] = {
 	{ "sf_late_kprobe", "finish_task_switch" },
 };
 
-static const struct btf_type *find_type(const char *name, u32 kind)
-{
-	const struct btf *btf = sf_host_btf();
-	s32 id = btf ? btf__find_by_name_kind(btf, name, kind) : -1;
-
-	return id > 0 ? btf__type_by_id(btf, id) : NULL;
-}
-
 static bool may_exist(const struct late_hook *hook)
 {
 	if (hook->btf_type)
-		return find_type(hook->btf_type, hook->btf_kind);
+		return sf_host_type(hook->btf_type, hook->btf_kind);
 	return !access("/sys/bus/event_source/devices/kprobe", F_OK);
 }
 
@@ -71,7 +63,7 @@ static s64 per_cpu_offset_in_kallsyms(const char *name)
 /* The offset of the per-CPU variable @name, or -1. */
 static s64 per_cpu_offset(const char *name)
 {
-	const struct btf_type *section = find_type(".data..percpu", BTF_KIND_DATASEC);
+	const struct btf_type *section = sf_host_type(".data..percpu", BTF_KIND_DATASEC);
 	const struct btf *btf = sf_host_btf();
 
 	/* The BTF of Debian's 5.10 has none of them. */

@@ -55,7 +55,8 @@ bool sf_recorder_follow_cpus(struct sf_recorder *recorder);
 void sf_recorder_switch(struct sf_recorder *recorder);
 void sf_recorder_snapshot(struct sf_recorder *recorder);
 
-/* Stops the events, drains them, and closes the backlog. Unless @whole, the recording is cut off.
+/*
+ * Stops the events, drains them, and closes the backlog. Unless @whole, the recording is cut off.
  */
 void sf_recorder_stop(struct sf_recorder *recorder, bool whole);
 

@@ -238,7 +238,8 @@ static int attach_filter(const struct sf_sampler *sampler, int fd, struct sf_err
 	return 0;
 }
 
-/* The leader's descriptor for the same CPU and thread; -1 for no group, -ESRCH for a dead thread.
+/*
+ * The leader's descriptor for the same CPU and thread; -1 for no group, -ESRCH for a dead thread.
  */
 static int group_of(const struct sf_channel *channel, size_t index)
 {

@@ -44,7 +44,8 @@ static void set_frequency(const struct sf_plan *plan, struct sf_event_plan *even
 	if (asked > freq && asked != SF_FREQ_MAX)
 		sf_warn("%s samples at %llu Hz, the most that kernel.perf_event_max_sample_rate allows",
 			event->spec->name, freq);
-	/* The kernel would make the same fixed period of it; knowing it lets us count the skipped.
+	/*
+	 * The kernel would make the same fixed period of it; knowing it lets us count the skipped.
 	 */
 	event->attr.freq = event->spec->class != SF_CLASS_CLOCK;
 	event->attr.sample_freq = event->attr.freq ? freq : NSEC_PER_SEC / freq;

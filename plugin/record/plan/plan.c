@@ -187,7 +187,8 @@ static bool group_can_be_followed(const struct sf_event_specs *specs, size_t ind
 	return true;
 }
 
-/* A task's own events count exactly and cost other tasks nothing, so they are used while they fit.
+/*
+ * A task's own events count exactly and cost other tasks nothing, so they are used while they fit.
  */
 static void choose_following(struct sf_plan *plan)
 {

@@ -134,8 +134,10 @@ static u64 configure_code(const struct sf_plan *plan, struct sf_event_plan *even
 		.outside_heap = sf_code_tests_outside_heap(tests),
 		.kernel_data =
 			sf_code_tests_judge(tests, SF_TYPE_MAPPING, "kernel", strlen("kernel")),
-		/* The kernel refuses that helper on a precise event without both parts of a
-		   callchain. */
+		/*
+		 * The kernel refuses that helper on a precise event without both parts of a
+		 * callchain.
+		 */
 		.walks_kernel = !event->attr.precise_ip,
 	};
 	return (code->by_ip ? SF_HAS_TID | SF_HAS_IP : 0) |

@@ -62,7 +62,8 @@ void sf_publisher_init(struct sf_publisher *publisher);
 /* Waits for the files that are under way. */
 void sf_publisher_release(struct sf_publisher *publisher);
 
-/* Takes @publication. Waits only if many are ahead of it. A snapshot that fails is just reported.
+/*
+ * Takes @publication. Waits only if many are ahead of it. A snapshot that fails is just reported.
  */
 void sf_publisher_add(struct sf_publisher *publisher, struct sf_publication *publication);
 /* Takes the last one, and writes it after all others. */

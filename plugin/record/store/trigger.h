@@ -32,7 +32,8 @@ u64 sf_trigger_expire(struct sf_trigger *trigger);
  */
 bool sf_trigger_admits(struct sf_trigger *trigger, struct sf_record *record, bool stopping);
 
-/* Tells the user how it went. The file's counts cover its window alone, so earlier loss is named.
+/*
+ * Tells the user how it went. The file's counts cover its window alone, so earlier loss is named.
  */
 void sf_trigger_report(const struct sf_trigger *trigger, const struct sf_session *session);
 

@@ -52,7 +52,8 @@ static void a_passed_sample_that_never_came_is_lost(void **state)
 	assert_planned("-e page-faults --phys-data " FILTERED, readings, 600, 80, 0);
 }
 
-/* 10,000 faults at period 10 are 1,000 samples, less one for each of 4 tasks. The program ran 900.
+/*
+ * 10,000 faults at period 10 are 1,000 samples, less one for each of 4 tasks. The program ran 900.
  */
 static void at_a_longer_period_the_skipped_are_an_estimate(void **state)
 {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1
-/* Faults once on each of so many pages, below a call of left() or right() for each bit of its
- * number. */
+/*
+ * Faults once on each of so many pages, below a call of left() or right() for each bit of its
+ * number.
+ */
 #include "touch.h"
 
 #define AREA ((char *)0x200000000000)
