@@ -164,23 +164,29 @@ verified_once int sf_skip_blocks(__u32 index)
 	start = s->hull.start;
 	last = (s->hull.size - 1) >> 32 ? ~0U : s->hull.size - 1;
 	left = left_to_scan(s);
-	left = left < PAGE ? left : PAGE;
-	opaque(left);
+	/* Before Linux 6.8, only a comparison with a constant is sure to end the loop for the
+	 * verifier. */
 #pragma nounroll
-	for (at = 0; at < left && !may_be_in(halves, start, last); at += BLOCK_SIZE) {
+	for (at = 0; at < PAGE && at < left && !may_be_in(halves, start, last); at += BLOCK_SIZE) {
 		halves += BLOCK_SIZE / sizeof(*halves);
 		opaque(halves);
 	}
 	s->at += at;
-	return at < left;
+	return at < PAGE && at < left;
 }
 
-/* Scans the registers and the stack for the scratch's hull. */
-verified_once int sf_scan_for_hull(__u32 index, __u32 pid)
+/* Scans the registers and the stack for one hull of the scratch's table. */
+verified_once int sf_scan_for_hull(__u32 index, __u32 pid, __u32 number)
 {
+	const volatile struct sf_code_range *ranges = all_ranges();
+	const volatile struct sf_code_hull *hull;
 	struct scratch *s = scratch_of(index);
 
-	if (!s)
+	if (!s || !ranges)
+		return 0;
+	hull = (const volatile void *)range_at(ranges, SF_TABLE_FIRST(s->table) + number);
+	s->hull = (struct sf_code_hull){ hull->start, hull->size };
+	if (!s->hull.size)
 		return 0;
 	s->at = 0;
 	for (__u32 scan = 0; scan < MAX_SCANS; scan++) {
@@ -194,39 +200,42 @@ verified_once int sf_scan_for_hull(__u32 index, __u32 pid)
 	return 0;
 }
 
-/*
- * A function can be on the stack only if a register or a word of the stack points into it. A stale
- * word merely keeps the sample. So does a copy that may lack a part. @at_ip is what has been
- * looked up already for @ip.
+/* Sets what may be ruled out, and returns whether that takes a scan. @at_ip is what @ip rules out.
  */
-verified_once __u64 sf_scan_copy(__u32 index, __u32 pid, __u64 ip, __u64 at_ip)
+verified_once int sf_start_scan(__u32 index, __u32 pid, __u64 ip, __u64 at_ip)
 {
-	const volatile struct sf_code_range *ranges = all_ranges();
-	const volatile struct sf_code_slot *slot = slot_at(SF_CODE_SLOT(pid));
-	__u64 table = table_of(slot, pid);
 	struct scratch *s = scratch_of(index);
 
-	if (!s || s->copy.abi == PERF_SAMPLE_REGS_ABI_NONE)
-		return s ? config.code.by_stack : 0;
-	if (!table || !ranges || !s->copy.is_whole || s->copy.abi != PERF_SAMPLE_REGS_ABI_64 ||
+	if (!s)
+		return 0;
+	s->table = table_of(slot_at(SF_CODE_SLOT(pid)), pid);
+	s->ruled_out = s->copy.abi == PERF_SAMPLE_REGS_ABI_NONE ? config.code.by_stack : 0;
+	if (!s->table || !s->copy.is_whole || s->copy.abi != PERF_SAMPLE_REGS_ABI_64 ||
 	    s->sp % sizeof(__u64))
 		return 0;
 	/* During an exec the registers are still those of the old program. */
-	s->ruled_out = ip == copied_ip(&s->copy) ?
-			       at_ip :
-			       sf_look_up(SF_CODE_SLOT(pid), pid, copied_ip(&s->copy));
-	if (!(s->ruled_out & SF_IS_CODE))
-		return 0;
-	s->ruled_out &= config.code.by_stack;
-	for (__u32 i = 0; i < SF_HULLS; i++) {
-		const volatile struct sf_code_hull *hull =
-			(const volatile void *)range_at(ranges, SF_TABLE_FIRST(table) + i);
+	if (ip != copied_ip(&s->copy))
+		at_ip = sf_look_up(SF_CODE_SLOT(pid), pid, copied_ip(&s->copy));
+	s->ruled_out = at_ip & SF_IS_CODE ? at_ip & config.code.by_stack : 0;
+	return s->ruled_out != 0;
+}
 
-		s->hull = (struct sf_code_hull){ hull->start, hull->size };
-		if (s->hull.size)
-			sf_scan_for_hull(index, pid);
-	}
-	return slot->table == table ? s->ruled_out : 0;
+/*
+ * A function can be on the stack only if a register or a word of the stack points into it. A stale
+ * word merely keeps the sample. So does a copy that may lack a part. This is inlined because each
+ * level of calls takes at least 32 of a program's 512 bytes of stack.
+ */
+static __always_inline __u64 scan_copy(__u32 index, __u32 pid, __u64 ip, __u64 at_ip)
+{
+	bool scans = sf_start_scan(index, pid, ip, at_ip);
+	const volatile struct sf_code_slot *slot;
+	const struct scratch *s;
+
+	for (__u32 i = 0; scans && i < SF_HULLS; i++)
+		sf_scan_for_hull(index, pid, i);
+	s = scratch_of(index);
+	slot = slot_at(SF_CODE_SLOT(pid));
+	return s && slot && (!scans || slot->table == s->table) ? s->ruled_out : 0;
 }
 
 /* A wait's frames start in our own program, which is left out of its stack. */
@@ -283,7 +292,7 @@ static __always_inline __u64 rule_out_kernel_stack(void *ctx, __u32 index, bool 
 static __always_inline __u64 rule_out_stack(void *ctx, __u32 index, const struct sf_values *v,
 					    __u64 at_ip)
 {
-	__u64 ruled_out = sf_scan_copy(index, v->pid, v->ip, at_ip);
+	__u64 ruled_out = scan_copy(index, v->pid, v->ip, at_ip);
 	bool is_wait = !(v->has & SF_HAS_IP);
 
 	if (ruled_out && (is_wait || v->mode != SF_MODE_USER))

@@ -31,10 +31,11 @@ struct scratch {
 	/* Of a scan. */
 	__u64 at;
 	__u64 ruled_out;
+	__u64 table;
 	struct sf_code_hull hull;
 	__u64 kernel[SF_COPY_KERNEL_FRAMES + 1];
 	/* A message is put together here: its head ends where the copy begins. */
-	__u8 head[SF_COPY_HEAD + 24];
+	__u8 head[SF_COPY_HEAD + 16];
 	struct sf_stack_copy copy;
 	__u8 bytes[OFFSET_MASK + 1 + PAGE];
 };
