@@ -4,7 +4,7 @@
 #define SF_BPF_COUNTERS_H
 
 #include "kernel.h"
-#include "probes.h"
+#include "messages.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);

@@ -11,7 +11,7 @@
 
 /*
  * sf_bpf_load() replaces this body with the compiled filter. For that, the program must be in one
- * of the sections sf_perf_event, sf_raw_tp, sf_fentry and sf_kprobe.
+ * of the sections sf_perf_event, sf_raw_tp, sf_tracepoint, sf_fentry and sf_kprobe.
  */
 static __attribute__((noinline, unused)) __u32 sf_filter(const struct sf_values *values)
 {

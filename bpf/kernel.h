@@ -23,6 +23,8 @@
 #define TASK_WAKING	     0x200
 #define TASK_NOLOAD	     0x400
 
+#define PF_SIGNALED 0x400
+
 #define VM_EXEC		  0x4
 #define PROT_EXEC	  0x4
 #define READ_IMPLIES_EXEC 0x400000
@@ -137,11 +139,18 @@ struct thread_struct {
 	} relocated uw;
 } relocated;
 
+struct uprobe_task {
+	unsigned long vaddr;
+	unsigned long xol_vaddr;
+} relocated;
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
 	void *stack;
+	unsigned int flags;
 	int on_cpu;
+	__u64 start_time;
 	struct sched_entity se;
 	struct mm_struct *mm;
 	int exit_state;
@@ -153,6 +162,7 @@ struct task_struct {
 	const struct cred *real_cred;
 	char comm[16];
 	struct css_set *cgroups;
+	struct uprobe_task *utask;
 	struct thread_struct thread;
 } relocated;
 

@@ -6,6 +6,7 @@
  */
 #include "counters.h"
 #include "filter.h"
+#include "in-span.h"
 #include "threads.h"
 
 #include "rule-out.h"
@@ -42,26 +43,16 @@ static __always_inline __u32 judge(void *ctx, const struct sf_thread_state *thre
 		.runnable = thread->wait.runnable,
 		.period = thread->wait.duration,
 		.state = thread->wait.state,
+		.cut = thread->wait.cut_start ? SF_CUT_START : 0,
 		.cpu = cpu,
 	};
 	__u32 verdict;
 
 	if (config.reads & SF_HAS_TIME)
 		set_time(&v, counters, thread->since);
-	if (config.reads & SF_HAS_TID) {
-		v.pid = task_pid(task, config.pid_ns);
-		v.tid = task_tid(task, config.pid_ns);
-	}
-	if (config.reads & SF_HAS_COMM)
-		task_comm(v.comm, task);
-	if (config.reads & SF_HAS_PROCESS)
-		task_comm(v.process, BPF_CORE_READ(task, group_leader));
-	if (config.reads & SF_HAS_UID) {
-		v.uid = BPF_CORE_READ(task, real_cred, uid.val);
-		v.gid = BPF_CORE_READ(task, real_cred, gid.val);
-	}
-	if (config.reads & SF_HAS_CGROUP)
-		v.cgroup = task_cgroup(task);
+	task_values(&v, task, config.reads, config.pid_ns);
+	if (config.reads & SF_HAS_SPAN)
+		look_for_span(&v);
 	if (config.code.by_ip)
 		v.ruled_out = rule_out_frame(v.pid);
 	verdict = sf_filter(&v) % SF_VERDICTS;
@@ -105,7 +96,7 @@ static __always_inline void switch_out(void *ctx, const struct task_struct *task
 	thread->since = now;
 	thread->waiting = state_letter(state);
 	thread->from_start = 0;
-	if ((state & TASK_DEAD) || (config.cgroup && !in_cgroup(task))) {
+	if ((state & TASK_DEAD) || (config.cgroup && !in_cgroup(task, config.cgroup))) {
 		identify(&thread->times.task, task);
 		send(ctx, &thread->times, sizeof(thread->times));
 		forget_thread(task);
@@ -146,8 +137,7 @@ static __always_inline void send_wait(void *ctx, const struct task_struct *task,
 				      struct sf_cpu_counters *counters,
 				      struct sf_thread_state *thread, __u32 cpu)
 {
-	__u64 size =
-		sizeof(thread->wait) + (config.waker_stack ? sizeof(struct sf_probe_stack) : 0);
+	__u64 size = sizeof(thread->wait) + (config.waker_stack ? sizeof(struct sf_bpf_stack) : 0);
 
 	describe_task(&thread->wait, thread, task);
 	if (config.copies_waker && thread->wait.woken_by == SF_WAKER_TASK &&
@@ -246,7 +236,7 @@ int sf_waking(struct bpf_raw_tracepoint_args *ctx)
 {
 	struct sf_thread_state *thread = find_thread((const void *)ctx->args[0]);
 	__u32 cpu = bpf_get_smp_processor_id();
-	struct sf_probe_stack *stack;
+	struct sf_bpf_stack *stack;
 	struct sf_wait_event *wait;
 	bool by_task;
 
@@ -262,7 +252,7 @@ int sf_waking(struct bpf_raw_tracepoint_args *ctx)
 	}
 	if (!config.waker_stack)
 		return 0;
-	stack = (struct sf_probe_stack *)(thread + 1);
+	stack = (struct sf_bpf_stack *)(thread + 1);
 	stack->nr_kernel = frames_in(bpf_get_stack(ctx, stack->kernel, sizeof(stack->kernel), 0));
 	stack->nr_user = 0;
 	if (by_task && config.copies_waker)
@@ -336,13 +326,6 @@ static __always_inline void read_user_registers(struct sf_live_thread *out,
 		out->fp = BPF_CORE_READ(arm64, regs[29]);
 		out->lr = BPF_CORE_READ(arm64, regs[30]);
 	}
-}
-
-static __always_inline __u32 task_cpu(const struct task_struct *task)
-{
-	if (bpf_core_field_exists(task->thread_info.cpu))
-		return BPF_CORE_READ(task, thread_info.cpu);
-	return BPF_CORE_READ((const struct task_struct___old *)task, cpu);
 }
 
 /*

@@ -6,6 +6,8 @@
 #include <linux/perf_event.h>
 
 #include "counters.h"
+#include "mid-probe.h"
+#include "user-regs.h"
 
 #define PAGE 4096U
 
@@ -54,21 +56,6 @@ struct {
 static __always_inline struct scratch *scratch_of(__u32 index)
 {
 	return bpf_map_lookup_elem(&scratches, &index);
-}
-
-/* A task's user registers lie at the top of its kernel stack. */
-static __always_inline const void *regs_by_stack(const struct task_struct *task)
-{
-	return (const char *)BPF_CORE_READ(task, stack) + config.copy.kernel_stack_size -
-	       bpf_core_type_size(struct pt_regs___x86);
-}
-
-/* These and not the sample's, which for a precise event are older than the stack. */
-static __always_inline const __u64 *user_regs(void)
-{
-	if (has_typed_task())
-		return (const __u64 *)bpf_task_pt_regs(bpf_get_current_task_btf());
-	return regs_by_stack((const void *)bpf_get_current_task());
 }
 
 static __always_inline void copy_regs(struct sf_stack_copy *copy)
@@ -239,6 +226,8 @@ verified_once int sf_copy_stack(__u32 index)
 	copy->abi = abi_of(copy);
 	if (copy->abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return 0;
+	if (config.copy.amid_probes)
+		step_out_of_probe(copy, config.copy.arm64);
 	s->sp = config.copy.arm64 ? copy->regs[SF_ARM64_SP] : copy->regs[SF_X86_SP];
 	s->top = stack_top(s->sp);
 	fits = s->top && s->top - s->sp <= SF_COPY_BYTES;

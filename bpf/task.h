@@ -4,9 +4,10 @@
 #define SF_BPF_TASK_H
 
 #include "kernel.h"
-#include "probes.h"
+#include "messages.h"
 
 #define MAX_PID_NS_LEVEL 32
+#define MAX_CGROUP_DEPTH 32
 
 /* The tasks that the recording follows, and since when; 0 until a command has exec'ed. */
 struct {
@@ -96,10 +97,49 @@ static __always_inline __u64 task_cgroup(const struct task_struct *task)
 	return BPF_CORE_READ(set, dfl_cgrp, kn, id);
 }
 
+static __always_inline bool in_cgroup(const struct task_struct *task, __u64 id)
+{
+	const struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+
+	for (int depth = 0; cgroup && depth < MAX_CGROUP_DEPTH; depth++) {
+		if (BPF_CORE_READ(cgroup, kn, id) == id)
+			return true;
+		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+	}
+	return false;
+}
+
+static __always_inline __u32 task_cpu(const struct task_struct *task)
+{
+	if (bpf_core_field_exists(task->thread_info.cpu))
+		return BPF_CORE_READ(task, thread_info.cpu);
+	return BPF_CORE_READ((const struct task_struct___old *)task, cpu);
+}
+
 /* Old kernels leave bytes of an earlier name behind the end, so @comm must start as zeros. */
 static __always_inline void task_comm(char *comm, const struct task_struct *task)
 {
 	bpf_core_read_str(comm, SF_COMM_LEN, &task->comm);
+}
+
+/* Fills in the zeroed @v with the SF_HAS_* @values of any task. */
+static __always_inline void task_values(struct sf_values *v, const struct task_struct *task,
+					__u64 values, __u32 pid_ns)
+{
+	if (values & SF_HAS_TID) {
+		v->pid = task_pid(task, pid_ns);
+		v->tid = task_tid(task, pid_ns);
+	}
+	if (values & SF_HAS_COMM)
+		task_comm(v->comm, task);
+	if (values & SF_HAS_PROCESS)
+		task_comm(v->process, BPF_CORE_READ(task, group_leader));
+	if (values & SF_HAS_UID) {
+		v->uid = BPF_CORE_READ(task, real_cred, uid.val);
+		v->gid = BPF_CORE_READ(task, real_cred, gid.val);
+	}
+	if (values & SF_HAS_CGROUP)
+		v->cgroup = task_cgroup(task);
 }
 
 #endif

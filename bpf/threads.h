@@ -5,8 +5,6 @@
 
 #include "task.h"
 
-#define MAX_CGROUP_DEPTH 32
-
 const volatile struct sf_offcpu_config config;
 
 /* By the task's address, which an exec does not change. The recorder sets both sizes. */
@@ -39,7 +37,7 @@ static __always_inline void forget_thread(const struct task_struct *task)
 }
 
 /* An exiting task has no ids in its PID namespace any more, so @who then keeps the old ones. */
-static __always_inline void identify(struct sf_probe_task *who, const struct task_struct *task)
+static __always_inline void identify(struct sf_bpf_task *who, const struct task_struct *task)
 {
 	__u32 tid = task_tid(task, config.pid_ns);
 
@@ -72,24 +70,12 @@ static __always_inline struct sf_thread_state *add_thread(const struct task_stru
 	return thread;
 }
 
-static __always_inline bool in_cgroup(const struct task_struct *task)
-{
-	const struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
-
-	for (int depth = 0; cgroup && depth < MAX_CGROUP_DEPTH; depth++) {
-		if (BPF_CORE_READ(cgroup, kn, id) == config.cgroup)
-			return true;
-		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
-	}
-	return false;
-}
-
 static __always_inline bool is_target(const struct task_struct *task)
 {
 	if (config.follow)
 		return member_since(task) || is_of_user(task, &config.user, config.pid_ns);
 	/* The idle task has id 0, as has any task outside the user's namespace. */
-	return task_tid(task, config.pid_ns) && (!config.cgroup || in_cgroup(task));
+	return task_tid(task, config.pid_ns) && (!config.cgroup || in_cgroup(task, config.cgroup));
 }
 
 static __always_inline __u32 task_state(const struct task_struct *task)

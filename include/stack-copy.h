@@ -61,7 +61,7 @@ struct sf_copy_config {
 	__u8 sends;  /* a kept record goes with its copy */
 	__u8 shares; /* and that leaves out what the one before it had */
 	__u8 arm64;
-	__u8 pad;
+	__u8 amid_probes; /* the recording has uprobes, which a sample may interrupt */
 };
 
 #endif

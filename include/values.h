@@ -9,6 +9,7 @@
 #include <linux/types.h>
 
 #define SF_COMM_LEN 16
+#define SF_MAX_ARGS 6
 
 /* Which values a record has, an event can give, a filter reads, or a sink wants. */
 #define SF_HAS_IP	 (1ULL << 0)
@@ -36,7 +37,10 @@
 #define SF_HAS_EVT_TYPE	 (1ULL << 22)
 #define SF_HAS_VECTOR	 (1ULL << 23)
 #define SF_HAS_IFLAG	 (1ULL << 24)
-/* The rest live in struct sf_record, so the kernel never has them. */
+#define SF_HAS_ARG(n)	 (1ULL << (25 + (n)))
+#define SF_HAS_ARGS	 (SF_HAS_ARG(SF_MAX_ARGS) - SF_HAS_ARG(0))
+#define SF_HAS_RETVAL	 (1ULL << 31)
+/* The rest live in struct sf_record, so the kernel never has their values. */
 #define SF_HAS_FRAME	(1ULL << 32) /* sym and dso */
 #define SF_HAS_STACK	(1ULL << 33)
 #define SF_HAS_MAPPING	(1ULL << 34) /* and data_sym, where there is one */
@@ -45,6 +49,13 @@
 #define SF_HAS_WAKER	(1ULL << 37)
 #define SF_HAS_SRCLINE	(1ULL << 38) /* only ever wanted: frames with lines and inlined calls */
 #define SF_HAS_BRANCHES (1ULL << 39)
+#define SF_HAS_SPAN	(1ULL << 40) /* in the kernel: a span is open, and may yet be kept */
+#define SF_HAS_PROBE	(1ULL << 41) /* a probe was hit, with however few arguments */
+
+enum sf_cut {
+	SF_CUT_START = 1, /* the wait or span began before the recording */
+	SF_CUT_END = 2,	  /* and this one lasted longer than was seen */
+};
 
 enum sf_mode {
 	SF_MODE_USER,
@@ -97,8 +108,11 @@ struct sf_values {
 	__u8 evt_type;
 	__u8 vector;
 	__u8 iflag;
-	__u8 pad[3];
-	__u64 ruled_out; /* in the kernel alone: the SF_NOT_* bits of code-tables.h */
+	__u8 cut; /* enum sf_cut; with the duration */
+	__u8 pad[2];
+	__u64 args[SF_MAX_ARGS]; /* signed */
+	__u64 retval;		 /* likewise */
+	__u64 ruled_out;	 /* in the kernel alone: the SF_NOT_* bits of code-tables.h */
 } __attribute__((aligned(8)));
 
 /*

@@ -7,7 +7,7 @@ from pathlib import Path
 
 # A folder includes only from itself, from include/ and from the folders before it here.
 LAYERS = """
-    base  model  print  host perf  event filter symbols pt
+    base  model  print  host perf  event filter symbols probe pt
     files/tracedat files/perfdata files/spool  pipeline  record/plan record/store record/capture
     output/aggregate output/script output/report output/export  cmd  formatter launcher
 """.split()

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
+#include <sys/stat.h>
 
 #define MAX_LINE (1024 * 1024UL)
 
@@ -96,4 +97,35 @@ int sf_open_temporary(int *fd, struct sf_error *err)
 		return sf_temporary_failed(-errno, err);
 	unlink(path);
 	return 0;
+}
+
+static int check_program(const char *path)
+{
+	struct stat st;
+
+	if (stat(path, &st))
+		return -errno;
+	if (S_ISDIR(st.st_mode))
+		return -EISDIR;
+	return eaccess(path, X_OK) ? -errno : 0;
+}
+
+int sf_find_program(const char *name, char **path)
+{
+	const char *dirs = getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin";
+
+	*path = sf_strdup(name);
+	if (strchr(name, '/'))
+		return check_program(name);
+	for (;; dirs++) {
+		int len = (int)strcspn(dirs, ":");
+
+		free(*path);
+		*path = sf_format("%.*s%s%s", len, dirs, len ? "/" : "", name);
+		if (!check_program(*path))
+			return 0;
+		dirs += len;
+		if (!*dirs)
+			return -ENOENT;
+	}
 }

@@ -13,6 +13,9 @@ int sf_read_file(const char *path, size_t limit, char **data, size_t *len);
 /* A one-line file of /proc or /sys without its newline, for the caller to free; or NULL. */
 char *sf_read_line(const char *path_fmt, ...) sf_printf_like(1, 2);
 
+/* The program that execvp() would run for @name. The caller frees *@path, after a failure too. */
+int sf_find_program(const char *name, char **path);
+
 /* TMPDIR, or else a directory on a disk. */
 const char *sf_temporary_directory(void);
 /* Opens a file there that has no name. */

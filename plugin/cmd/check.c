@@ -129,6 +129,10 @@ static int check_filter(struct check *check, struct sf_error *err)
 	sf_cleanup(sf_bound_filter_free) struct sf_bound_filter *bound = NULL;
 	int ret = 0;
 
+	sf_vec_for_each(span, &check->specs)
+		sf_vec_for_each(spec, &check->specs)
+			if (span->class == SF_CLASS_SPAN && spec->class != SF_CLASS_SPAN)
+				spec->fields |= SF_HAS_SPAN;
 	sf_vec_for_each(spec, &check->specs)
 		if (!ret && !spec->counts_only)
 			ret = check_event(check, spec, err);

@@ -23,6 +23,11 @@ static int push(struct sf_sink *input, struct sf_record *record, struct sf_error
 				err);
 }
 
+static void foresee(struct sf_sink *input, struct sf_record *span)
+{
+	sf_pipeline_foresee(container_of(input, struct finish, input)->filters.pipeline, span);
+}
+
 static int keep(struct sf_sink *output, struct sf_record *record, struct sf_error *err)
 {
 	return sf_store_add(&container_of(output, struct finish, output)->store, record, 0, err);
@@ -99,7 +104,7 @@ int sf_finish_spool(const struct sf_spool *spool, struct sf_outfile *output, str
 	int ret = sf_manifest_read(spool, &manifest, err);
 
 	finish->spool = spool;
-	finish->input = (struct sf_sink){ SF_DAT_WANTS, push };
+	finish->input = (struct sf_sink){ SF_DAT_WANTS, push, .foresee = foresee };
 	finish->output = (struct sf_sink){ SF_DAT_WANTS, keep };
 	finish->replay.sink = &finish->input;
 	ret = ret   ?:

@@ -7,6 +7,8 @@
 #include "cmd/input.h"
 #include "cmd/quantities.h"
 #include "event/pmu.h"
+#include "event/syntax.h"
+#include "record/capture/target.h"
 
 #define MAX_RING_BYTES	  (1ULL << 30)
 #define MAX_STACK_SIZE	  65528
@@ -174,6 +176,15 @@ static int add_events(const struct sf_option_arg *arg, struct sf_error *err)
 	return sf_event_parse(&parser->options->events, arg->text, err);
 }
 
+static int add_span(const struct sf_option_arg *arg, struct sf_error *err)
+{
+	struct sf_record_options *options = ((struct parser *)arg->to)->options;
+	sf_cleanup(free) char *event = sf_format(SF_SPAN "%s", arg->text);
+
+	options->only_in_spans = true;
+	return add_events(&(struct sf_option_arg){ .text = event, .to = arg->to }, err);
+}
+
 static int add_filter(const struct sf_option_arg *arg, struct sf_error *err)
 {
 	struct parser *parser = arg->to;
@@ -236,7 +247,7 @@ static int parse_options(struct parser *parser, int argc, char **argv, struct sf
 		{ .help = "usage: trace-cmd sample-filter record [OPTIONS] [--] [COMMAND...]\n" },
 
 		{ .help = "What to sample" },
-		{ 'e', "event", "EVENT", "as in perf, or offcpu; see 'list events'",
+		{ 'e', "event", "EVENT", "as in perf, offcpu or a probe; see 'list events'",
 		  .call = add_events, .to = parser },
 		{ 0, "filter", "EXPR", "keep only these samples of the -e before it; @FILE reads a file",
 		  .call = add_filter, .to = parser },
@@ -246,6 +257,8 @@ static int parse_options(struct parser *parser, int argc, char **argv, struct sf
 		  .call = add_events, .to = parser, .preset = "offcpu" },
 		{ 0, "off-cpu-thresh", "MS", "keep only waits at least this long",
 		  .set = &parser->has_thresh, .call = sf_parse_ms, .to = &options->min_wait },
+		{ 0, "span", "SPAN", "time PATH:FUNCTION or START..END, and keep only what lies in it",
+		  .call = add_span, .to = parser },
 		{ 0, "trace", "SYSTEM:EVENT", "add ftrace events", .call = add_trace, .to = options },
 		{ 0, "trace-filter", "EXPR", "filter those, in ftrace's syntax",
 		  .call = add_trace_filter, .to = options },
@@ -253,7 +266,7 @@ static int parse_options(struct parser *parser, int argc, char **argv, struct sf
 		{ .help = "What to store" },
 		{ 'g', NULL, NULL, "whole call stacks, with or without frame pointers",
 		  .call = want_call_graph, .to = options },
-		{ 0, "call-graph", "fp|dwarf", "call stacks as perf takes them",
+		{ 0, "call-graph", "MODE", "call stacks as perf takes them",
 		  .call = parse_call_graph, .to = options },
 		{ 0, "waker-stack", NULL, "also the stack of whoever ended a wait",
 		  .set = &options->waker_stack },
@@ -449,6 +462,27 @@ static int find_address_filters(struct sf_record_options *options, struct sf_err
 	return ret;
 }
 
+static int find_probes(struct sf_record_options *options, struct sf_error *err)
+{
+	struct sf_probe_scope scope = { .command = options->command ? options->command[0] : NULL };
+	bool has_spans = sf_record_options_have_spans(options);
+	int ret = 0;
+
+	sf_vec_for_each(spec, &options->events) {
+		struct sf_probes *probes = sf_vec_add(&options->probes);
+
+		if (has_spans && spec->class != SF_CLASS_SPAN && !spec->counts_only)
+			spec->fields |= SF_HAS_SPAN;
+		if (ret || !(spec->fields & SF_HAS_PROBE))
+			continue;
+		if (!scope.processes.count)
+			sf_target_processes(options, &scope.processes);
+		ret = sf_probes_find(probes, spec, &scope, err);
+	}
+	sf_ids_release(&scope.processes);
+	return ret;
+}
+
 int sf_record_options_parse(struct sf_record_options *options, int argc, char **argv,
 			    struct sf_error *err)
 {
@@ -458,12 +492,14 @@ int sf_record_options_parse(struct sf_record_options *options, int argc, char **
 	ret = parse_options(&parser, argc, argv, err);
 	if (!options->output && !options->view)
 		options->output = SF_DEFAULT_FILE;
+	sf_set_quiet(options->quiet);
 	ret = ret ?: check_together(options, err) ?: check_view(options, err);
 	ret = ret ?: check_files(&parser, err) ?: add_implied_events(&parser, err);
-	return ret				  ?:
-		       find_user(options, err)	  ?:
-		       find_cgroups(options, err) ?:
-						    find_address_filters(options, err);
+	return ret					  ?:
+		       find_user(options, err)		  ?:
+		       find_cgroups(options, err)	  ?:
+		       find_address_filters(options, err) ?:
+							    find_probes(options, err);
 }
 
 void sf_record_options_release(struct sf_record_options *options)
@@ -478,6 +514,9 @@ void sf_record_options_release(struct sf_record_options *options)
 	sf_vec_for_each(cgroup, &options->event_cgroups)
 		free(*cgroup);
 	free(options->event_cgroups.at);
+	sf_vec_for_each(probes, &options->probes)
+		sf_probes_release(probes);
+	free(options->probes.at);
 	free(options->address_filter.text);
 	free(options->cpus);
 	free(options->pids);

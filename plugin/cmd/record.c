@@ -42,6 +42,11 @@ static void note_limits(const struct sf_plan *plan)
 		user_mode |= event != sf_plan_side_band(plan) && event->attr.exclude_kernel &&
 			     !event->spec->attr.exclude_kernel;
 	}
+	sf_vec_for_each(event, &plan->events)
+		if (event->probes && event->probes->in_library && event->follows &&
+		    sf_plan_probes_everywhere(plan, event))
+			sf_note("%s slows every process that uses the library, since it must follow new ones; -i confines it to the target",
+				event->spec->name);
 	if (user_space)
 		sf_note("the filter runs in user space, with the same result at a higher cost; to run it in the kernel, %s",
 			sf_host_how_to_bpf());
@@ -156,7 +161,6 @@ static int run(int argc, char **argv, struct sf_error *err)
 	sf_signal_survive(SIGXFSZ);
 	sf_signal_survive(SIGPIPE);
 	if (!ret) {
-		sf_set_quiet(options.quiet);
 		sf_host_probe(&host);
 		options.nr_threads = sf_target_count_threads(&options);
 		ret = dry ? dry_run(&options, &host, err) :

@@ -72,6 +72,11 @@ static int push(struct sf_sink *input, struct sf_record *record, struct sf_error
 	return ret;
 }
 
+static void foresee(struct sf_sink *input, struct sf_record *span)
+{
+	sf_pipeline_foresee(container_of(input, struct sf_worker, input)->filters.pipeline, span);
+}
+
 static int keep(struct sf_sink *output, struct sf_record *record, struct sf_error *err)
 {
 	struct sf_worker *worker = container_of(output, struct sf_worker, output);
@@ -461,6 +466,7 @@ int sf_worker_new(struct sf_worker **result, struct sf_recorder *recorder, struc
 	worker->replay.control = take_control;
 	worker->session = &worker->replay.source.session;
 	worker->input.record = push;
+	worker->input.foresee = foresee;
 	worker->output.record = keep;
 	worker->next_switch = UINT64_MAX;
 	worker->checkpoint_bytes = FIRST_CHECKPOINT;

@@ -19,6 +19,8 @@ enum sf_event_class {
 	SF_CLASS_IBS_FETCH,
 	SF_CLASS_INTEL_PT,
 	SF_CLASS_OFFCPU,
+	SF_CLASS_PROBE, /* of these two, only the name is known here; see probe/ */
+	SF_CLASS_SPAN,
 };
 
 enum sf_call_graph {
@@ -71,6 +73,12 @@ struct sf_event_specs {
 	 */
 	bool any_machine;
 };
+
+/* Whether BPF programs in hooks make its records, so that it has no perf event of its own. */
+static inline bool sf_event_is_hooked(const struct sf_event_spec *spec)
+{
+	return spec->class >= SF_CLASS_OFFCPU;
+}
 
 /* Appends the events of one -e argument; after a failure, none. */
 int sf_event_parse(struct sf_event_specs *specs, const char *text, struct sf_error *err);

@@ -44,6 +44,8 @@ static int set_modifiers(struct sf_event_spec *spec, const char *letters, struct
 
 	if (spec->class == SF_CLASS_OFFCPU && *letters)
 		return sf_fail_usage(err, "a wait takes no modifiers");
+	if (sf_event_is_hooked(spec) && *letters)
+		return sf_fail_usage(err, "a probe or a span takes no modifiers");
 	if (strpbrk(letters, "ukh")) {
 		attr->exclude_user = !strchr(letters, 'u');
 		attr->exclude_kernel = !strchr(letters, 'k');
@@ -158,7 +160,7 @@ static int check_group(const struct sf_event_specs *found, struct sf_error *err)
 	const struct sf_event_spec *ibs = NULL;
 
 	sf_vec_for_each(spec, found) {
-		if (spec->class == SF_CLASS_OFFCPU && found->count > 1)
+		if (sf_event_is_hooked(spec) && found->count > 1)
 			return sf_fail_usage(err,
 					     "%s cannot be in a group; give it outside the braces",
 					     spec->name);

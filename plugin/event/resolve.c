@@ -113,6 +113,16 @@ static int resolve_offcpu(struct sf_event_specs *specs, const struct sf_event_wo
 	return 0;
 }
 
+static int resolve_probe(struct sf_event_specs *specs, const struct sf_event_words *words,
+			 struct sf_error *err)
+{
+	if (sf_names_probe(words->head))
+		add_as_typed(specs, words)->class = SF_CLASS_PROBE;
+	else if (sf_after(words->head, SF_SPAN))
+		add_as_typed(specs, words)->class = SF_CLASS_SPAN;
+	return 0;
+}
+
 static int resolve_generic(struct sf_event_specs *specs, const struct sf_event_words *words,
 			   struct sf_error *err)
 {
@@ -323,8 +333,8 @@ int sf_event_resolve(struct sf_event_specs *specs, const struct sf_event_words *
 		     struct sf_error *err)
 {
 	static resolve_fn *const resolvers[] = {
-		resolve_breakpoint, resolve_offcpu, resolve_generic, resolve_memory,
-		resolve_pmu,	    resolve_colon,  resolve_alias,   resolve_vendor,
+		resolve_probe, resolve_breakpoint, resolve_offcpu, resolve_generic, resolve_memory,
+		resolve_pmu,   resolve_colon,	   resolve_alias,  resolve_vendor,
 	};
 	size_t first = specs->count;
 	int ret = 0;

@@ -145,6 +145,15 @@ static int finish_class(struct sf_event_spec *spec, struct sf_error *err)
 				err,
 				"every wait is recorded; choose among them with --filter 'duration > 1ms'");
 		return 0;
+	case SF_CLASS_PROBE:
+		spec->fields = FIELDS_LIVE | SF_HAS_IP | SF_HAS_MODE | SF_HAS_PERIOD |
+			       SF_HAS_PROBE | SF_HAS_ARGS;
+		return 0;
+	case SF_CLASS_SPAN:
+		spec->fields = (FIELDS_LIVE & ~(SF_HAS_FRAME | SF_HAS_STACK)) | SF_HAS_DURATION |
+			       SF_HAS_PROBE | SF_HAS_ARGS | SF_HAS_RETVAL;
+		spec->unit = "ns";
+		return 0;
 	case SF_CLASS_INTEL_PT:
 		spec->fields = FIELDS_TRACE;
 		return sf_intel_pt_finish(spec, err);
@@ -281,6 +290,8 @@ int sf_event_describe(const struct sf_event_spec *spec, struct sf_session *sessi
 
 	if (spec->class == SF_CLASS_OFFCPU)
 		kind = SF_KIND_OFFCPU;
+	if (spec->class == SF_CLASS_SPAN)
+		kind = SF_KIND_SPAN;
 	if (spec->class == SF_CLASS_INTEL_PT)
 		kind = SF_KIND_GAP; /* what is decoded from it gets events of its own */
 	*event = sf_session_add_event(session, spec->name, kind);

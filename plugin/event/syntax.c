@@ -130,10 +130,27 @@ static char *cut_modifiers(char *head)
 	return sf_strdup(colon + 1);
 }
 
+/* It has paths and no terms, and the name of a C++ function may have commas. */
+static void parse_probe(struct sf_event_words *event, const char **text)
+{
+	const char *at = *text;
+
+	for (int depth = 0; *at && (depth || !strchr(",}", *at)); at++)
+		depth += !!strchr("(<{", *at) - (depth && strchr(")>}", *at));
+	event->head = trimmed(*text, at);
+	event->text = sf_strdup(event->head);
+	event->modifiers = sf_strdup("");
+	*text = at;
+}
+
 static int parse_event(struct sf_event_words *event, const char **text, struct sf_error *err)
 {
 	const char *start = *text + strspn(*text, SPACES), *at = start + strcspn(start, ",{}/");
 
+	if (sf_names_probe(start) || sf_after(start, SF_SPAN)) {
+		parse_probe(event, text);
+		return 0;
+	}
 	/* A breakpoint's length follows a slash too, but no term starts with a digit. */
 	if (!strncmp(start, "mem:", 4) && *at == '/' && isdigit((u8)at[1]))
 		at += 1 + strcspn(at + 1, ",{}/");

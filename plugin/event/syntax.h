@@ -7,6 +7,22 @@
 
 #define SF_EVENT_MODIFIERS "ukhIGHpPDeWSbR"
 
+#define SF_UPROBE "uprobe:"
+#define SF_USDT	  "usdt:"
+#define SF_KPROBE "kprobe:"
+#define SF_SPAN	  "span:"
+
+/* What follows @prefix, or NULL if @text does not start with it. */
+static inline const char *sf_after(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+}
+
+static inline bool sf_names_probe(const char *text)
+{
+	return sf_after(text, SF_UPROBE) || sf_after(text, SF_USDT) || sf_after(text, SF_KPROBE);
+}
+
 struct sf_event_term {
 	char *name;
 	char *value; /* NULL without "=" */

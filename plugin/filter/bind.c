@@ -14,6 +14,12 @@ static const struct {
 	  "record page faults or a memory event with -d" },
 	{ SF_HAS_EVT_TYPE | SF_HAS_VECTOR | SF_HAS_IFLAG, "intel_pt/event/ has it",
 	  "record intel_pt/event/" },
+	{ SF_HAS_DURATION, "the offcpu event and spans have it",
+	  "record with --off-cpu or --span" },
+	{ SF_HAS_ARGS, "probes and spans have it, if their function or USDT probe has so many",
+	  "record a probe or a span" },
+	{ SF_HAS_RETVAL, "a span has it, if it ends in a return with a value", "record a span" },
+	{ SF_HAS_SPAN, "the other events have it beside a --span" },
 	{ SF_HAS_UID, NULL, "no sample holds it unless the filter of the recording needed it" },
 };
 
@@ -130,11 +136,9 @@ int sf_filter_bind(const struct sf_filter *filter, const struct sf_event *event,
 	*bound = (struct sf_bound_filter){ .filter = filter, .event = event, .mode = mode };
 	sf_vec_for_each(leaf, &filter->leaves) {
 		struct sf_test *test = sf_vec_add(&bound->tests);
-		const struct sf_field *known = sf_field_find((*leaf)->comparison.field.text);
 
 		test->typed = &(*leaf)->comparison;
-		if (known)
-			test->field = *known;
+		sf_field_lookup(event, test->typed->field.text, &test->field);
 		ret = event && mode == SF_BIND_LIVE ? check_filled(event, test, err) : 0;
 		ret = ret ?: sf_test_check(bound, test, err);
 		if (ret)

@@ -13,7 +13,7 @@
  * a filter may. That is below the reach of a jump, and below the 8192 branches that the verifier
  * can have pending. Tests past it are left for C.
  */
-#define TEST_COST    18
+#define TEST_COST    22
 #define RANGE_COST   7
 #define PATTERN_COST 17
 #define BUDGET	     16000
@@ -30,7 +30,8 @@ static bool bpf_can_compare(const struct sf_bound_filter *bound, const struct sf
 {
 	bool cgroup = test->field.type == SF_TYPE_CGROUP;
 
-	if (test->missing || test->field.arg || !test->field.size)
+	if (test->missing || test->field.arg || !test->field.size ||
+	    test->field.needs == SF_HAS_SPAN)
 		return false;
 	sf_vec_for_each(pattern, &test->patterns)
 		if (cgroup ? !pattern->has_id || (pattern->text && bound->mode != SF_BIND_LIVE) :
@@ -84,6 +85,15 @@ static u64 excluding_bits(const struct sf_test *test, bool want, u64 available)
 	return SF_NOT_YES(test->bits) | (test->na ? SF_NOT_ABSENT(test->bits) : 0);
 }
 
+/*
+ * Whether @test cannot come out as @want outside every span. Inside one the kernel cannot tell,
+ * since the span has yet to end.
+ */
+static bool needs_span(const struct sf_test *test, bool want, u64 available)
+{
+	return test->field.needs & available & SF_HAS_SPAN && !(test->na && want != test->negated);
+}
+
 static bool can_rule_out(const struct compiler *compiler, const struct sf_node *node, bool want)
 {
 	bool all = sf_node_needs_all(node, want);
@@ -95,6 +105,7 @@ static bool can_rule_out(const struct compiler *compiler, const struct sf_node *
 		    test->event_matches == (want != test->negated))
 			return false;
 		return decides(test, compiler->available) ||
+		       needs_span(test, want, compiler->available) ||
 		       excluding_bits(test, want, compiler->available);
 	}
 	sf_vec_for_each(child, &node->children)
@@ -199,7 +210,9 @@ static void compile_test(struct compiler *compiler, const struct sf_test *test, 
 		return;
 	}
 	jump_if_absent(compiler, field, test->na ? in : cannot);
-	if (field->type == SF_TYPE_EVENT) {
+	if (field->needs == SF_HAS_SPAN) {
+		sf_emit_goto(&compiler->code, may);
+	} else if (field->type == SF_TYPE_EVENT) {
 		sf_emit_goto(&compiler->code, test->event_matches ? in : out);
 	} else if (field->type == SF_TYPE_COMM) {
 		sf_vec_for_each(pattern, &test->patterns)
@@ -207,6 +220,8 @@ static void compile_test(struct compiler *compiler, const struct sf_test *test, 
 		sf_emit_goto(&compiler->code, out);
 	} else {
 		load(compiler, field->offset, field->size, test->mask);
+		if (test->bias)
+			sf_emit_xor(&compiler->code, test->bias);
 		search_ranges(&compiler->code, test->ranges.at, test->ranges.count, in, out);
 	}
 }
@@ -247,7 +262,8 @@ static void compile_term(struct compiler *compiler, s32 term)
 		if (test->has_bits && test->field.type != SF_TYPE_STACK)
 			jump_if_ruled_out(compiler, SF_NOT_YES(test->bits) | SF_NOT_NO(test->bits),
 					  &lacking);
-		if (!decides(test, compiler->available) ||
+		if ((!decides(test, compiler->available) &&
+		     !(test->field.needs & compiler->available & SF_HAS_SPAN)) ||
 		    (checked & test->field.needs && test->field.type != SF_TYPE_MEM))
 			continue;
 		jump_if_absent(compiler, &test->field, &lacking);

@@ -38,6 +38,10 @@ void sf_check_add_truth(struct sf_test *test, bool truth)
 {
 	u64 value = test->field.truth;
 
+	if (test->field.mask) {
+		sf_set_add(&test->ranges, truth, truth ? test->field.mask : 0);
+		return;
+	}
 	if (truth) {
 		sf_set_add(&test->ranges, value, value);
 		return;
@@ -91,6 +95,8 @@ static int read_number(const struct sf_checker *checker, enum sf_type type,
 {
 	const struct sf_test *test = checker->test;
 	bool negative = *token->text == '-';
+	/* A probe's argument may be an address in the kernel. */
+	bool is_pointer = !test->field.arg && !strncasecmp(token->text, "0x", 2);
 	int ret = sf_number_parse(type, token->text + negative, value);
 	sf_cleanup(free) char *hint = ret ? sf_field_takes(&test->field) : NULL;
 
@@ -105,7 +111,7 @@ static int read_number(const struct sf_checker *checker, enum sf_type type,
 	if (ret == -EDOM)
 		return sf_span_fail(&token->span, checker->err, hint,
 				    "'%s' does not come to a whole number", token->text);
-	if (ret || (test->bias && *value > SF_SIGN_BIAS - !negative))
+	if (ret || (test->bias && !is_pointer && *value > SF_SIGN_BIAS - !negative))
 		return sf_span_fail(&token->span, checker->err, NULL,
 				    "'%s' does not fit in %s64 bits", token->text,
 				    test->bias ? "a signed " : "");

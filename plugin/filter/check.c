@@ -16,7 +16,7 @@ static void print_args(struct sf_out *out, const struct sf_event *event)
 	for (struct tep_format_field *arg = event->tracepoint->format.fields;
 	     arg && count < LISTED_ARGS; arg = arg->next)
 		sf_out_printf(out, "%s%s%s", count++ ? ", " : "",
-			      sf_field_find(arg->name) ? "args." : "", arg->name);
+			      sf_field_hides(arg->name) ? "args." : "", arg->name);
 	sf_out_str(out, count ? "\n" : "no fields of its own\n");
 }
 
@@ -58,7 +58,7 @@ static int check_field(struct sf_checker *checker)
 		test->field = (struct sf_field){ .name = name->text, .type = SF_TYPE_STRING };
 	}
 	if (test->field.arg &&
-	    (sf_field_find(test->field.name) || !strcasecmp(test->field.name, "not")))
+	    (sf_field_hides(test->field.name) || !strcasecmp(test->field.name, "not")))
 		sf_out_str(&checker->text, "args.");
 	sf_out_str(&checker->text, test->field.name);
 	return 0;

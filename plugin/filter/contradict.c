@@ -89,8 +89,9 @@ static bool is_plain(const struct sf_pattern *pattern, bool member)
 static bool add_ranks(const struct search *search, const struct sf_test *test, bool member,
 		      struct sf_set *values)
 {
-	/* A stack has many names, and ruling out one path leaves others with that file name. */
-	if (test->field.type == SF_TYPE_STACK || (is_path(test) && !member))
+	/* Stacks and spans have many names. Ruling out a path leaves others with its file name. */
+	if (test->field.type == SF_TYPE_STACK || test->field.type == SF_TYPE_SPAN ||
+	    (is_path(test) && !member))
 		return false;
 	sf_vec_for_each(pattern, &test->patterns) {
 		bool prefix = pattern->kind == SF_PATTERN_PREFIX;

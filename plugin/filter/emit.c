@@ -80,6 +80,11 @@ void sf_emit_and(struct sf_emitter *emitter, u64 mask)
 	emit(emitter, with_operand(emitter, BPF_ALU64 | BPF_AND, mask));
 }
 
+void sf_emit_xor(struct sf_emitter *emitter, u64 bits)
+{
+	emit(emitter, with_operand(emitter, BPF_ALU64 | BPF_XOR, bits));
+}
+
 void sf_emit_if(struct sf_emitter *emitter, u8 op, u64 value, struct sf_label *label)
 {
 	emit_jump(emitter, with_operand(emitter, BPF_JMP | op, value), label);

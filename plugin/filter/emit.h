@@ -27,6 +27,7 @@ void sf_emit_return(struct sf_emitter *emitter, s32 value);
 /* These work on r2, and use r3 for a large constant. */
 void sf_emit_load(struct sf_emitter *emitter, size_t offset, size_t size); /* from r1 */
 void sf_emit_and(struct sf_emitter *emitter, u64 mask);
+void sf_emit_xor(struct sf_emitter *emitter, u64 bits);
 void sf_emit_if(struct sf_emitter *emitter, u8 op, u64 value, struct sf_label *label);
 
 #endif

@@ -46,6 +46,10 @@ bool sf_pattern_matches(const struct sf_field *field, const struct sf_pattern *p
 
 	if (!pattern->text)
 		return false;
+	/* A span also answers to what follows any colon, such as its function. */
+	for (size_t i = 0; field->type == SF_TYPE_SPAN && i < len; i++)
+		if (text[i] == ':' && matches_whole(pattern, text + i + 1, len - i - 1, false))
+			return true;
 	return matches_whole(pattern, text, len, field->type == SF_TYPE_EVENT) ||
 	       (slash && matches_whole(pattern, slash + 1, text + len - slash - 1, false));
 }

@@ -12,7 +12,8 @@ static const char *const type_names[] = {
 	[SF_TYPE_BOOL] = "boolean",	 [SF_TYPE_MEM] = "word",      [SF_TYPE_STATE] = "word",
 	[SF_TYPE_EVT] = "word",		 [SF_TYPE_COMM] = "text",     [SF_TYPE_EVENT] = "text",
 	[SF_TYPE_SYM] = "text",		 [SF_TYPE_DSO] = "path",      [SF_TYPE_STACK] = "text",
-	[SF_TYPE_MAPPING] = "path",	 [SF_TYPE_CGROUP] = "cgroup",
+	[SF_TYPE_MAPPING] = "path",	 [SF_TYPE_CGROUP] = "cgroup", [SF_TYPE_INTEGER] = "number",
+	[SF_TYPE_SPAN] = "text",
 };
 
 void sf_filter_quote(struct sf_out *out, const char *text)
@@ -84,11 +85,11 @@ static void list_as_json(struct sf_json *json, const struct sf_field *field)
 
 static void list_as_text(struct sf_out *out, const struct sf_field *field)
 {
-	sf_out_printf(out, "%-11s %-9s %s", field->name, type_names[field->type], field->help);
+	sf_out_printf(out, "%-13s %-9s %s", field->name, type_names[field->type], field->help);
 	for (size_t i = 0; field->aliases[i]; i++)
 		sf_out_printf(out, "%s%s", i ? ", " : "; also called ", field->aliases[i]);
 	if (sf_field_has_words(field) && field->type != SF_TYPE_BOOL) {
-		sf_out_printf(out, "\n%24s", "");
+		sf_out_printf(out, "\n%26s", "");
 		sf_field_print_takes(out, field);
 	}
 	sf_out_char(out, '\n');

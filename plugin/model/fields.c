@@ -83,21 +83,28 @@ static int describe_arg(struct tep_format_field *arg, struct sf_field *field)
 	return !array && arg->size <= 8 && __builtin_popcount(arg->size) == 1 ? 0 : -EOPNOTSUPP;
 }
 
+bool sf_field_hides(const char *name)
+{
+	const struct sf_field *known = sf_field_find(name);
+
+	return known && !known->yields;
+}
+
 int sf_field_lookup(const struct sf_event *event, const char *name, struct sf_field *field)
 {
 	const struct sf_field *known = sf_field_find(name);
-	struct tep_format_field *arg;
+	struct tep_format_field *arg = NULL;
 
-	if (known) {
-		*field = *known;
-		return 0;
+	if (event && event->tracepoint && !sf_field_hides(name)) {
+		bool prefixed = !strncasecmp(name, ARGS_PREFIX, strlen(ARGS_PREFIX));
+
+		arg = find_arg(event->tracepoint, name + (prefixed ? strlen(ARGS_PREFIX) : 0));
 	}
-	if (!event || !event->tracepoint)
-		return -ENOENT;
-	if (!strncasecmp(name, ARGS_PREFIX, strlen(ARGS_PREFIX)))
-		name += strlen(ARGS_PREFIX);
-	arg = find_arg(event->tracepoint, name);
-	return arg ? describe_arg(arg, field) : -ENOENT;
+	if (arg)
+		return describe_arg(arg, field);
+	if (known)
+		*field = *known;
+	return known ? 0 : -ENOENT;
 }
 
 const char *sf_field_suggest(const struct sf_event *event, const char *typed)
@@ -123,7 +130,8 @@ const char *sf_field_suggest(const struct sf_event *event, const char *typed)
 
 bool sf_field_is_signed(const struct sf_field *field)
 {
-	return field->type == SF_TYPE_INTEGER && (field->arg->flags & TEP_FIELD_IS_SIGNED);
+	return field->type == SF_TYPE_INTEGER &&
+	       (!field->arg || field->arg->flags & TEP_FIELD_IS_SIGNED);
 }
 
 static const char *raw_bytes(const struct sf_record *record, u64 offset, u64 size)
@@ -166,6 +174,8 @@ const struct sf_name *sf_field_name(const struct sf_field *field, const struct s
 		return record->mapping;
 	if (field->type == SF_TYPE_CGROUP)
 		return record->cgroup_path;
+	if (field->type == SF_TYPE_SPAN)
+		return record->span;
 	if (!record->frame)
 		return NULL;
 	return field->type == SF_TYPE_SYM ? record->frame->sym : record->frame->dso;
@@ -242,6 +252,6 @@ bool sf_field_key(const struct sf_field *field, struct sf_session *session,
 	if (!sf_field_number(field, record, key))
 		return false;
 	if (field->type == SF_TYPE_BOOL)
-		*key = *key == field->truth;
+		*key = field->mask ? *key != 0 : *key == field->truth;
 	return true;
 }

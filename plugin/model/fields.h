@@ -18,7 +18,7 @@ enum sf_type {
 	SF_TYPE_USER,
 	SF_TYPE_GROUP,
 	SF_TYPE_VECTOR,
-	SF_TYPE_INTEGER, /* of a tracepoint, and perhaps signed */
+	SF_TYPE_INTEGER, /* of a probe and signed, or of a tracepoint and perhaps signed */
 	/* These have a word for each value. */
 	SF_TYPE_BOOL,
 	SF_TYPE_MEM,
@@ -32,13 +32,14 @@ enum sf_type {
 	SF_TYPE_STACK, /* many functions at once, so it has no key */
 	SF_TYPE_MAPPING,
 	SF_TYPE_CGROUP,
+	SF_TYPE_SPAN,
 	SF_TYPE_STRING, /* of a tracepoint */
 };
 
 /* How a value is written in JSON, SQL and text. */
 enum sf_shape {
 	SF_AS_DECIMAL,
-	SF_AS_SIGNED, /* of 32 bits */
+	SF_AS_SIGNED, /* of 32 or 64 bits */
 	SF_AS_HEX,
 	SF_AS_BOOL,
 	SF_AS_WAIT_START,
@@ -89,11 +90,12 @@ struct sf_field {
 	const char *sort_key;	      /* what perf report --sort calls it, if that differs */
 	struct tep_format_field *arg; /* a tracepoint's field, which lies in the raw data */
 	enum sf_type type;
-	u8 truth; /* the value that the field's name alone asks for, if it can stand alone */
+	bool yields; /* a tracepoint's field of this name comes first, as it did in release 0.1.0 */
+	u8 truth;    /* the value that the field's name alone asks for, if it can stand alone */
 
 	/* For trace.dat. */
 	u8 tag;	     /* in the tail of a kind that has no fixed field for it; even, from 32 */
-	u8 mask;     /* the bits that this version knows; 0 for all */
+	u8 mask;     /* the bits that this version knows, or 0; any makes a boolean true */
 	bool hidden; /* the event's print format leaves the number out */
 
 	/* For output. */
@@ -101,6 +103,7 @@ struct sf_field {
 	const char *script_field; /* what perf script -F calls it, for those in sf_script_last */
 	enum sf_shape shape;
 	bool sparse; /* 0 is left out */
+	u8 schema;   /* the version of SQL's that added its column, if not the first */
 	bool small;  /* SQL's 32-bit integer holds it, whatever its size */
 };
 
@@ -123,6 +126,8 @@ const struct sf_field *sf_field_find(const char *name);
  */
 int sf_field_lookup(const struct sf_event *event, const char *name, struct sf_field *field);
 
+/* Whether a tracepoint's field called @name must be written args.NAME. */
+bool sf_field_hides(const char *name);
 /* The field of @event, which may be NULL, that @typed most likely misspells; or NULL. */
 const char *sf_field_suggest(const struct sf_event *event, const char *typed);
 
@@ -166,7 +171,7 @@ static sf_always_inline u64 sf_field_load(const struct sf_field *field,
 
 /* The number as it is stored, sign-extended if it is signed. */
 bool sf_field_number(const struct sf_field *field, const struct sf_record *record, u64 *value);
-/* Of sym, dso, mapping and cgroup. */
+/* Of sym, dso, mapping, cgroup and span. */
 const struct sf_name *sf_field_name(const struct sf_field *field, const struct sf_record *record);
 /* Of comm, process and a tracepoint's string. The text may have no zero after it. */
 const char *sf_field_chars(const struct sf_field *field, const struct sf_record *record,

@@ -110,10 +110,12 @@ enum sf_kind {
 	SF_KIND_GAP,
 	SF_KIND_TALLY,
 	SF_KIND_THREAD,
+	SF_KIND_SPAN, /* it starts at v.time - v.duration */
+	SF_KIND_HISTOGRAM,
 	SF_KINDS,
 };
 
-#define SF_MAX_LISTED 46
+#define SF_MAX_LISTED 54
 
 struct sf_field_list {
 	u8 count;
@@ -128,6 +130,7 @@ struct sf_kind_info {
 	struct sf_field_list fixed;   /* what follows the head in trace.dat */
 	struct sf_field_list json;    /* its own keys */
 	const char *table;	      /* in SQL; NULL if it has no rows */
+	u8 schema;		      /* the version that added the table, if not the first */
 	struct sf_field_list columns; /* after id, recording_id and event_id */
 };
 
@@ -153,14 +156,8 @@ enum sf_flag {
 	SF_FLAG_INTR_TOGGLED = 1 << 14,
 };
 
-enum sf_cut {
-	SF_CUT_START = 1, /* the wait began before the recording */
-	SF_CUT_END = 2,	  /* and this one outlasted it */
-};
-
 /* A wait starts at v.time - v.duration. Its last v.runnable nanoseconds were spent runnable. */
 struct sf_wait {
-	u8 cut;
 	struct {
 		u32 pid;
 		u32 tid;
@@ -209,6 +206,17 @@ struct sf_tally {
 	u64 duration; /* of the dropped waits */
 };
 
+struct sf_bucket {
+	u64 number; /* as buckets.h has it */
+	u64 count;
+};
+
+/* How long the spans were that a filter has dropped since the event's previous histogram. */
+struct sf_histogram {
+	const struct sf_bucket *buckets;
+	u32 count;
+};
+
 /* Where one thread's time went, dropped waits included, from @start to the record's time. */
 struct sf_thread_time {
 	u64 start;
@@ -240,6 +248,8 @@ struct sf_record {
 	const struct sf_name *mapping;	   /* "heap", "stack", "anon" or a path */
 	const struct sf_name *data_sym;	   /* the variable at v.addr, or NULL */
 	const struct sf_name *cgroup_path; /* of v.cgroup, or NULL */
+	const struct sf_name *span;	   /* the event of the innermost kept span that holds it */
+	u64 span_duration;
 	struct sf_stack stack;
 	struct sf_raw_stack raw_stack;
 
@@ -266,6 +276,7 @@ struct sf_record {
 		} power;
 		struct sf_gap gap;
 		struct sf_tally tally;
+		struct sf_histogram histogram;
 		struct sf_thread_time thread;
 	};
 };

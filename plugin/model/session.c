@@ -45,7 +45,7 @@ struct sf_event *sf_session_add_event(struct sf_session *session, const char *na
 	event->index = session->events.count;
 	event->name = sf_strdup(name);
 	event->kind = kind;
-	event->unit = kind == SF_KIND_OFFCPU ? "ns" : "events";
+	event->unit = kind == SF_KIND_OFFCPU || kind == SF_KIND_SPAN ? "ns" : "events";
 	*sf_vec_add(&session->events) = event;
 	return event;
 }

@@ -132,7 +132,10 @@ static inline const struct sf_name *sf_session_str(struct sf_session *session, c
 	return sf_session_name(session, text, strlen(text));
 }
 
-/* "start", "end" or "both"; NULL for a wait that is whole. */
+/* What --span adds to the filters of the other events. */
+#define SF_IN_SPAN "span != na"
+
+/* "start", "end" or "both"; NULL for a wait or span that is whole. */
 const char *sf_cut_name(unsigned int cut);
 const char *sf_gap_reason_name(enum sf_gap_reason reason);
 

@@ -64,7 +64,9 @@ static sf_always_inline bool sf_field_shape(const struct sf_field *field,
 		to->number = sf_field_load(field, record);
 		return true;
 	case SF_AS_SIGNED:
-		to->number = (s32)sf_field_load(field, record);
+		to->number = sf_field_load(field, record);
+		if (field->size < sizeof(u64))
+			to->number = (s32)to->number;
 		return true;
 	case SF_AS_WAIT_START:
 		to->number = record->v.time - sf_min(record->v.time, record->v.duration);

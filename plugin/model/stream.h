@@ -17,6 +17,9 @@ struct sf_sink {
 	void (*destroy)(struct sf_sink *sink);
 	/* Puts out the result so far; more records may follow. NULL if it cannot. */
 	int (*flush)(struct sf_sink *sink, struct sf_error *err);
+	/* Is shown a span at its start, as far as it is known. Its record comes later. May be NULL.
+	 */
+	void (*foresee)(struct sf_sink *sink, struct sf_record *span);
 };
 
 struct sf_source {

@@ -26,12 +26,13 @@ enum sf_field_id {
 	FIELD_ADDR, FIELD_PHYS_ADDR, FIELD_DATA_PGSZ, FIELD_MAPPING, FIELD_WEIGHT, FIELD_WEIGHT2,
 	FIELD_WEIGHT3, FIELD_OP, FIELD_LVL, FIELD_REMOTE, FIELD_HOPS, FIELD_SNOOP, FIELD_DTLB,
 	FIELD_LOCK, FIELD_BLK, FIELD_DURATION, FIELD_RUNNABLE, FIELD_STATE, FIELD_EVT_TYPE,
-	FIELD_VECTOR, FIELD_IFLAG,
+	FIELD_VECTOR, FIELD_IFLAG, FIELD_CUT, FIELD_ARG0, FIELD_ARG1, FIELD_ARG2, FIELD_ARG3,
+	FIELD_ARG4, FIELD_ARG5, FIELD_RETVAL, FIELD_SPAN, FIELD_SPAN_DURATION,
 	SF_NAMED_FIELDS,
 	/* What is only written out. */
 	FIELD_KIND = SF_NAMED_FIELDS, FIELD_MODE, FIELD_DATA_SRC, FIELD_CGROUP_PATH, FIELD_DATA_SYM,
 	FIELD_FRAME_ID, FIELD_STACK_ID, FIELD_TARGET_ID, FIELD_FLAGS, FIELD_LETTERS, FIELD_ARGS,
-	FIELD_WAIT_START, FIELD_CUT, FIELD_WAKER_PID, FIELD_WAKER_TID, FIELD_WAKER_COMM,
+	FIELD_WAIT_START, FIELD_WAKER_PID, FIELD_WAKER_TID, FIELD_WAKER_COMM,
 	FIELD_WAKER_INTERRUPT, FIELD_WAKER_STACK_ID, FIELD_VECTOR_BYTE, FIELD_VECTOR_NAME,
 	FIELD_VIA_BRANCH, FIELD_PTWRITE_PAYLOAD, FIELD_POWER_PAYLOAD, FIELD_POWER_TYPE, FIELD_COUNT,
 	FIELD_REASON, FIELD_ESTIMATE, FIELD_DETAIL, FIELD_FILTERED, FIELD_FILTERED_DURATION,
@@ -48,6 +49,9 @@ enum sf_field_id {
 #define FILTER(t, h)  .type = SF_TYPE_##t, .help = h
 #define MEM(part, h)  { "mem_" #part, IN(v.mem.part), HAS(DATA_SRC), AS(MEM), FILTER(MEM, h), \
 			.hidden = true
+#define ARG(n, nth)   { "arg" #n, IN(v.args[n]), HAS(ARG(n)), AS(SIGNED), .tag = 72 + 2 * (n), \
+			FILTER(INTEGER, "the " nth " argument of a probe, or of a span's start"), \
+			.yields = true, .schema = 2 }
 
 static const struct sf_field sf_field_table[SF_FIELDS] = {
 	[FIELD_EVENT] = { "event", FILTER(EVENT, "the event's name") },
@@ -126,7 +130,7 @@ static const struct sf_field sf_field_table[SF_FIELDS] = {
 	[FIELD_BLK] = MEM(blk, "what blocked the load"), .sort_key = "blocked" },
 
 	[FIELD_DURATION] = { "duration", IN(v.duration), HAS(DURATION), .tag = 60, FROM(WAIT),
-		FILTER(DURATION, "the length of a wait"), .option = "--off-cpu" },
+		FILTER(DURATION, "the length of a wait or a span"), .option = "--off-cpu" },
 	[FIELD_RUNNABLE] = { "runnable", IN(v.runnable), HAS(RUNNABLE), .tag = 62, FROM(WAIT),
 		FILTER(DURATION, "the part of it spent waiting for a CPU"), .option = "--off-cpu" },
 	[FIELD_STATE] = { "state", IN(v.state), HAS(STATE), AS(STATE), .tag = 64, FROM(WAIT),
@@ -139,6 +143,23 @@ static const struct sf_field sf_field_table[SF_FIELDS] = {
 		FILTER(VECTOR, "its interrupt vector") },
 	[FIELD_IFLAG] = { "iflag", IN(v.iflag), HAS(IFLAG), .tag = 70, .truth = 1,
 		FILTER(BOOL, "the interrupt flag's new value") },
+	[FIELD_CUT] = { "cut", IN(v.cut), HAS(DURATION), AS(CUT), .mask = SF_CUT_START | SF_CUT_END,
+		FILTER(BOOL, "the start or the end of a wait or a span was not seen"),
+		.sparse = true, .yields = true },
+	[FIELD_ARG0] = ARG(0, "first"),
+	[FIELD_ARG1] = ARG(1, "second"),
+	[FIELD_ARG2] = ARG(2, "third"),
+	[FIELD_ARG3] = ARG(3, "fourth"),
+	[FIELD_ARG4] = ARG(4, "fifth"),
+	[FIELD_ARG5] = ARG(5, "sixth"),
+	[FIELD_RETVAL] = { "retval", IN(v.retval), HAS(RETVAL), AS(SIGNED), .tag = 84,
+		FILTER(INTEGER, "what a span's function or system call returned"), .yields = true },
+	[FIELD_SPAN] = { "span", AT(span), HAS(SPAN), AS(NAME), .option = "--span",
+		FILTER(SPAN, "the innermost kept span that holds the record"), .yields = true,
+		.schema = 2 },
+	[FIELD_SPAN_DURATION] = { "span_duration", IN(span_duration), HAS(SPAN), .tag = 86,
+		FILTER(DURATION, "the length of that span"), .option = "--span", .yields = true,
+		.schema = 2 },
 
 	[FIELD_KIND] = { "kind", IN(kind), AS(KIND) },
 	[FIELD_MODE] = { "mode", IN(v.mode), HAS(MODE), AS(MODE), FROM(SAMPLE) },
@@ -154,8 +175,6 @@ static const struct sf_field sf_field_table[SF_FIELDS] = {
 	[FIELD_ARGS] = { "fields", AS(ARGS), SAMPLE(RAW), HAS(RAW) },
 
 	[FIELD_WAIT_START] = { "start", HAS(TIME) | SF_HAS_DURATION, AS(WAIT_START) },
-	[FIELD_CUT] = { "cut", IN(wait.cut), AS(CUT), .mask = SF_CUT_START | SF_CUT_END,
-		.sparse = true },
 	[FIELD_WAKER_PID] = { "waker_pid", IN(wait.waker.pid), HAS(WAKER), AS(SIGNED),
 		.hidden = true },
 	[FIELD_WAKER_TID] = { "waker_tid", IN(wait.waker.tid), HAS(WAKER), AS(SIGNED) },
@@ -199,6 +218,10 @@ static const struct sf_field_list sf_json_values = LIST(
 /* These go into the object "waker", without that prefix. */
 static const struct sf_field_list sf_json_waker = LIST(
 	FIELD_WAKER_PID, FIELD_WAKER_TID, FIELD_WAKER_COMM, FIELD_WAKER_INTERRUPT);
+/* What a record has from the span that holds it, and from a probe. */
+static const struct sf_field_list sf_in_span = LIST(FIELD_SPAN, FIELD_SPAN_DURATION);
+static const struct sf_field_list sf_of_probe = LIST(
+	FIELD_ARG0, FIELD_ARG1, FIELD_ARG2, FIELD_ARG3, FIELD_ARG4, FIELD_ARG5, FIELD_RETVAL);
 
 /* The last columns of script's text, and the numbers that the formatter prints after the frame. */
 static const struct sf_field_list sf_script_last = LIST(
@@ -214,11 +237,13 @@ static const struct sf_field_list sf_formatter_values = LIST(
 		FIELD_HOPS
 #define TIMES	FIELD_THREAD_START, FIELD_RUNNING, FIELD_THREAD_RUNNABLE, FIELD_BLOCKED, \
 		FIELD_WAITS
+#define ARGS	FIELD_ARG0, FIELD_ARG1, FIELD_ARG2, FIELD_ARG3, FIELD_ARG4, FIELD_ARG5
+#define IN_SPAN	FIELD_SPAN, FIELD_SPAN_DURATION
 #define SAMPLES	.table = "samples", .columns = LIST(PLACE, OWNER, FIELD_FLAGS, FIELD_LETTERS, \
 		FIELD_KIND, FIELD_MODE, FIELD_PERIOD, FIELD_ADDR, FIELD_PHYS_ADDR, \
 		FIELD_TARGET_ID, FIELD_MAPPING, FIELD_DATA_SYM, FIELD_CODE_PGSZ, FIELD_DATA_PGSZ, \
 		FIELD_TXN, FIELD_WEIGHT, FIELD_WEIGHT2, FIELD_WEIGHT3, FIELD_DATA_SRC, PARTS, \
-		FIELD_ARGS)
+		FIELD_ARGS, IN_SPAN, ARGS)
 
 static const struct sf_kind_info sf_kind_table[SF_KINDS] = {
 	[SF_KIND_SAMPLE] = { "sample", .id = 1, .data = true, SAMPLES,
@@ -231,9 +256,9 @@ static const struct sf_kind_info sf_kind_table[SF_KINDS] = {
 			FIELD_CUT),
 		.columns = LIST(PLACE, OWNER, FIELD_WAIT_START, FIELD_DURATION, FIELD_RUNNABLE,
 			FIELD_STATE, FIELD_CUT, FIELD_WAKER_PID, FIELD_WAKER_TID, FIELD_WAKER_COMM,
-			FIELD_WAKER_INTERRUPT, FIELD_WAKER_STACK_ID) },
+			FIELD_WAKER_INTERRUPT, FIELD_WAKER_STACK_ID, IN_SPAN) },
 	[SF_KIND_TRACE] = { "trace", .id = 3, .data = true, .table = "trace_events",
-		.columns = LIST(TASK, FIELD_ARGS) },
+		.columns = LIST(TASK, FIELD_ARGS, IN_SPAN) },
 	[SF_KIND_EVT] = { "evt", .id = 4, .data = true, .table = "pt_evt",
 		.fixed = LIST(FIELD_EVT_TYPE, FIELD_VECTOR),
 		.json = LIST(FIELD_EVT_TYPE, FIELD_VECTOR_BYTE, FIELD_VECTOR_NAME),
@@ -260,6 +285,12 @@ static const struct sf_kind_info sf_kind_table[SF_KINDS] = {
 		.fixed = LIST(FIELD_FILTERED, FIELD_FILTERED_DURATION) },
 	[SF_KIND_THREAD] = { "thread", .id = 11, .table = "thread_times", .fixed = LIST(TIMES),
 		.columns = LIST(TASK, TIMES) },
+	[SF_KIND_SPAN] = { "span", .id = 12, .data = true, .table = "spans", .schema = 2,
+		.fixed = LIST(FIELD_DURATION, ARGS, FIELD_RETVAL, FIELD_CUT),
+		.json = LIST(FIELD_WAIT_START, FIELD_DURATION, FIELD_CUT, FIELD_RETVAL),
+		.columns = LIST(TASK, OWNER, FIELD_WAIT_START, FIELD_DURATION, FIELD_CUT, ARGS,
+			FIELD_RETVAL) },
+	[SF_KIND_HISTOGRAM] = { "histogram", .id = 13 },
 };
 /* clang-format on */
 
@@ -271,6 +302,9 @@ static const struct sf_kind_info sf_kind_table[SF_KINDS] = {
 #undef FROM
 #undef FILTER
 #undef MEM
+#undef ARG
+#undef ARGS
+#undef IN_SPAN
 #undef LIST
 #undef TASK
 #undef PLACE

@@ -4,9 +4,11 @@
 #include <event-parse.h>
 
 #include "base/progress.h"
+#include "buckets.h"
 #include "filter/filter.h"
 #include "model/truncation.h"
 #include "pipeline/functions.h"
+#include "pipeline/spans.h"
 #include "symbols/machine.h"
 
 /* A piece that trace-cmd split cuts out has its counts right to within this much time. */
@@ -23,6 +25,7 @@ struct event_state {
 	u64 truncations[SF_TRUNCATIONS]; /* of the stacks that verdicts rested on */
 	bool cut_off;			 /* it has had the gap that says so */
 	SF_VEC(struct sf_tally) unsent;	 /* by CPU + 1; the first is for records without one */
+	u64 *histogram;			 /* of the spans among those; or NULL */
 };
 
 struct sf_pipeline {
@@ -31,6 +34,7 @@ struct sf_pipeline {
 	struct sf_session *session;
 	SF_VEC(struct event_state) events;
 	struct sf_named_functions functions;
+	struct sf_spans spans;
 	struct sf_progress progress;
 	u64 records;
 	u64 now;
@@ -150,6 +154,24 @@ static int send_tally(struct sf_pipeline *pipeline, struct sf_event *event, size
 	return deliver(pipeline, &record, err);
 }
 
+static int send_histogram(struct sf_pipeline *pipeline, struct sf_event *event,
+			  struct sf_error *err)
+{
+	sf_cleanup(free) u64 *counts = sf_take(pipeline->events.at[event->index].histogram);
+	struct sf_bucket buckets[SF_BUCKETS];
+	struct sf_record record = {
+		.kind = SF_KIND_HISTOGRAM,
+		.event = event,
+		.v = { .has = SF_HAS_TIME, .time = pipeline->now },
+		.histogram.buckets = buckets,
+	};
+
+	for (u32 i = 0; i < SF_BUCKETS; i++)
+		if (counts[i])
+			buckets[record.histogram.count++] = (struct sf_bucket){ i, counts[i] };
+	return deliver(pipeline, &record, err);
+}
+
 static int send_tallies(struct sf_pipeline *pipeline, struct sf_error *err)
 {
 	int ret = 0;
@@ -161,6 +183,8 @@ static int send_tallies(struct sf_pipeline *pipeline, struct sf_error *err)
 			if (state->unsent.at[slot].filtered)
 				ret = send_tally(pipeline, pipeline->session->events.at[i], slot,
 						 err);
+		if (!ret && state->histogram)
+			ret = send_histogram(pipeline, pipeline->session->events.at[i], err);
 	}
 	pipeline->next_tally = pipeline->now + TALLY_INTERVAL;
 	return ret;
@@ -223,6 +247,10 @@ static bool passes(struct sf_pipeline *pipeline, struct event_state *state,
 	state->unsent.at[slot].filtered++;
 	if (sf_record_has(record, SF_HAS_DURATION))
 		state->unsent.at[slot].duration += record->v.duration;
+	if (record->kind == SF_KIND_SPAN) {
+		state->histogram = state->histogram ?: sf_alloc(SF_BUCKETS, sizeof(u64));
+		state->histogram[sf_bucket_of(record->v.duration)]++;
+	}
 	return false;
 }
 
@@ -259,10 +287,24 @@ int sf_pipeline_push(struct sf_pipeline *pipeline, struct sf_record *record, str
 	state = &pipeline->events.at[record->event->index];
 	if (sf_unlikely(record->kind == SF_KIND_GAP) && record->gap.detail)
 		state->cut_off |= !strcmp(record->gap.detail->text, SF_CUT_OFF);
+	if (sf_unlikely(pipeline->spans.threads.count) && record->event->fields & SF_HAS_SPAN &&
+	    sf_kind_is_data(record->kind))
+		sf_spans_mark(&pipeline->spans, record);
 	if (state->filter && sf_kind_is_data(record->kind) && !passes(pipeline, state, record))
 		return 0;
 	resolve(pipeline, record, pipeline->options.sink->wants);
 	return deliver(pipeline, record, err);
+}
+
+void sf_pipeline_foresee(struct sf_pipeline *pipeline, struct sf_record *span)
+{
+	struct sf_bound_filter *filter = pipeline->events.at[span->event->index].filter;
+
+	span->v.elapsed = span->v.time - sf_min(span->v.time, pipeline->session->origin.start);
+	if (span->v.has & SF_HAS_CGROUP)
+		resolve(pipeline, span, 0);
+	sf_spans_open(&pipeline->spans, span, sf_session_str(pipeline->session, span->event->name),
+		      !filter || sf_bound_filter_test(filter, span) == SF_KEEP);
 }
 
 /* Ends each event with a gap, so that stock tools, a database and a timeline show the cut too. */
@@ -435,9 +477,11 @@ void sf_pipeline_free(struct sf_pipeline *pipeline)
 		return;
 	sf_progress_clear(&pipeline->progress);
 	sf_named_functions_release(&pipeline->functions);
+	sf_spans_release(&pipeline->spans);
 	sf_vec_for_each(state, &pipeline->events) {
 		sf_bound_filter_free(state->filter);
 		free(state->unsent.at);
+		free(state->histogram);
 	}
 	free(pipeline->events.at);
 	free(pipeline);

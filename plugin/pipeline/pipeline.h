@@ -32,6 +32,8 @@ int sf_pipeline_open(const struct sf_pipeline_options *options, struct sf_pipeli
 		     struct sf_error *err);
 /* Takes the next record, in time order. What a filter drops reaches the sink as tallies. */
 int sf_pipeline_push(struct sf_pipeline *pipeline, struct sf_record *record, struct sf_error *err);
+/* Is shown a span at its start. If the filter keeps it, the records in it get its name. */
+void sf_pipeline_foresee(struct sf_pipeline *pipeline, struct sf_record *span);
 /* Brings the events' counts up to date and flushes the sink. More records may follow. */
 int sf_pipeline_flush(struct sf_pipeline *pipeline, struct sf_error *err);
 /* SF_HAS_*: what its filters read. */

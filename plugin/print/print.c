@@ -3,8 +3,10 @@
 
 #include <ctype.h>
 
+#include "buckets.h"
 #include "data-src.h"
 #include "model/shape.h"
+#include "model/tables.h"
 #include "print/ibs.h"
 #include "pt-names.h"
 
@@ -133,8 +135,8 @@ static void print_wait(struct sf_out *out, const struct sf_record *record)
 		print_duration(out, "runnable", record->v.runnable);
 	if (sf_record_has(record, SF_HAS_STATE) && isalpha(record->v.state & 0x7f))
 		print_word(out, "state", (char[]){ record->v.state & 0x7f, '\0' });
-	if (wait->cut)
-		print_word(out, "cut", sf_cut_name(wait->cut));
+	if (record->v.cut)
+		print_word(out, "cut", sf_cut_name(record->v.cut));
 	if (!sf_record_has(record, SF_HAS_WAKER))
 		return;
 	print_word(out, "waker", wait->waker.interrupt ? "interrupt in " : "");
@@ -200,6 +202,13 @@ static void print_tally(struct sf_out *out, const struct sf_tally *tally)
 		print_duration(out, "duration", tally->duration);
 }
 
+static void print_histogram(struct sf_out *out, const struct sf_histogram *histogram)
+{
+	for (u32 i = 0; i < histogram->count; i++)
+		sf_out_printf(out, " %lluns=%llu", sf_bucket_start(histogram->buckets[i].number),
+			      histogram->buckets[i].count);
+}
+
 static void print_thread(struct sf_out *out, const struct sf_thread_time *thread)
 {
 	print_duration(out, "running", thread->running);
@@ -212,7 +221,11 @@ void sf_print_details(struct sf_out *out, const struct sf_record *record)
 {
 	switch (record->kind) {
 	case SF_KIND_OFFCPU:
+	case SF_KIND_SPAN:
 		print_wait(out, record);
+		break;
+	case SF_KIND_HISTOGRAM:
+		print_histogram(out, &record->histogram);
 		break;
 	case SF_KIND_EVT:
 		print_evt(out, record);
@@ -236,4 +249,23 @@ void sf_print_details(struct sf_out *out, const struct sf_record *record)
 		sf_print_fields(out, &sf_kinds[record->kind].json, record);
 		break;
 	}
+	if (record->v.has & (SF_HAS_ARGS | SF_HAS_RETVAL))
+		sf_print_fields(out, &sf_of_probe, record);
+	if (sf_record_has(record, SF_HAS_SPAN)) {
+		print_key(out, "span");
+		sf_print_name(out, record->span);
+		print_duration(out, "span_duration", record->span_duration);
+	}
+}
+
+void sf_print_args_json(struct sf_json *json, const char *key, const struct sf_values *v)
+{
+	sf_json_begin(json, key, '[');
+	for (int i = 0; (v->has & SF_HAS_ARGS) >= SF_HAS_ARG(i); i++) {
+		if (v->has & SF_HAS_ARG(i))
+			sf_json_s64(json, NULL, (s64)v->args[i]);
+		else
+			sf_out_str(sf_json_value(json, NULL), "null");
+	}
+	sf_json_end(json, ']');
 }

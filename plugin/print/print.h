@@ -34,8 +34,11 @@ void sf_print_ibs(struct sf_out *out, const struct sf_record *record, enum sf_ra
 /* In the form of perf script's "brstack". */
 void sf_print_branches(struct sf_out *out, const struct sf_record *record);
 
-/* What only a record of its kind has: a wait's times, an event's type and vector, and so on. */
+/* What only a record of its kind has, such as a wait's times; then any arguments and span. */
 void sf_print_details(struct sf_out *out, const struct sf_record *record);
+
+/* A probe's arguments as a list, with null for one that could not be read. */
+void sf_print_args_json(struct sf_json *json, const char *key, const struct sf_values *v);
 
 /* The bits of struct sf_branch's flags. */
 #define SF_BRANCH_MISPREDICTED	1

@@ -144,6 +144,11 @@ struct sf_lines *sf_dso_source(struct sf_dsos *dsos, struct sf_dso *dso)
 	return info->lines;
 }
 
+Dwarf *sf_dso_dwarf(struct sf_dsos *dsos, struct sf_dso *dso)
+{
+	return sf_dso_source(dsos, dso) ? dso->info->dwarf : NULL;
+}
+
 void sf_dso_lines(struct sf_dsos *dsos, struct sf_dso *dso, u64 address, struct sf_frame *frame)
 {
 	struct sf_lines *lines = sf_dso_source(dsos, dso);

@@ -10,6 +10,8 @@ void sf_debug_info_free(struct sf_debug_info *info);
 
 /* NULL if the file has no source lines. */
 struct sf_lines *sf_dso_source(struct sf_dsos *dsos, struct sf_dso *dso);
+/* Likewise. It holds as long as @dso. */
+Dwarf *sf_dso_dwarf(struct sf_dsos *dsos, struct sf_dso *dso);
 /* As sf_lines_describe(), if the file has source lines. */
 void sf_dso_lines(struct sf_dsos *dsos, struct sf_dso *dso, u64 address, struct sf_frame *frame);
 

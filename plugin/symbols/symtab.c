@@ -89,6 +89,7 @@ static bool read_table(struct sf_symtab *table, const struct sf_binary *binary, 
 			.text = text,
 			.order = i,
 			.binding = GELF_ST_BIND(raw.st_info),
+			.type = GELF_ST_TYPE(raw.st_info),
 			.sized = raw.st_size,
 		};
 	}
@@ -221,6 +222,12 @@ struct sf_hit sf_symtab_find(struct sf_symtab *table, struct sf_session *session
 	if (!symbol->has_aliases)
 		find_aliases(table, session, symbol);
 	return (struct sf_hit){ name_of(symbol, session), symbol->start, symbol->aliases };
+}
+
+const struct sf_symbol *sf_symtab_at(struct sf_symtab *table, struct sf_session *session,
+				     u64 address)
+{
+	return find(table, session, address);
 }
 
 u64 sf_symtab_address_of(const struct sf_symtab *table, const char *text)

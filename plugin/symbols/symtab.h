@@ -21,6 +21,7 @@ struct sf_symbol {
 	u64 resolver; /* for the stub of an indirect function, the function that picks it */
 	u32 order;    /* in the file */
 	u8 binding;
+	u8 type;    /* STT_* */
 	bool sized; /* else it ends at the next symbol, or with its section */
 	bool plt;
 	bool has_aliases;
@@ -39,6 +40,8 @@ void sf_symtab_load(struct sf_symtab *table, const struct sf_binary *binary,
 void sf_symtab_release(struct sf_symtab *table);
 
 struct sf_hit sf_symtab_find(struct sf_symtab *table, struct sf_session *session, u64 address);
+const struct sf_symbol *sf_symtab_at(struct sf_symtab *table, struct sf_session *session,
+				     u64 address);
 /* The address of the symbol called @text, or 0. */
 u64 sf_symtab_address_of(const struct sf_symtab *table, const char *text);
 

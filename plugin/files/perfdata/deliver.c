@@ -118,6 +118,7 @@ static int deliver_wait(struct sf_perf_delivery *delivery, const struct sf_perf_
 	record->kind = SF_KIND_OFFCPU;
 	record->wait = (struct sf_wait){ 0 };
 	v->duration = v->period;
+	v->cut = 0;
 	v->has = (v->has | SF_HAS_DURATION) & ~(SF_HAS_CPU | SF_HAS_MODE | (v->ip ? 0 : SF_HAS_IP));
 	return delivery->sink->record(delivery->sink, record, err);
 }

@@ -3,6 +3,7 @@
 
 #include <event-parse.h>
 
+#include "buckets.h"
 #include "data-src.h"
 #include "symbols/side-band.h"
 
@@ -136,7 +137,7 @@ static void unpack_values(struct sf_cursor *cur, u32 words, struct sf_values *v)
 	v->has |= has;
 }
 
-static void set_task(struct sf_values *v, const struct sf_probe_task *task)
+static void set_task(struct sf_values *v, const struct sf_bpf_task *task)
 {
 	v->pid = task->pid;
 	v->tid = task->tid;
@@ -144,11 +145,10 @@ static void set_task(struct sf_values *v, const struct sf_probe_task *task)
 	v->comm[sizeof(v->comm) - 1] = '\0';
 }
 
-static struct sf_raw_stack join_stack(struct sf_decoder *decoder,
-				      const struct sf_probe_stack *stack)
+static struct sf_raw_stack join_stack(struct sf_decoder *decoder, const struct sf_bpf_stack *stack)
 {
-	u32 kernel = sf_min(stack->nr_kernel, SF_PROBE_FRAMES),
-	    user = sf_min(stack->nr_user, SF_PROBE_FRAMES);
+	u32 kernel = sf_min(stack->nr_kernel, SF_BPF_FRAMES),
+	    user = sf_min(stack->nr_user, SF_BPF_FRAMES);
 	u64 *at = decoder->ips;
 
 	*at++ = PERF_CONTEXT_KERNEL;
@@ -160,7 +160,7 @@ static struct sf_raw_stack join_stack(struct sf_decoder *decoder,
 	return (struct sf_raw_stack){
 		.ips = decoder->ips,
 		.nr_ips = at - decoder->ips,
-		.max_ips = sf_max(kernel, user) == SF_PROBE_FRAMES ? kernel + user : 0,
+		.max_ips = sf_max(kernel, user) == SF_BPF_FRAMES ? kernel + user : 0,
 	};
 }
 
@@ -180,8 +180,8 @@ static void set_wait(struct sf_record *record, const struct sf_wait_event *from)
 	v->uid = from->uid;
 	v->gid = from->gid;
 	v->cgroup = from->cgroup;
-	*wait = (struct sf_wait){ .cut = (from->cut_start ? SF_CUT_START : 0) |
-					 (from->cut_end ? SF_CUT_END : 0) };
+	v->cut = (from->cut_start ? SF_CUT_START : 0) | (from->cut_end ? SF_CUT_END : 0);
+	*wait = (struct sf_wait){ 0 };
 	if (from->woken_by != SF_WAKER_NONE)
 		v->has |= SF_HAS_WAKER;
 	if (from->woken_by == SF_WAKER_TASK || from->woken_by == SF_WAKER_COPIED) {
@@ -236,7 +236,7 @@ static void use_copy(struct sf_feed *feed, struct sf_copy_room *room, struct sf_
 static void read_waker_stack(struct sf_decoder *decoder, struct sf_feed *feed, enum sf_waker waker,
 			     struct sf_cursor *cur, struct sf_raw_stack *to)
 {
-	struct sf_probe_stack stack;
+	struct sf_bpf_stack stack;
 
 	sf_cursor_copy(cur, &stack, sizeof(stack));
 	if (waker == SF_WAKER_NONE || decoder->is_ahead)
@@ -283,6 +283,14 @@ static bool take_waker(struct sf_decoder *decoder, struct sf_feed *feed,
 	return true;
 }
 
+/* The ring's time is a moment later than the program's, and records must be in its order. */
+static void end_span_at(struct sf_record *record, u64 time)
+{
+	record->kind = SF_KIND_SPAN;
+	record->v.duration += time - record->v.time;
+	record->v.time = time;
+}
+
 /* The raw part of @record is no data of its event, but what a program sent. */
 static int read_message(struct sf_decoder *decoder, struct sf_feed *feed, struct sf_record *record,
 			struct sf_error *err)
@@ -297,9 +305,13 @@ static int read_message(struct sf_decoder *decoder, struct sf_feed *feed, struct
 	if (layout->path == SF_PATH_OFFCPU) {
 		read_offcpu(decoder, feed, &cur, record);
 	} else {
+		u64 time = v->time;
+
 		sf_cursor_u32(&cur);
 		unpack_values(&cur, layout->words, v);
-		v->has &= record->event->fields;
+		v->has &= record->event->fields & ~SF_HAS_SPAN;
+		if (layout->path == SF_PATH_SPAN)
+			end_span_at(record, time);
 		if (v->has & SF_HAS_DATA_SRC)
 			v->mem = sf_mem_decode(v->data_src);
 		if (layout->copies_stack)
@@ -347,7 +359,7 @@ static int take_sample(struct sf_decoder *decoder, struct sf_feed *feed,
 		return ret;
 	if (record->raw_stack.user && !sf_copy_read_dump(decoder->piece, &record->raw_stack))
 		return sf_fail(err, -EBADMSG, "a sample's stack is damaged");
-	if (layout->path == SF_PATH_EMIT || layout->path == SF_PATH_OFFCPU)
+	if (sf_path_sends(layout->path))
 		ret = read_message(decoder, feed, record, err);
 	else if (layout->copies_stack)
 		use_copy(feed, &decoder->room, &record->raw_stack);
@@ -444,6 +456,34 @@ static int take_live_thread(struct sf_decoder *decoder, struct sf_cursor *cur,
 	return ret ?: sink->record(sink, record, err);
 }
 
+static int take_span(struct sf_cursor *cur, struct sf_record *record, struct sf_sink *sink,
+		     struct sf_error *err)
+{
+	sf_cursor_copy(cur, &record->v, sizeof(record->v));
+	record->kind = SF_KIND_SPAN;
+	record->v.has &= record->event->fields;
+	if (cur->overrun || record->event->kind != SF_KIND_SPAN)
+		return sf_fail(err, -EBADMSG, "a span is damaged");
+	return sink->record(sink, record, err);
+}
+
+static int take_histogram(struct sf_cursor *cur, struct sf_record *record, struct sf_sink *sink,
+			  struct sf_error *err)
+{
+	struct sf_bucket buckets[SF_BUCKETS];
+	u32 count = 0;
+
+	for (; sf_cursor_left(cur) && count < SF_BUCKETS; count++) {
+		sf_cursor_copy(cur, &buckets[count], sizeof(*buckets));
+		if (cur->overrun || buckets[count].number >= SF_BUCKETS)
+			return sf_fail(err, -EBADMSG, "a histogram is damaged");
+	}
+	record->kind = SF_KIND_HISTOGRAM;
+	record->v.has = SF_HAS_TIME;
+	record->histogram = (struct sf_histogram){ buckets, count };
+	return sink->record(sink, record, err);
+}
+
 static int take_note(struct sf_decoder *decoder, struct sf_cursor cur, struct sf_sink *sink,
 		     struct sf_error *err)
 {
@@ -464,6 +504,12 @@ static int take_note(struct sf_decoder *decoder, struct sf_cursor cur, struct sf
 		return take_ftrace(decoder, &cur, note.tid, &record, sink, err);
 	case SF_NOTE_LIVE_THREAD:
 		return take_live_thread(decoder, &cur, &record, sink, err);
+	case SF_NOTE_OPEN_SPAN:
+		return decoder->foresees ? take_span(&cur, &record, sink, err) : 0;
+	case SF_NOTE_CUT_SPAN:
+		return take_span(&cur, &record, sink, err);
+	case SF_NOTE_HISTOGRAM:
+		return take_histogram(&cur, &record, sink, err);
 	case SF_NOTE_ROOT:
 		if (!decoder->manifest.live)
 			return 0;

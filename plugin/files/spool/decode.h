@@ -16,10 +16,11 @@ struct sf_decoder {
 	const struct sf_unwound *unwound; /* for the next sample, or NULL */
 	const void *piece;		  /* where that of the next record starts */
 	struct sf_record record;
-	u64 ips[2 * SF_PROBE_FRAMES + 2];
+	u64 ips[2 * SF_BPF_FRAMES + 2];
 	u64 regs[4];
 	struct sf_copy_room room;
 	struct sf_copy_room waker_room;
+	bool foresees; /* it passes on the spans that are still open, too */
 	bool is_ahead; /* it only helps to unwind, so it must leave feeds alone */
 };
 

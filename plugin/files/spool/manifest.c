@@ -15,7 +15,7 @@
 #include "model/formats.h"
 
 #define TITLE	 "sample-filter spool "
-#define MAGIC	 TITLE "3"
+#define MAGIC	 TITLE "4"
 #define MAX_SIZE (256 * 1024UL * 1024)
 
 /* Either writes to @out or reads from @in. Strings that were read point into its bytes. */

@@ -3,8 +3,8 @@
 #ifndef SF_SPOOL_RECORDS_H
 #define SF_SPOOL_RECORDS_H
 
+#include "messages.h"
 #include "perf/parse.h"
-#include "probes.h"
 #include "pt/config.h"
 
 /*
@@ -17,6 +17,7 @@
 #define SF_SOURCE_LIVE_THREADS (-4)
 #define SF_SOURCE_AUX	       (-5) /* holds no records: see struct sf_aux_chunk */
 #define SF_SOURCE_CONTROL      (-6)
+#define SF_SOURCE_OPEN_SPANS   (-7)
 #define SF_NO_CPU	       (-1)
 
 enum sf_note_type {
@@ -31,6 +32,11 @@ enum sf_note_type {
 	SF_NOTE_SNAPSHOT_END,
 	SF_NOTE_STOP, /* the last live threads and counts follow */
 	SF_NOTE_END,
+	/* These two have a struct sf_values. The first is only foreseen, and the second is a
+	 * record. */
+	SF_NOTE_OPEN_SPAN,
+	SF_NOTE_CUT_SPAN,
+	SF_NOTE_HISTOGRAM, /* a row of struct sf_bucket */
 };
 
 /* How each of our own records starts. Its time lies where a sample's does. */
@@ -86,12 +92,26 @@ enum sf_path {
 	SF_PATH_FTRACE, /* likewise, after ftrace's filter; a counting twin gives the total */
 	SF_PATH_PASS,	/* the event writes it if the program returns 1 */
 	SF_PATH_EMIT,	/* the program sends it, and only then is its stack taken */
+	/* These have no perf event of their own. */
 	SF_PATH_OFFCPU,
+	SF_PATH_PROBE,
+	SF_PATH_SPAN,
 };
 
 static inline bool sf_path_uses_bpf(enum sf_path path)
 {
 	return path >= SF_PATH_PASS;
+}
+
+/* Whether the ring holds only what a program has sent. */
+static inline bool sf_path_sends(enum sf_path path)
+{
+	return path >= SF_PATH_EMIT;
+}
+
+static inline bool sf_path_is_hooked(enum sf_path path)
+{
+	return path >= SF_PATH_OFFCPU;
 }
 
 /* The samples of one event on one CPU that never reached the recorder. */

@@ -38,6 +38,7 @@ void sf_replay_release(struct sf_replay *replay)
 	sf_out_release(&replay->side_band);
 	free(replay->batch);
 	sf_ahead_release(&replay->ahead);
+	sf_foresight_release(&replay->foresight);
 	sf_order_release(&replay->order);
 	sf_aux_replay_release(&replay->aux);
 	sf_decoder_release(&replay->decoder);
@@ -55,7 +56,7 @@ static int take_control(struct sf_replay *replay, const struct sf_ordered *order
 		origin->end = origin->end ?: ordered->time;
 	if (!replay->control)
 		return 0;
-	if (note->header.type != SF_NOTE_LIVE_THREAD)
+	if (note->header.type != SF_NOTE_LIVE_THREAD && note->header.type != SF_NOTE_CUT_SPAN)
 		return replay->control(replay, note, err);
 	return sf_decoder_take(&replay->decoder, ordered->feed, ordered->record, replay->sink, err);
 }
@@ -65,6 +66,7 @@ static int take(struct sf_replay *replay, const struct sf_ordered *ordered, stru
 	const struct perf_event_header *record = ordered->record;
 	struct sf_decoder *decoder = &replay->decoder;
 	int source = ordered->feed->source, ret = 0;
+	struct sf_record *span;
 
 	if (sf_unlikely(ordered->time >= replay->alarm) && replay->wake)
 		ret = replay->wake(replay, ordered->time, err);
@@ -73,6 +75,10 @@ static int take(struct sf_replay *replay, const struct sf_ordered *ordered, stru
 					  ordered->time, replay->sink, err);
 	if (ret)
 		return ret;
+	while (sf_unlikely(span = sf_foresight_take(&replay->foresight, ordered->time))) {
+		replay->sink->foresee(replay->sink, span);
+		free(span);
+	}
 	replay->position.records++;
 	replay->size = record->size;
 	decoder->piece = ordered->piece;
@@ -122,6 +128,8 @@ int sf_replay_block(struct sf_replay *replay, const struct sf_block *block, stru
 	int ret = 0;
 
 	sf_order_add(&replay->order, block);
+	if (replay->sink->foresee)
+		sf_foresight_add(&replay->foresight, &replay->decoder, block);
 	if (block->number <= replay->resume.block)
 		pass_over(replay, block->number < replay->resume.block ? UINT64_MAX :
 									 replay->resume.records);

@@ -5,6 +5,7 @@
 
 #include "files/spool/ahead.h"
 #include "files/spool/aux-replay.h"
+#include "files/spool/foresight.h"
 
 /* How far a replay has come. Given the blocks from @first on, another can get to the same place. */
 struct sf_position {
@@ -31,6 +32,7 @@ struct sf_replay {
 	struct sf_aux_replay aux;
 	struct sf_order order;
 	struct sf_ahead ahead;
+	struct sf_foresight foresight;
 	struct sf_ordered *batch;
 	struct sf_position resume; /* the records before it are passed over */
 	struct sf_out side_band;   /* since the last save */

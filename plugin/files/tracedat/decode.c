@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "files/tracedat/decode.h"
 
+#include "buckets.h"
 #include "model/tables.h"
 #include "pt-names.h"
 
@@ -12,6 +13,7 @@ void sf_dat_decoder_release(struct sf_dat_decoder *decoder)
 	free(decoder->stack.at);
 	free(decoder->waker_stack.at);
 	free(decoder->branches.at);
+	free(decoder->buckets.at);
 }
 
 /* It holds until the next call. */
@@ -181,6 +183,22 @@ static bool get_branches(struct sf_dat_decoder *decoder, struct sf_cursor list,
 	return !list.overrun;
 }
 
+static bool get_buckets(struct sf_dat_decoder *decoder, struct sf_cursor list,
+			struct sf_record *record)
+{
+	decoder->buckets.count = 0;
+	while (sf_cursor_left(&list)) {
+		struct sf_bucket *bucket = sf_vec_add(&decoder->buckets);
+
+		bucket->number = get_varint(&list);
+		bucket->count = get_varint(&list);
+		if (bucket->number >= SF_BUCKETS)
+			return false;
+	}
+	record->histogram = (struct sf_histogram){ decoder->buckets.at, decoder->buckets.count };
+	return !list.overrun;
+}
+
 static bool get_evds(struct sf_dat_decoder *decoder, struct sf_cursor list,
 		     struct sf_record *record)
 {
@@ -220,6 +238,9 @@ static sf_always_inline bool get_list(struct sf_dat_decoder *decoder, unsigned i
 		return !wait || decoder->skip_stacks ||
 		       get_stack(decoder, bytes, len, &decoder->waker_stack,
 				 &record->wait.waker.stack);
+	case SF_DAT_TAG_BUCKETS:
+		return record->kind != SF_KIND_HISTOGRAM ||
+		       get_buckets(decoder, sf_cursor_over(bytes, len, 0, false), record);
 	case SF_DAT_TAG_EVDS:
 		return record->kind != SF_KIND_EVT ||
 		       get_evds(decoder, sf_cursor_over(bytes, len, 0, false), record);
@@ -248,6 +269,8 @@ static sf_always_inline bool get_number(struct sf_dat_decoder *decoder, unsigned
 		return (record->data_sym = name_at(decoder, value));
 	case SF_DAT_TAG_CGROUP_PATH:
 		return (record->cgroup_path = name_at(decoder, value));
+	case SF_DAT_TAG_SPAN:
+		return (record->span = name_at(decoder, value));
 	case SF_DAT_TAG_TARGET:
 		return (record->target = frame_at(decoder, value));
 	case SF_DAT_TAG_DETAIL:
@@ -338,7 +361,7 @@ static sf_always_inline enum sf_kind kind_of(u64 id)
 /* The SF_HAS_* bits that this version knows. The compiler makes a constant of it. */
 static sf_always_inline u64 known_bits(void)
 {
-	u64 has = SF_HAS_FLAGS | SF_HAS_BRANCHES | SF_HAS_SRCLINE;
+	u64 has = SF_HAS_FLAGS | SF_HAS_BRANCHES | SF_HAS_SRCLINE | SF_HAS_PROBE;
 
 	SF_UNROLL
 	for (u32 id = 0; id < SF_FIELDS; id++)
@@ -394,6 +417,8 @@ static void settle(struct sf_dat_decoder *decoder, struct sf_record *record)
 		v->has &= ~SF_HAS_FRAME;
 	if (!record->mapping)
 		v->has &= ~SF_HAS_MAPPING;
+	if (!record->span)
+		v->has &= ~SF_HAS_SPAN;
 	if (!record->raw)
 		v->has &= ~SF_HAS_RAW;
 	if (decoder->skip_stacks)

@@ -38,6 +38,7 @@ struct sf_dat_decoder {
 	struct sf_dat_frames stack;
 	struct sf_dat_frames waker_stack;
 	SF_VEC(struct sf_branch) branches;
+	SF_VEC(struct sf_bucket) buckets;
 	struct sf_evd evds[SF_MAX_EVDS];
 	struct sf_dat_mem mems[64];
 };

@@ -381,6 +381,16 @@ static u8 *put_evds(u8 *to, const struct sf_record *record)
 	return end_list(list, to);
 }
 
+static u8 *put_buckets(u8 *to, const struct sf_histogram *histogram)
+{
+	u8 *list = to = begin_list(to, SF_DAT_TAG_BUCKETS);
+
+	for (u32 i = 0; i < histogram->count; i++)
+		to = put_varint(put_varint(to, histogram->buckets[i].number),
+				histogram->buckets[i].count);
+	return end_list(list, to);
+}
+
 static u8 *put_values(u8 *to, const struct sf_record *record, u64 which)
 {
 	SF_UNROLL
@@ -397,6 +407,8 @@ static u8 *put_items_of_kind(struct sf_dat_encoder *encoder, u8 *to, const struc
 {
 	if (record->kind == SF_KIND_GAP)
 		return put_name(encoder, to, SF_DAT_TAG_DETAIL, record->gap.detail);
+	if (record->kind == SF_KIND_HISTOGRAM)
+		return put_buckets(to, &record->histogram);
 	if (record->kind == SF_KIND_EVT && record->evt.nr_evds)
 		return put_evds(to, record);
 	if (record->kind == SF_KIND_OFFCPU && sf_record_has(record, SF_HAS_WAKER)) {
@@ -420,6 +432,8 @@ static u8 *put_tail(struct sf_dat_encoder *encoder, u8 *to, const struct sf_reco
 		to = put_stack(encoder, to, SF_DAT_TAG_STACK, &record->stack);
 	if (left & SF_HAS_RAW)
 		to = put_raw(encoder, to, record);
+	if (left & SF_HAS_SPAN)
+		to = put_name(encoder, to, SF_DAT_TAG_SPAN, record->span);
 	if (left & SF_HAS_BRANCHES)
 		to = put_branches(to, record);
 	if (left & SF_HAS_TIME)
@@ -514,6 +528,8 @@ static size_t largest_size(const struct sf_record *record)
 
 	if (record->kind == SF_KIND_EVT)
 		size += record->evt.nr_evds * 2 * VARINT_MAX;
+	else if (record->kind == SF_KIND_HISTOGRAM)
+		size += record->histogram.count * 2 * VARINT_MAX;
 	else if (record->kind == SF_KIND_OFFCPU)
 		size += record->wait.waker.stack.depth * ENTRY_MAX;
 	return size;

@@ -21,7 +21,7 @@ int sf_dat_kind(const char *name)
 static void declare(struct sf_out *out, const char *what, size_t offset, size_t size)
 {
 	sf_out_printf(out, "\tfield:%s;\toffset:%zu;\tsize:%zu;\tsigned:%d;\n", what, offset, size,
-		      !strncmp(what, "int ", 4));
+		      !strncmp(what, "int ", 4) || !strncmp(what, "s64 ", 4));
 }
 
 static void declare_fields(struct sf_out *out, const struct sf_field_list *fixed)
@@ -48,7 +48,8 @@ static void declare_fields(struct sf_out *out, const struct sf_field_list *fixed
 		const struct sf_field *field = &sf_fields[fixed->at[i]];
 		char what[64];
 
-		snprintf(what, sizeof(what), "u%d %s", field->size * 8, field->name);
+		snprintf(what, sizeof(what), "%c%d %s", sf_field_is_signed(field) ? 's' : 'u',
+			 field->size * 8, field->name);
 		declare(out, what, offset, field->size);
 		offset += field->size;
 	}
@@ -71,7 +72,10 @@ static void print_field(struct print_format *format, const struct sf_field *fiel
 	else if (field->needs)
 		snprintf(test, sizeof(test), "(REC->has & 0x%llx)", field->needs);
 	if (strcmp(test, "1") != 0) {
-		sf_out_printf(&format->text, "%%s%%.*ll%c", hex ? 'x' : 'u');
+		sf_out_printf(&format->text, "%%s%%.*ll%c",
+			      hex			? 'x' :
+			      sf_field_is_signed(field) ? 'd' :
+							  'u');
 		sf_out_printf(&format->args, ", %s ? \" %s=%s\" : \"\", %s ? 1 : 0", test,
 			      field->name, hex ? "0x" : "", test);
 	} else {
@@ -115,7 +119,7 @@ static void compose(struct print_format *format, enum sf_kind kind)
 		print_words(format, FIELD_POWER_TYPE, SF_POWER_TYPES);
 	else if (kind == SF_KIND_GAP)
 		print_words(format, FIELD_REASON, SF_GAP_REASONS);
-	if (sf_kind_is_data(kind)) {
+	if (sf_kind_is_data(kind) && kind != SF_KIND_SPAN) {
 		sf_out_str(&format->text, " %ps");
 		sf_out_str(&format->args, ", REC->sym");
 		print_field(format, &sf_fields[FIELD_IP]);

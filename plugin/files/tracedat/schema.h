@@ -67,6 +67,8 @@ enum sf_dat_tag {
 	SF_DAT_TAG_WAKER_STACK = 11,
 	SF_DAT_TAG_DETAIL = 12,
 	SF_DAT_TAG_EVDS = 13,
+	SF_DAT_TAG_SPAN = 14,
+	SF_DAT_TAG_BUCKETS = 15,
 	/* From 32 on they are the tags of fields. */
 };
 

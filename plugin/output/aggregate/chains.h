@@ -3,7 +3,7 @@
 #ifndef SF_AGGREGATE_CHAINS_H
 #define SF_AGGREGATE_CHAINS_H
 
-#include "model/session.h"
+#include "output/aggregate/table.h"
 #include "print/frame.h"
 
 /* What makes two frames the same. A stored frame has nothing more than that. */
@@ -45,13 +45,20 @@ static inline const struct sf_frame *sf_chain_frame(const struct sf_chains *chai
 	return chains->store->frames.at[chain->frames[level]];
 }
 
+/* The innermost frame outside the kernel and the C library, or else the innermost; or NULL. */
+const struct sf_frame *sf_chain_caller(const struct sf_chains *chains,
+				       const struct sf_chain *chain);
+/* Adds the cell @name to the table's row. In text its frames go below the row. */
+void sf_chain_put(const struct sf_chains *chains, const struct sf_chain *chain, const char *name,
+		  struct sf_table *table);
+
 /* The frame that a record counts under, or NULL. For a wait it is the innermost user frame. */
 const struct sf_frame *sf_record_frame(const struct sf_record *record);
 
-/* A wait's duration, or else the record's period, or else 1. */
+/* The duration of a wait or a span, or else the record's period, or else 1. */
 static inline u64 sf_record_weight(const struct sf_record *record)
 {
-	if (record->kind == SF_KIND_OFFCPU && sf_record_has(record, SF_HAS_DURATION))
+	if (sf_record_has(record, SF_HAS_DURATION))
 		return record->v.duration;
 	return sf_record_has(record, SF_HAS_PERIOD) ? record->v.period : 1;
 }

@@ -135,7 +135,7 @@ static int find_builtin(struct sf_key *key, const char *name)
 static int find_key(struct sf_key *key, const char *typed, struct sf_error *err)
 {
 	/* As in a filter, a tracepoint's own field gives way only to a field of the language. */
-	int ret = sf_field_find(typed) ? -ENOENT : find_argument(key, typed);
+	int ret = sf_field_hides(typed) ? -ENOENT : find_argument(key, typed);
 
 	if (ret == -EOPNOTSUPP)
 		return sf_fail_usage(err, "%s is an array, and cannot be a sort key", typed);

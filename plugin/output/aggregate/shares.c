@@ -138,7 +138,7 @@ void sf_shares_add(struct sf_shares *shares, struct sf_record *record)
 
 		share->longest = sf_max(share->longest, sf_record_weight(record));
 		share->runnable += sf_record_has(record, SF_HAS_RUNNABLE) ? record->v.runnable : 0;
-		share->cut += record->wait.cut != 0;
+		share->cut += record->v.cut != 0;
 	}
 	if (shares->keep_paths && record->event->fields & SF_HAS_STACK)
 		add_path(shares, row, record);

@@ -207,6 +207,7 @@ char *sf_counts_text(const struct sf_counts *counts, enum sf_kind kind)
 {
 	u64 all = counts->kept + counts->filtered + counts->lost;
 	const char *noun = kind == SF_KIND_OFFCPU ? "waits" :
+			   kind == SF_KIND_SPAN	  ? "spans" :
 			   kind == SF_KIND_SAMPLE ? "samples" :
 						    "records";
 	struct sf_out out;

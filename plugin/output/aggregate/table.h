@@ -101,7 +101,6 @@ static inline double sf_percent(u64 part, u64 whole)
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-/* Whether the event had any record, be it kept, filtered or lost. */
 struct sf_short_text {
 	char text[32];
 };

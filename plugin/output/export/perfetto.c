@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1
 /*
  * A timeline in the Trace Event Format, which is Perfetto's JSON input. A thread's own track has
- * its waits as slices and its other records as instants. Samples of time become a flame chart on a
- * track beside it, and every other period adds to a counter.
+ * its waits and spans as slices, and the rest as instants. Samples of time become a flame chart on
+ * a track beside it, and every other period adds to a counter.
  */
 #include <event-parse.h>
 
@@ -25,8 +25,9 @@
 
 /* A record's arguments, beside a tracepoint's own fields. */
 static const char *const argument_names[] = {
-	"cpu",	  "state",   "duration", "runnable", "ip",    "addr",
-	"weight", "mem_lvl", "evt_type", "vector",   "iflag",
+	"cpu",	    "state",  "duration",      "runnable", "ip",   "addr", "weight", "mem_lvl",
+	"evt_type", "vector", "iflag",	       "arg0",	   "arg1", "arg2", "arg3",   "arg4",
+	"arg5",	    "retval", "span_duration",
 };
 
 struct event_state {
@@ -284,7 +285,7 @@ static void put_stack(struct timeline *timeline, const char *key, const struct s
 static void put_wait(struct timeline *timeline, const struct sf_record *record)
 {
 	const struct sf_wait *wait = &record->wait;
-	unsigned int cut = wait->cut & (SF_CUT_START | SF_CUT_END);
+	unsigned int cut = record->v.cut & (SF_CUT_START | SF_CUT_END);
 
 	if (cut)
 		sf_json_word(&timeline->json, "cut", sf_cut_name(cut));
@@ -305,12 +306,12 @@ static void add_to_thread(struct timeline *timeline, const struct sf_record *rec
 {
 	struct track *track = thread_track(timeline, record, timeline->bank);
 	const struct sf_frame *frame = sf_record_frame(record);
-	bool wait = record->kind == SF_KIND_OFFCPU;
-	u64 weight = sf_record_weight(record), length = wait ? sf_min(weight, record->v.time) : 0;
+	bool wait = record->kind == SF_KIND_OFFCPU, slice = wait || record->kind == SF_KIND_SPAN;
+	u64 weight = sf_record_weight(record), length = slice ? sf_min(weight, record->v.time) : 0;
 	struct sf_json *json =
-		open_event(timeline, wait ? "X" : "I", track, record->v.time - length);
+		open_event(timeline, slice ? "X" : "I", track, record->v.time - length);
 
-	if (wait)
+	if (slice)
 		put_time(json, "dur", length);
 	else
 		sf_json_word(json, "s", "t");
@@ -327,7 +328,7 @@ static void add_to_thread(struct timeline *timeline, const struct sf_record *rec
 		put_argument(timeline, field, record);
 	if (sf_record_has(record, SF_HAS_STACK))
 		put_stack(timeline, "stack", &record->stack);
-	if (wait)
+	if (slice)
 		put_wait(timeline, record);
 	close_args(json);
 }

@@ -15,6 +15,7 @@ static const struct sf_sql_dialect dialect = {
 	.hex = { "'0x' || to_hex(", ")" },
 	.on_delete = { "CREATE RULE delete_recording AS ON DELETE TO recordings DO ALSO (\n",
 		       ");\n" },
+	.drop_on_delete = "DROP RULE IF EXISTS delete_recording ON recordings;\n",
 	.setup = "CREATE SEQUENCE recording_ids OWNED BY recordings.id;\n",
 	.has_schema = "SELECT count(*) FROM pg_tables"
 		      " WHERE schemaname = current_schema() AND tablename = 'schema_version'",

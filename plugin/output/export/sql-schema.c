@@ -14,7 +14,9 @@
 	       NUMBER(throttled), NUMBER(filtered_duration)
 
 #define COLUMNS(...) ((const struct sf_sql_column[]){ __VA_ARGS__ })
-#define TABLE(name, key, ...) { #name, key, COLUMNS(__VA_ARGS__), ARRAY_SIZE(COLUMNS(__VA_ARGS__)) }
+#define TABLE_OF(schema, name, key, ...) \
+	{ #name, key, COLUMNS(__VA_ARGS__), ARRAY_SIZE(COLUMNS(__VA_ARGS__)), schema }
+#define TABLE(...) TABLE_OF(1, __VA_ARGS__)
 
 /* add_kind() fills in those of the records. */
 static struct sf_sql_table tables[SF_SQL_TABLES] = {
@@ -39,6 +41,8 @@ static struct sf_sql_table tables[SF_SQL_TABLES] = {
 		NUMBER(stack_id), SMALL(depth), NUMBER(recording_id), NUMBER(frame_id)),
 	[SF_SQL_PT_EVD] = TABLE(pt_evd, "evt_id, ordinal",
 		NUMBER(evt_id), SMALL(ordinal), NUMBER(recording_id), TEXT(type), NUMBER(payload)),
+	[SF_SQL_DROPPED_SPANS] = TABLE_OF(2, dropped_spans, "id",
+		ROW, NUMBER(event_id), NUMBER(time), NUMBER(shortest), NUMBER(longest), NUMBER(count)),
 };
 
 /* In a view, {column} stands for the column in hexadecimal. Its record is always called r. */
@@ -57,6 +61,7 @@ static struct sf_sql_table tables[SF_SQL_TABLES] = {
 static const struct {
 	const char *name;
 	const char *query;
+	u8 schema;
 } views[] = {
 	{ "event_counts",
 	  "SELECT " WHERE_FROM ", e.filter, e.kept, e.filtered, e.lost, e.throttled"
@@ -95,6 +100,8 @@ static const struct {
 	{ "interrupts",
 	  "SELECT " WHERE_FROM ", r.type, r.vector, r.vector_name, count(*) AS count"
 	  FROM("pt_evt") " WHERE r.vector IS NOT NULL" GROUP_BY "r.type, r.vector, r.vector_name" },
+	{ "spans_view",
+	  "SELECT " WHO ", r.start, r.duration, r.cut, r.arg0, r.arg1, r.retval" FROM("spans"), 2 },
 };
 /* clang-format on */
 
@@ -104,7 +111,8 @@ static enum sf_sql_type type_of(const struct sf_field *field)
 		return SF_SQL_JSON;
 	if (sf_shape_is_text(field->shape))
 		return SF_SQL_TEXT;
-	if (field->small || field->shape == SF_AS_SIGNED || (field->size && field->size < 4))
+	if (field->small || (field->shape == SF_AS_SIGNED && field->size == 4) ||
+	    (field->size && field->size < 4))
 		return SF_SQL_INT32;
 	return SF_SQL_INT64;
 }
@@ -128,10 +136,12 @@ static void add_kind(enum sf_kind kind)
 	for (u32 i = 0; i < list->count; i++) {
 		const struct sf_field *field = &sf_fields[list->at[i]];
 
-		*column++ = (struct sf_sql_column){ field->key ?: field->name, type_of(field) };
+		*column++ = (struct sf_sql_column){ field->key ?: field->name, type_of(field),
+						    field->schema };
 	}
 	tables[SF_SQL_RECORDS + kind] =
-		(struct sf_sql_table){ sf_kinds[kind].table, "id", all[kind], column - all[kind] };
+		(struct sf_sql_table){ sf_kinds[kind].table, "id", all[kind], column - all[kind],
+				       sf_kinds[kind].schema };
 }
 
 const struct sf_sql_table *sf_sql_table(enum sf_sql_table_id id)
@@ -179,28 +189,55 @@ static void print_view(struct sf_out *out, const char *name, const char *query,
 	sf_out_str(out, ";\n");
 }
 
-char *sf_sql_schema(const struct sf_sql_dialect *dialect)
+static bool is_new(u8 schema, int version)
+{
+	return sf_max(schema, 1) > version;
+}
+
+static void print_additions(struct sf_out *out, const struct sf_sql_table *table,
+			    const struct sf_sql_dialect *dialect, int version)
+{
+	if (is_new(table->schema, version)) {
+		print_table(out, table, dialect);
+		return;
+	}
+	for (size_t i = 0; i < table->nr_columns; i++)
+		if (is_new(table->columns[i].schema, version))
+			sf_out_printf(out, "ALTER TABLE %s ADD COLUMN %s %s;\n", table->name,
+				      table->columns[i].name,
+				      dialect->types[table->columns[i].type]);
+}
+
+char *sf_sql_schema(const struct sf_sql_dialect *dialect, int version)
 {
 	struct sf_out out;
 
 	sf_out_init(&out, SF_OUT_MEMORY);
-	sf_out_printf(&out,
-		      "CREATE TABLE schema_version (version integer NOT NULL);\n"
-		      "INSERT INTO schema_version VALUES (%d);\n",
-		      SF_SQL_VERSION);
+	if (version)
+		sf_out_printf(&out, "UPDATE schema_version SET version = %d;\n%s", SF_SQL_VERSION,
+			      dialect->drop_on_delete);
+	else
+		sf_out_printf(&out,
+			      "CREATE TABLE schema_version (version integer NOT NULL);\n"
+			      "INSERT INTO schema_version VALUES (%d);\n",
+			      SF_SQL_VERSION);
 	for (size_t i = 0; i < SF_SQL_TABLES; i++)
 		if (sf_sql_table(i)->name)
-			print_table(&out, sf_sql_table(i), dialect);
+			print_additions(&out, sf_sql_table(i), dialect, version);
 	for (size_t i = 0; i < ARRAY_SIZE(views); i++)
-		print_view(&out, views[i].name, views[i].query, dialect);
-	sf_out_str(&out, "CREATE INDEX recordings_by_origin ON recordings (origin);\n"
-			 "CREATE INDEX counts_by_recording ON counts (recording_id, cpu);\n");
+		if (is_new(views[i].schema, version))
+			print_view(&out, views[i].name, views[i].query, dialect);
+	if (!version)
+		sf_out_printf(&out,
+			      "CREATE INDEX recordings_by_origin ON recordings (origin);\n"
+			      "CREATE INDEX counts_by_recording ON counts (recording_id, cpu);\n%s",
+			      dialect->setup);
 	/* Foreign keys would do this too, but checking them costs more than the load itself. */
 	sf_out_str(&out, dialect->on_delete[0]);
 	for (size_t i = SF_SQL_RECORDINGS + 1; i < SF_SQL_TABLES; i++)
 		if (sf_sql_table(i)->name)
 			sf_out_printf(&out, "  DELETE FROM %s WHERE recording_id = OLD.id;\n",
 				      sf_sql_table(i)->name);
-	sf_out_printf(&out, "%s%s", dialect->on_delete[1], dialect->setup);
+	sf_out_str(&out, dialect->on_delete[1]);
 	return sf_out_take(&out);
 }

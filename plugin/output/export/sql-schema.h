@@ -6,7 +6,7 @@
 #include "base/out.h"
 #include "model/record.h"
 
-#define SF_SQL_VERSION	   1
+#define SF_SQL_VERSION	   2
 #define SF_SQL_MAX_COLUMNS (3 + SF_MAX_LISTED)
 /* A row's id is its recording's id times this, plus a number of the loader's own. */
 #define SF_SQL_ID_RANGE 100000000000LL
@@ -21,6 +21,7 @@ enum sf_sql_table_id {
 	SF_SQL_STACKS,
 	SF_SQL_STACK_FRAMES,
 	SF_SQL_PT_EVD,
+	SF_SQL_DROPPED_SPANS,
 	SF_SQL_RECORDS, /* plus an enum sf_kind */
 	SF_SQL_TABLES = SF_SQL_RECORDS + SF_KINDS,
 };
@@ -36,6 +37,7 @@ enum sf_sql_type {
 struct sf_sql_column {
 	const char *name;
 	enum sf_sql_type type;
+	u8 schema; /* the version that added it, if that is later than its table's */
 };
 
 struct sf_sql_table {
@@ -43,6 +45,7 @@ struct sf_sql_table {
 	const char *key; /* the columns of its primary key */
 	const struct sf_sql_column *columns;
 	size_t nr_columns;
+	u8 schema; /* the version that added it, if not the first */
 };
 
 /* Its name is NULL for a kind that has no table, or that shares an earlier kind's. */
@@ -57,15 +60,16 @@ struct sf_sql_dialect {
 	const char *compound_key; /* follows a table whose key has several columns */
 	const char *hex[2];	  /* around a column, to give "0x..." or NULL */
 	const char *on_delete[2]; /* around statements to run when a recording is deleted */
-	const char *setup;	  /* more statements for a new database */
-	const char *has_schema;	  /* a query for whether the table schema_version exists */
-	const char *new_id;	  /* a query for the id of a new recording */
+	const char *drop_on_delete;
+	const char *setup;	/* more statements for a new database */
+	const char *has_schema; /* a query for whether the table schema_version exists */
+	const char *new_id;	/* a query for the id of a new recording */
 	const char *begin;
 	const char *lock; /* keeps other loaders waiting until the transaction ends; or NULL */
 };
 
-/* The statements that make an empty database, for the caller to free. */
-char *sf_sql_schema(const struct sf_sql_dialect *dialect);
+/* The statements that bring a database up from @version, or from nothing with 0; to be freed. */
+char *sf_sql_schema(const struct sf_sql_dialect *dialect, int version);
 
 /* Prints "table (a, b, c)". */
 void sf_sql_print_columns(struct sf_out *out, const struct sf_sql_table *table);

@@ -2,6 +2,7 @@
 /* From records to rows. Values go in the order of their table's columns. */
 #include "output/export/sql-sink.h"
 
+#include "buckets.h"
 #include "model/shape.h"
 #include "model/tables.h"
 #include "output/script/json.h"
@@ -161,6 +162,21 @@ static void write_evds(struct sql_sink *sql, const struct sf_record *record, s64
 	}
 }
 
+static void write_buckets(struct sql_sink *sql, const struct sf_record *record)
+{
+	for (u32 i = 0; i < record->histogram.count; i++) {
+		const struct sf_bucket *bucket = &record->histogram.buckets[i];
+		struct sf_sql_row *row = start_row(sql, id_of(sql, sql->records++));
+
+		sf_sql_number(row, id_of(sql, record->event->index));
+		sf_sql_number(row, (s64)record->v.time);
+		sf_sql_number(row, (s64)sf_bucket_start(bucket->number));
+		sf_sql_number(row, (s64)sf_bucket_start(bucket->number + 1) - 1);
+		sf_sql_number(row, (s64)bucket->count);
+		sf_sql_insert(row, SF_SQL_DROPPED_SPANS);
+	}
+}
+
 /* There is one row in the making, so those that it refers to are written first. */
 static sf_always_inline void prepare(struct sql_sink *sql, const struct sf_field *field,
 				     const struct sf_record *record, struct sf_shaped *value)
@@ -217,6 +233,8 @@ static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf
 		write_unrolled(sql, SF_KIND_SAMPLE, record, id_of(sql, sql->records++));
 	else if (record->kind == SF_KIND_OFFCPU)
 		write_unrolled(sql, SF_KIND_OFFCPU, record, id_of(sql, sql->records++));
+	else if (record->kind == SF_KIND_HISTOGRAM)
+		write_buckets(sql, record);
 	else if (sf_kinds[record->kind].table)
 		write_record(sql, record, id_of(sql, sql->records++));
 	return check(sql, err);

@@ -44,28 +44,31 @@ static int tell(struct loader *loader, const char *sql, struct sf_error *err)
 	return sql ? loader->db->run(loader->db, sql, &ignored, err) : 0;
 }
 
-static int create_schema(struct loader *loader, struct sf_error *err)
+static int upgrade_schema(struct loader *loader, int version, struct sf_error *err)
 {
-	sf_cleanup(free) char *schema = sf_sql_schema(loader->db->dialect);
+	sf_cleanup(free) char *schema = sf_sql_schema(loader->db->dialect, version);
 	int ret = tell(loader, schema, err);
 
-	if (ret && strstr(err->text, "already exists"))
-		return sf_fail(err, ret, "%s, and is not ours; choose another database with -o",
-			       err->text);
+	if (ret && (strstr(err->text, "already exists") || strstr(err->text, "duplicate column")))
+		return sf_fail(err, ret, "%s, and is not ours; %schoose another database with -o",
+			       err->text, version ? "rename that, or " : "");
 	return ret;
 }
 
-static int check_version(struct loader *loader, struct sf_error *err)
+/* 0 for a database that has no schema yet. */
+static int find_version(struct loader *loader, s64 *version, struct sf_error *err)
 {
-	s64 version = 0;
-	int ret = ask(loader, &version, err, "SELECT max(version) FROM schema_version");
+	int ret = ask(loader, version, err, "%s", loader->db->dialect->has_schema);
 
-	if (!ret && version > SF_SQL_VERSION)
+	if (ret || !*version)
+		return ret;
+	ret = ask(loader, version, err, "SELECT max(version) FROM schema_version");
+	if (!ret && *version > SF_SQL_VERSION)
 		return sf_fail(
 			err, -EPROTO,
 			"its schema has version %lld, and this program knows only %d; upgrade trace-cmd sample-filter, or choose another database with -o",
-			version, SF_SQL_VERSION);
-	if (!ret && version < 1)
+			*version, SF_SQL_VERSION);
+	if (!ret && *version < 1)
 		return sf_fail(
 			err, -EPROTO,
 			"its table schema_version is not ours; choose another database with -o");
@@ -75,19 +78,13 @@ static int check_version(struct loader *loader, struct sf_error *err)
 static int open_schema(struct loader *loader, struct sf_error *err)
 {
 	const struct sf_sql_dialect *dialect = loader->db->dialect;
-	s64 exists = 0;
-	int ret = tell(loader, dialect->begin, err);
+	s64 version = 0;
+	int ret = tell(loader, dialect->begin, err) ?: find_version(loader, &version, err);
 
-	if (!ret)
-		ret = ask(loader, &exists, err, "%s", dialect->has_schema);
-	/* Another loader may be making it now. */
-	if (!ret && !exists)
-		ret = tell(loader, dialect->lock, err);
-	if (!ret && !exists)
-		ret = ask(loader, &exists, err, "%s", dialect->has_schema);
-	if (ret)
-		return ret;
-	return exists ? check_version(loader, err) : create_schema(loader, err);
+	/* Another loader may be making or upgrading it now. */
+	if (!ret && version < SF_SQL_VERSION)
+		ret = tell(loader, dialect->lock, err) ?: find_version(loader, &version, err);
+	return ret || version == SF_SQL_VERSION ? ret : upgrade_schema(loader, (int)version, err);
 }
 
 static int begin(struct sf_exporter *exporter, struct sf_session *session, const char *path,

@@ -14,6 +14,7 @@ static const struct sf_sql_dialect dialect = {
 	.hex = { "printf('0x%x', ", ")" },
 	.on_delete = { "CREATE TRIGGER delete_recording AFTER DELETE ON recordings BEGIN\n",
 		       "END;\n" },
+	.drop_on_delete = "DROP TRIGGER IF EXISTS delete_recording;\n",
 	.setup = "",
 	.has_schema = "SELECT count(*) FROM sqlite_master WHERE name = 'schema_version'",
 	.new_id = "SELECT coalesce(max(id), 0) + 1 FROM recordings",

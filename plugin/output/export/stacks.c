@@ -113,7 +113,8 @@ static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf
 	struct sf_chain *chain;
 	u32 thread;
 
-	if (!sf_kind_is_data(record->kind))
+	/* A span has no stack, and its time is that of the records in it. */
+	if (!sf_kind_is_data(record->kind) || record->kind == SF_KIND_SPAN)
 		return 0;
 	series = series_of(stacks, record->event);
 	thread = thread_of(stacks, record);

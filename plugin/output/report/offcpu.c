@@ -77,7 +77,7 @@ static void add_wait(struct offcpu *report, struct sf_record *record)
 	histogram->waits[bucket]++;
 	histogram->duration[bucket] += duration;
 	histogram->total += duration;
-	histogram->cut += record->wait.cut != 0;
+	histogram->cut += record->v.cut != 0;
 	sf_shares_add(&report->main, record);
 	for (size_t i = 0; report->overview && i < ARRAY_SIZE(views); i++)
 		sf_shares_add(&report->views[i], record);

@@ -77,7 +77,8 @@ static void put_event_doubts(struct sf_out *out, const struct sf_event *event)
 	}
 	if (total->filtered_duration) {
 		put_text(out, event->name);
-		sf_out_str(out, ": the filtered waits add up to ");
+		sf_out_printf(out, ": the filtered %s add up to ",
+			      event->kind == SF_KIND_SPAN ? "spans" : "waits");
 		put_seconds(out, total->filtered_duration);
 		sf_out_str(out, " s\n");
 	}

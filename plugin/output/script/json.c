@@ -268,6 +268,9 @@ static void put_details(struct printer *printer, const struct sf_record *record)
 	struct sf_json *json = WITHIN(printer->out);
 
 	put_own_fields(json, record);
+	if (sf_record_has(record, SF_HAS_PROBE))
+		sf_print_args_json(json, "args", &record->v);
+	put_unrolled(json, &sf_in_span, 0, record);
 	if (record->kind == SF_KIND_OFFCPU && sf_record_has(record, SF_HAS_WAKER))
 		put_waker(printer, record);
 	else if (record->kind == SF_KIND_EVT)

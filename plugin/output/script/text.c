@@ -123,7 +123,7 @@ static void put_synth(struct sf_out *out, const struct sf_record *record)
 		sf_out_str(out, " IFLAG: ");
 		sf_out_bytes(out, record->v.iflag ? "0->1" : "1->0", 4);
 		sf_out_bytes(out, record->iflag.via_branch ? " via branch" : " non branch", 11);
-	} else if (record->kind != SF_KIND_SAMPLE) {
+	} else if (record->kind != SF_KIND_SAMPLE || record->v.has & (SF_HAS_PROBE | SF_HAS_SPAN)) {
 		sf_print_details(out, record);
 	}
 }

@@ -116,6 +116,7 @@ static void set_up_libbpf(void)
 	libbpf_register_prog_handler("sf_perf_event", BPF_PROG_TYPE_PERF_EVENT, 0, &opts);
 	libbpf_register_prog_handler("sf_raw_tp", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, &opts);
 	libbpf_register_prog_handler("sf_kprobe", BPF_PROG_TYPE_KPROBE, 0, &opts);
+	libbpf_register_prog_handler("sf_tracepoint", BPF_PROG_TYPE_TRACEPOINT, 0, &opts);
 	libbpf_register_prog_handler("sf_fentry", BPF_PROG_TYPE_TRACING, BPF_TRACE_FENTRY, &opts);
 }
 

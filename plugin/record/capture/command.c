@@ -6,35 +6,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
-
-static int check_program(const char *path, struct stat *st)
-{
-	if (stat(path, st))
-		return -errno;
-	if (S_ISDIR(st->st_mode))
-		return -EISDIR;
-	return eaccess(path, X_OK) ? -errno : 0;
-}
-
-static int find_program(const char *name, struct stat *st)
-{
-	const char *dirs = getenv("PATH") ?: DEFAULT_PATH;
-
-	if (strchr(name, '/'))
-		return check_program(name, st);
-	for (;; dirs++) {
-		int len = (int)strcspn(dirs, ":");
-		sf_cleanup(free) char *path =
-			sf_format("%.*s%s%s", len, dirs, len ? "/" : "", name);
-
-		if (!check_program(path, st))
-			return 0;
-		dirs += len;
-		if (!*dirs)
-			return -ENOENT;
-	}
-}
+#include "base/file.h"
 
 static int fail_to_run(const char *name, int code, struct sf_error *err)
 {
@@ -60,12 +32,14 @@ static __attribute__((noreturn)) void run_child(int gate, char **argv)
 
 int sf_command_fork(struct sf_command *command, char **argv, bool to_stderr, struct sf_error *err)
 {
-	struct stat st;
-	int ends[2], ret = find_program(argv[0], &st);
+	sf_cleanup(free) char *path = NULL;
+	int ends[2], ret = sf_find_program(argv[0], &path);
+	struct stat st = { 0 };
 	pid_t pid;
 
 	if (ret)
 		return fail_to_run(argv[0], ret, err);
+	stat(path, &st);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return sf_fail_errno(err, "cannot start %s", argv[0]);
 	pid = fork();

@@ -11,7 +11,12 @@ static struct sf_layout layout_of(const struct sf_plan *plan, const struct sf_ev
 	const struct sf_event_plan *planned;
 
 	if (event->index >= plan->events.count)
-		return (struct sf_layout){ .fields = event->fields };
+		return (struct sf_layout){
+			.fields = event->fields,
+			.filter = plan->options->only_in_spans && event->fields & SF_HAS_SPAN ?
+					  sf_strdup(SF_IN_SPAN) :
+					  NULL,
+		};
 	planned = &plan->events.at[event->index];
 	return (struct sf_layout){
 		.attr = planned->layout,

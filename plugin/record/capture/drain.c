@@ -55,10 +55,10 @@ static size_t head_size(const struct sf_sampler *sampler)
 
 	if (!plan->copies_stack || plan->path == SF_PATH_PASS)
 		return 0;
-	if (plan->path == SF_PATH_EMIT)
+	if (plan->path != SF_PATH_OFFCPU)
 		return sizeof(u32) + __builtin_popcount(plan->config.words) * sizeof(u64);
 	return sizeof(struct sf_wait_event) +
-	       (sampler->whole->options->waker_stack ? sizeof(struct sf_probe_stack) : 0);
+	       (sampler->whole->options->waker_stack ? sizeof(struct sf_bpf_stack) : 0);
 }
 
 static void take_records(void *context, const u8 *records, size_t len)

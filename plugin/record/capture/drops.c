@@ -30,7 +30,7 @@ static void drops_program(const struct sf_event_plan *plan, const struct sf_read
 	/* A ring's LOST records also count what the program failed to send. */
 	drops->lost =
 		sf_max(readings->failed, plan->path == SF_PATH_PASS ? readings->lost_records : 0);
-	if (!readings->final || plan->path == SF_PATH_OFFCPU)
+	if (!readings->final || sf_path_is_hooked(plan->path))
 		return;
 	drops->lost = readings->failed + excess(readings->kept, readings->seen);
 	if (sf_plan_counts_samples(plan))

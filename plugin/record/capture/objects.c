@@ -8,6 +8,8 @@ SF_EMBED(lean_object, SF_BUILD_DIR "/bpf/sample-lean.bpf.o");
 SF_EMBED(stacks_object, SF_BUILD_DIR "/bpf/sample-stacks.bpf.o");
 SF_EMBED(mappings_object, SF_BUILD_DIR "/bpf/mappings.bpf.o");
 SF_EMBED(follow_object, SF_BUILD_DIR "/bpf/follow.bpf.o");
+SF_EMBED(probe_object, SF_BUILD_DIR "/bpf/probe.bpf.o");
+SF_EMBED(span_object, SF_BUILD_DIR "/bpf/span.bpf.o");
 SF_EMBED(offcpu_object, SF_BUILD_DIR "/bpf/offcpu.bpf.o");
 
 int sf_bpf_open_sample(struct sf_bpf *bpf, const struct sf_sample_config *config,
@@ -21,6 +23,14 @@ int sf_bpf_open_sample(struct sf_bpf *bpf, const struct sf_sample_config *config
 	if (!(config->reads & ~SF_LEAN_VALUES) && !config->pid_ns && !config->user.recorder)
 		return sf_bpf_open(bpf, lean_object, lean_object_end, config, sizeof(*config), err);
 	return sf_bpf_open(bpf, sample_object, sample_object_end, config, sizeof(*config), err);
+}
+
+int sf_bpf_open_probe(struct sf_bpf *bpf, const struct sf_sample_config *config,
+		      struct sf_error *err)
+{
+	if (config->probe.starts || config->probe.ends)
+		return sf_bpf_open(bpf, span_object, span_object_end, config, sizeof(*config), err);
+	return sf_bpf_open(bpf, probe_object, probe_object_end, config, sizeof(*config), err);
 }
 
 int sf_bpf_open_mappings(struct sf_bpf *bpf, const struct sf_mappings_config *config,

@@ -3,11 +3,13 @@
 #ifndef SF_CAPTURE_OBJECTS_H
 #define SF_CAPTURE_OBJECTS_H
 
-#include "probes.h"
+#include "messages.h"
 #include "record/capture/bpf-object.h"
 
 int sf_bpf_open_sample(struct sf_bpf *bpf, const struct sf_sample_config *config,
 		       struct sf_error *err);
+int sf_bpf_open_probe(struct sf_bpf *bpf, const struct sf_sample_config *config,
+		      struct sf_error *err);
 int sf_bpf_open_mappings(struct sf_bpf *bpf, const struct sf_mappings_config *config,
 			 struct sf_error *err);
 int sf_bpf_open_follow(struct sf_bpf *bpf, const struct sf_follow_config *config,

@@ -106,7 +106,7 @@ static int prepare(struct sf_sampler *sampler, const struct sf_offcpu_config *co
 		   const struct late_hook *hook, struct sf_error *err)
 {
 	u32 size = sizeof(struct sf_thread_state) +
-		   (config->waker_stack ? sizeof(struct sf_probe_stack) : 0);
+		   (config->waker_stack ? sizeof(struct sf_bpf_stack) : 0);
 	struct sf_bpf *bpf = &sampler->bpf;
 	int ret = sf_bpf_open_offcpu(bpf, config, err);
 

@@ -10,6 +10,7 @@
 #include "record/capture/instance.h"
 #include "record/capture/objects.h"
 #include "record/capture/offcpu.h"
+#include "record/capture/probes.h"
 #include "record/capture/synthesize.h"
 
 #define for_each_sampler(sampler, recorder)                     \
@@ -84,6 +85,11 @@ static int load_programs(struct sf_recorder *recorder, struct sf_sampler *sample
 
 	if (plan->path == SF_PATH_OFFCPU)
 		return sf_offcpu_open(sampler, recorder->follow.members, err);
+	if (plan->path == SF_PATH_PROBE)
+		return sf_probes_attach(sampler, recorder->follow.members, err);
+	if (plan->path == SF_PATH_SPAN)
+		return sf_probes_attach(sampler, recorder->follow.members, err) ?:
+			       sf_span_reader_add(&recorder->spans, sampler, err);
 	if (!sf_path_uses_bpf(plan->path))
 		return 0;
 	return sf_bpf_open_sample(&sampler->bpf, &plan->config, err) ?:
@@ -102,6 +108,7 @@ static int open_samplers(struct sf_recorder *recorder, struct sf_error *err)
 
 		sf_sampler_init(sampler, plan, event, &recorder->target, recorder->backlog);
 		sampler->code_maps = &recorder->code_maps;
+		sampler->span_slots = recorder->spans.slots;
 		if (event->shares_ring)
 			sf_sampler_share_rings(sampler, &recorder->samplers[event->ring]);
 		sampler->leader = event->spec->group_member ? leader : NULL;
@@ -175,9 +182,10 @@ int sf_recorder_open(struct sf_recorder *recorder, struct sf_plan *plan, struct 
 	recorder->generations = sf_alloc(SF_MAX_CPUS, sizeof(*recorder->generations));
 	sf_cpus_for_each(cpu, &recorder->plan->host->present)
 		recorder->generations[cpu] = sf_cpu_generation(cpu);
-	ret = open_backlog(recorder, err)					      ?:
-		      sf_follow_open(&recorder->follow, plan, &recorder->target, err) ?:
-		      sf_code_maps_open(&recorder->code_maps, plan, err)	      ?:
+	ret = open_backlog(recorder, err)						  ?:
+		      sf_follow_open(&recorder->follow, plan, &recorder->target, err)	  ?:
+		      sf_code_maps_open(&recorder->code_maps, plan, err)		  ?:
+		      sf_span_reader_open(&recorder->spans, plan, recorder->backlog, err) ?:
 		      open_samplers(recorder, err);
 	if (!ret && plan->options->traces.count)
 		ret = sf_ftrace_open(&recorder->ftrace, plan, &recorder->target, &recorder->follow,
@@ -220,6 +228,8 @@ int sf_recorder_start(struct sf_recorder *recorder, struct sf_error *err)
 
 static void account(struct sf_recorder *recorder, u64 now, bool final)
 {
+	const struct sf_record_options *options = recorder->plan->options;
+
 	/* The side-band event first, since the other counts depend on its number of tasks. */
 	for (size_t i = recorder->nr_samplers; i--;) {
 		struct sf_sampler *sampler = &recorder->samplers[i];
@@ -229,6 +239,8 @@ static void account(struct sf_recorder *recorder, u64 now, bool final)
 				   recorder->target.threads.count + recorder->watch.forks +
 					   sf_sampler_lost(side_band(recorder)));
 	}
+	sf_span_reader_count(&recorder->spans, recorder->counts, now,
+			     final || options->overwrite || options->switches);
 	if (recorder->ftrace && !recorder->paused)
 		sf_ftrace_drain(recorder->ftrace);
 	if (recorder->ftrace)
@@ -253,7 +265,9 @@ void sf_recorder_tick(struct sf_recorder *recorder)
 	recorder->paused = false;
 	if (!sf_recorder_check_backlog(recorder)) {
 		watermark = recorder->drained;
-		recorder->drained = now;
+		recorder->drained = sf_span_reader_hold(&recorder->spans, now,
+							sf_backlog_total(recorder->backlog));
+		recorder->drained = sf_max(recorder->drained, watermark);
 	}
 	if (sf_backlog_waiting(recorder->backlog) < limit + limit / 2) {
 		account(recorder, now, false);
@@ -332,6 +346,7 @@ void sf_recorder_snapshot(struct sf_recorder *recorder)
 	add_control(recorder, SF_NOTE_SNAPSHOT, now);
 	if (recorder->started)
 		add_live_threads(recorder, now);
+	sf_span_reader_cut(&recorder->spans, recorder->control, now);
 	add_control(recorder, SF_NOTE_SNAPSHOT_END, now);
 }
 
@@ -356,14 +371,18 @@ void sf_recorder_stop(struct sf_recorder *recorder, bool whole)
 		sf_ftrace_disable(recorder->ftrace);
 	for_each_sampler(sampler, recorder) {
 		sf_sampler_disable(sampler);
-		if (sampler->plan->path == SF_PATH_OFFCPU)
+		if (sf_path_is_hooked(sampler->plan->path))
 			sf_sampler_set_start(sampler, 0);
 	}
 	add_control(recorder, SF_NOTE_STOP, now_of(recorder));
 	add_live_threads(recorder, 0);
+	sf_span_reader_cut(&recorder->spans, recorder->spans.stream, 0);
+	if (recorder->spans.gave_up)
+		sf_warn("some spans lasted too long to wait for; the filter judged their records, and span_duration describes them, by how long the spans had lasted by then");
 	/* The programs stay loaded, so that their frames have names when the file is written. */
 	for_each_sampler(sampler, recorder)
-		sf_bpf_detach(&sampler->bpf);
+		if (!sampler->plan->probes)
+			sf_bpf_detach(&sampler->bpf);
 	count_unfollowed(recorder);
 	recorder->paused = false;
 	account(recorder, now_of(recorder), true);
@@ -374,6 +393,12 @@ void sf_recorder_stop(struct sf_recorder *recorder, bool whole)
 	sf_ftrace_free(sf_take(recorder->ftrace));
 	sf_bpf_detach(&recorder->follow.bpf);
 	sf_bpf_detach(&recorder->code_maps.hooks);
+	/* Removing probes is slow, so it comes after the end's time has been taken. */
+	for_each_sampler(sampler, recorder) {
+		sf_bpf_detach(&sampler->bpf);
+		sf_vec_for_each(bpf, &sampler->more_bpf)
+			sf_bpf_detach(bpf);
+	}
 }
 
 void sf_recorder_release(struct sf_recorder *recorder)
@@ -383,6 +408,7 @@ void sf_recorder_release(struct sf_recorder *recorder)
 		sf_sampler_release(sampler);
 	free(recorder->samplers);
 	free(recorder->generations);
+	sf_span_reader_release(&recorder->spans);
 	sf_watch_release(&recorder->watch);
 	sf_follow_release(&recorder->follow);
 	sf_code_maps_release(&recorder->code_maps);

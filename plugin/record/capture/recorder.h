@@ -6,6 +6,7 @@
 #include "record/capture/command.h"
 #include "record/capture/consumer.h"
 #include "record/capture/ftrace.h"
+#include "record/capture/spans.h"
 #include "record/capture/watch.h"
 
 struct sf_recorder {
@@ -22,12 +23,13 @@ struct sf_recorder {
 	struct sf_stream *control;
 	struct sf_follow follow;
 	struct sf_code_maps code_maps;
+	struct sf_span_reader spans;
 	struct sf_watch watch;
 	struct sf_sampler *samplers; /* by event index, so the last is the side-band event's */
 	size_t nr_samplers;
 	struct sf_ftrace *ftrace; /* or NULL */
 	u64 *generations;	  /* by CPU */
-	u64 drained;		  /* when the latest round began that drained every ring */
+	u64 drained;		  /* no record or span before this time is still in the kernel */
 	bool paused;		  /* the backlog is full, and the rings are left to fill */
 	bool has_paused;
 	bool started;

@@ -76,6 +76,8 @@ int sf_sampler_load(struct sf_sampler *sampler, int members_fd, struct sf_error 
 			sf_bpf_map(&sampler->bpf, "scratches"),
 			sampler->whole->host->nr_cpus *
 				(1 + (plan->copies_waker || plan->config.copy.shares)));
+	if (plan->fields & SF_HAS_SPAN || plan->path == SF_PATH_SPAN)
+		bpf_map__reuse_fd(sf_bpf_map(&sampler->bpf, "span_slots"), sampler->span_slots);
 	if (plan->code.code_bits)
 		sf_code_maps_share(sampler->code_maps, &sampler->bpf);
 	ret = sf_bpf_load(&sampler->bpf, plan->code.count ? &plan->code : NULL, err);
@@ -96,6 +98,8 @@ void sf_sampler_unload(struct sf_sampler *sampler)
 	if (sampler->counters)
 		munmap(sf_take(sampler->counters), counters_size(sampler));
 	sf_bpf_release(&sampler->bpf);
+	while (sampler->more_bpf.count)
+		sf_bpf_release(&sampler->more_bpf.at[--sampler->more_bpf.count]);
 	close_on_exit(&sampler->task_event);
 	sampler->task_event = -1;
 }
@@ -300,7 +304,7 @@ int sf_channel_open(struct sf_channel *channel, struct sf_error *err)
 	int ret = 0;
 
 	/* A task's event can be opened for an offline CPU, and then waits for it. */
-	if (fresh && plan->path != SF_PATH_OFFCPU && (online || !plan->cpu_wide))
+	if (fresh && !sf_path_is_hooked(plan->path) && (online || !plan->cpu_wide))
 		ret = open_events(channel, err);
 	if (ret || plan->spec->counts_only || (!online && ring_dies_with_cpu(sampler)) ||
 	    (owns_ring ? channel->ring.page != NULL : !fresh))
@@ -393,5 +397,6 @@ void sf_sampler_release(struct sf_sampler *sampler)
 	}
 	free(sampler->channels.at);
 	sf_sampler_unload(sampler);
+	free(sampler->more_bpf.at);
 	close_on_exit(&sampler->cgroup);
 }

@@ -53,7 +53,9 @@ struct sf_sampler {
 	int cgroup;
 	int task_event; /* makes the kernel call __perf_event_task_sched_in(); or -1 */
 	struct sf_bpf bpf;
+	SF_VEC(struct sf_bpf) more_bpf; /* for probes whose programs differ; these share its maps */
 	const struct sf_code_maps *code_maps;
+	int span_slots;			  /* the map of bpf/in-span.h, if the recording has spans */
 	struct sf_cpu_counters *counters; /* by CPU; NULL without a program */
 	SF_VEC(struct sf_channel) channels;
 	bool enabled;

@@ -116,6 +116,17 @@ size_t sf_target_count_threads(const struct sf_record_options *options)
 	return count;
 }
 
+void sf_target_processes(const struct sf_record_options *options, struct sf_ids *pids)
+{
+	struct sf_target target = { 0 };
+	struct sf_error ignored;
+
+	if (sf_record_options_name_tasks(options))
+		find_tasks(&target, options, &ignored);
+	*pids = target.processes;
+	sf_ids_release(&target.threads);
+}
+
 static void warn_of_children(const struct sf_target *target)
 {
 	sf_cleanup(sf_ids_release) struct sf_ids family = { 0 };

@@ -17,6 +17,8 @@ struct sf_target {
 /* How many threads -p or -u names now. What is wrong with either is told by sf_target_resolve(). */
 size_t sf_target_count_threads(const struct sf_record_options *options);
 
+/* Likewise for the processes of -p, -t or -u, into the empty @pids. */
+void sf_target_processes(const struct sf_record_options *options, struct sf_ids *pids);
 /* @command is the pid of the command, or 0. Warns of what the target leaves out. */
 int sf_target_resolve(struct sf_target *target, const struct sf_plan *plan, u32 command,
 		      struct sf_error *err);

@@ -57,7 +57,9 @@ int sf_attrs_set_rate(const struct sf_plan *plan, struct sf_event_plan *event, s
 	u64 period = plan->options->period, freq = plan->options->freq;
 
 	event->attr = spec->attr;
-	if (spec->counts_only || spec->class == SF_CLASS_OFFCPU)
+	if (spec->class == SF_CLASS_PROBE)
+		event->attr.sample_period = 1;
+	if (spec->counts_only || sf_event_is_hooked(spec))
 		return 0;
 	if (spec->attr.sample_period) {
 		freq = spec->attr.freq ? spec->attr.sample_freq : 0;
@@ -136,7 +138,7 @@ static bool needs_period(const struct sf_event_plan *event)
 int sf_attrs_finish(const struct sf_plan *plan, struct sf_event_plan *event, struct sf_error *err)
 {
 	struct perf_event_attr *attr = &event->attr, *layout = &event->layout;
-	bool sent = event->path == SF_PATH_EMIT || event->path == SF_PATH_OFFCPU;
+	bool sent = sf_path_sends(event->path);
 	int ret = 0;
 
 	set_common(plan, event,

@@ -33,3 +33,11 @@ bool sf_record_options_follow_command(const struct sf_record_options *options)
 {
 	return !sf_record_options_name_tasks(options) && !sf_record_options_cpu_wide(options);
 }
+
+bool sf_record_options_have_spans(const struct sf_record_options *options)
+{
+	sf_vec_for_each(spec, &options->events)
+		if (spec->class == SF_CLASS_SPAN)
+			return true;
+	return false;
+}

@@ -5,6 +5,7 @@
 
 #include "event/event.h"
 #include "host/cgroup.h"
+#include "probe/probes.h"
 #include "pt/address-filter.h"
 
 #define SF_FREQ_MAX (~0ULL)
@@ -37,6 +38,8 @@ struct sf_record_options {
 	SF_VEC(struct sf_filter_option) filters;
 	SF_VEC(struct sf_trace_option) traces;
 	SF_VEC(struct sf_cgroup *) event_cgroups; /* by event; NULL for none */
+	SF_VEC(struct sf_probes) probes;	  /* by event */
+	bool only_in_spans; /* the other events keep only what lies in a kept span */
 	struct sf_address_filter address_filter;
 	u64 period;
 	u64 freq;
@@ -81,6 +84,8 @@ struct sf_record_options {
 
 /* The intel_pt event, or NULL. */
 const struct sf_event_spec *sf_record_options_intel_pt(const struct sf_record_options *options);
+
+bool sf_record_options_have_spans(const struct sf_record_options *options);
 
 static inline bool sf_filter_option_binds(const struct sf_filter_option *filter, size_t event)
 {

@@ -7,9 +7,10 @@
 
 #define PAGE_SIZES (sf_fields_from(SF_FROM_PAGE_TABLES) & ~SF_HAS_PHYS_ADDR)
 #define OF_WAITS   sf_fields_from(SF_FROM_WAIT)
-#define IN_EVERY_RECORD                                                                     \
-	(SF_HAS_TIME | SF_HAS_TID | SF_HAS_CPU | SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_IP | \
-	 SF_HAS_MODE | SF_HAS_FRAME | SF_HAS_PERIOD | OF_WAITS | SF_HAS_WAKER)
+#define IN_EVERY_RECORD                                                                        \
+	(SF_HAS_TIME | SF_HAS_TID | SF_HAS_CPU | SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_IP |    \
+	 SF_HAS_MODE | SF_HAS_FRAME | SF_HAS_PERIOD | OF_WAITS | SF_HAS_WAKER | SF_HAS_PROBE | \
+	 SF_HAS_ARGS | SF_HAS_RETVAL | SF_HAS_SPAN)
 
 /* Each costs a descriptor, and some kilobytes of the kernel's memory. */
 #define MAX_TASK_EVENTS 16384
@@ -32,6 +33,8 @@ static int parse_filters(struct sf_plan *plan, struct sf_event_plan *event, size
 
 		ret = sf_filter_parse(&event->filter, text, err);
 	}
+	if (!ret && plan->options->only_in_spans && spec->fields & SF_HAS_SPAN)
+		ret = sf_filter_parse(&event->filter, SF_IN_SPAN, err);
 	sf_vec_for_each(option, &plan->options->filters)
 		if (!ret && !spec->counts_only && sf_filter_option_binds(option, index) &&
 		    !sf_filter_option_has_addresses(plan->options, option, index))
@@ -122,8 +125,14 @@ static int choose_path(struct sf_plan *plan, struct sf_event_plan *event, u64 ne
 	const struct sf_event_spec *spec = event->spec;
 	bool bpf = plan->host->bpf;
 
-	if (!bpf && spec->class == SF_CLASS_OFFCPU)
-		return sf_fail(err, -EPERM, "offcpu needs BPF; %s", sf_host_how_to_bpf());
+	if (!bpf && sf_event_is_hooked(spec))
+		return sf_fail(err, -EPERM, "%s needs BPF; %s",
+			       spec->class == SF_CLASS_OFFCPU ? "offcpu" : spec->name,
+			       sf_host_how_to_bpf());
+	if (spec->class == SF_CLASS_SPAN && sf_record_options_intel_pt(plan->options))
+		return sf_fail_usage(
+			err,
+			"a span cannot go with intel_pt, whose clock a BPF program cannot read; use -e uprobe: or -e usdt:");
 	if (!bpf && event->follows)
 		return sf_fail(
 			err, -EPERM,
@@ -131,6 +140,8 @@ static int choose_path(struct sf_plan *plan, struct sf_event_plan *event, u64 ne
 			spec->name, sf_host_how_to_bpf());
 	if (spec->class == SF_CLASS_OFFCPU)
 		sf_plan_offcpu_program(plan, event);
+	else if (sf_event_is_hooked(spec))
+		sf_plan_probe_program(plan, event, needs);
 	else if (spec->class == SF_CLASS_TRACEPOINT)
 		plan_ftrace_filter(event);
 	else if (bpf && sf_plan_kernel_fields(spec))
@@ -218,11 +229,13 @@ static int plan_event(struct sf_plan *plan, size_t index, struct sf_error *err)
 	u64 needs = 0;
 
 	event->spec = spec;
-	event->cpu_wide = cpu_wide || spec->cpu_wide_only || spec->class == SF_CLASS_OFFCPU ||
+	event->cpu_wide = cpu_wide || spec->cpu_wide_only || sf_event_is_hooked(spec) ||
 			  (plan->follows && group_can_be_followed(&plan->options->events, index));
 	event->follows = event->cpu_wide && !cpu_wide;
 	if (index < plan->options->event_cgroups.count)
 		event->cgroup = plan->options->event_cgroups.at[index];
+	if (index < plan->options->probes.count && plan->options->probes.at[index].all.count)
+		event->probes = &plan->options->probes.at[index];
 	return sf_event_describe(spec, &plan->session, &event->event, err) ?:
 		       parse_filters(plan, event, index, err)		   ?:
 		       find_needs(plan, event, &needs, err)		   ?:
@@ -231,6 +244,30 @@ static int plan_event(struct sf_plan *plan, size_t index, struct sf_error *err)
 		       choose_path(plan, event, needs, err)		   ?:
 		       restrict_to_user_mode(plan, event, err)		   ?:
 		       sf_attrs_finish(plan, event, err);
+}
+
+/*
+ * A return probe costs less than one on a return instruction. But a stack would end at it, and it
+ * cannot see the end of a call that began before the recording.
+ */
+static void choose_return_probes(struct sf_plan *plan)
+{
+	bool allowed = sf_record_options_follow_command(plan->options) && !plan->options->delay &&
+		       !plan->options->waker_stack;
+
+	sf_vec_for_each(event, &plan->events)
+		allowed &= !(event->fields & SF_HAS_STACK);
+	sf_vec_for_each(event, &plan->events)
+		event->by_return = allowed && event->probes && event->probes->may_return;
+}
+
+/*
+ * A probe cannot be inherited: the kernel would look for its file's path in the memory of the
+ * process that forks, and the fork would fail.
+ */
+bool sf_plan_probes_everywhere(const struct sf_plan *plan, const struct sf_event_plan *event)
+{
+	return !event->by_return && (plan->inherit || !event->follows);
 }
 
 static void plan_side_band(struct sf_plan *plan)
@@ -249,6 +286,8 @@ static void plan_side_band(struct sf_plan *plan)
 
 static int describe_traces(struct sf_plan *plan, struct sf_error *err)
 {
+	u64 in_span = sf_record_options_have_spans(plan->options) ? SF_HAS_SPAN : 0;
+
 	sf_vec_for_each(trace, &plan->options->traces) {
 		sf_vec_for_each(spec, &trace->events) {
 			struct sf_event *event;
@@ -258,7 +297,7 @@ static int describe_traces(struct sf_plan *plan, struct sf_error *err)
 				return ret;
 			event->kind = SF_KIND_TRACE;
 			event->fields = SF_HAS_TIME | SF_HAS_TID | SF_HAS_CPU | SF_HAS_COMM |
-					SF_HAS_PROCESS | SF_HAS_RAW;
+					SF_HAS_PROCESS | SF_HAS_RAW | in_span;
 			event->filter = trace->filter ? sf_strdup(trace->filter) : NULL;
 		}
 	}
@@ -292,7 +331,8 @@ static int choose_cpus(struct sf_plan *plan, struct sf_error *err)
 bool sf_plan_covers(const struct sf_plan *plan, const struct sf_event_plan *event, int cpu)
 {
 	/* A task can map its code, or end its life, on a CPU that is not sampled. */
-	if (event == sf_plan_side_band(plan) || event->path == SF_PATH_OFFCPU)
+	if (event == sf_plan_side_band(plan) || event->path == SF_PATH_OFFCPU ||
+	    event->path == SF_PATH_SPAN)
 		return true;
 	return sf_cpus_has(&plan->cpus, cpu) &&
 	       (!event->spec->has_cpus || sf_cpus_has(&event->spec->cpus, cpu));
@@ -318,6 +358,7 @@ int sf_plan_make(struct sf_plan *plan, const struct sf_record_options *options,
 		ret = plan_event(plan, i, err);
 	if (ret)
 		return ret;
+	choose_return_probes(plan);
 	plan_side_band(plan);
 	ret = sf_aux_plan(plan, err) ?: describe_traces(plan, err);
 	if (!ret && plan->trigger)

@@ -7,7 +7,7 @@
 #include "files/spool/records.h"
 #include "filter/code.h"
 #include "host/host.h"
-#include "probes.h"
+#include "messages.h"
 #include "record/plan/aux.h"
 #include "record/plan/options.h"
 #include "record/plan/rings.h"
@@ -37,6 +37,8 @@ struct sf_event_plan {
 	char *ftrace_filter;
 	struct sf_bpf_code code;
 	struct sf_sample_config config;
+	const struct sf_probes *probes; /* or NULL */
+	bool by_return;			/* a return probe stands for the probes on its ends */
 };
 
 struct sf_plan {
@@ -70,6 +72,9 @@ u64 sf_plan_kernel_fields(const struct sf_event_spec *spec);
 /* SF_HAS_*: the fields with names of which BPF can rule some values out, where @spec has them. */
 u64 sf_plan_code_fields(const struct sf_event_spec *spec);
 
+/* Whether the probes of @event go into every process that maps their file, not just the target's.
+ */
+bool sf_plan_probes_everywhere(const struct sf_plan *plan, const struct sf_event_plan *event);
 /* Whether any program reads the tables of code-tables.h. */
 bool sf_plan_has_code_tables(const struct sf_plan *plan);
 

@@ -8,6 +8,8 @@ static const char *const path_words[] = {
 	[SF_PATH_PASS] = "a BPF program drops samples in the kernel, and the event writes the rest",
 	[SF_PATH_EMIT] = "a BPF program drops samples in the kernel, and sends the rest",
 	[SF_PATH_OFFCPU] = "BPF programs measure waits, drop them in the kernel, and send the rest",
+	[SF_PATH_PROBE] = "a BPF program drops hits in the kernel, and sends the rest",
+	[SF_PATH_SPAN] = "BPF programs measure spans, drop them in the kernel, and send the rest",
 };
 
 /* By bit number in sample_type. */
@@ -94,6 +96,31 @@ static void print_scope(struct sf_out *out, const struct sf_event_plan *event)
 		print_line(out, "  group", "with the event above");
 }
 
+static void print_probes(struct sf_out *out, const struct sf_plan *plan,
+			 const struct sf_event_plan *event)
+{
+	sf_vec_for_each(probe, &event->probes->all) {
+		const struct sf_probe_config *config = &probe->config;
+		sf_cleanup(free) char *place =
+			probe->type == SF_PROBE_USER ?
+				sf_format("%s at offset %#llx%s", probe->name, probe->offset,
+					  probe->semaphore ? ", with a semaphore" : "") :
+				sf_strdup(probe->name);
+
+		if (config->starts || !config->ends)
+			print_line(out, config->starts ? "  starts at" : "  probe", place);
+		if (config->ends && !event->by_return)
+			print_line(out, "  ends at", place);
+	}
+	if (event->by_return)
+		print_line(out, "  ends at", "a return probe");
+	if (event->probes->fds.count)
+		print_line(out, "  placed in",
+			   sf_plan_probes_everywhere(plan, event) ?
+				   "every process that maps the file" :
+				   "the target's processes");
+}
+
 static void print_size(struct sf_out *out, const char *label, u64 bytes)
 {
 	if (bytes)
@@ -146,20 +173,22 @@ static void print_event(struct sf_out *out, const struct sf_plan *plan,
 			const struct sf_event_plan *event)
 {
 	print_line(out, "event", event->spec->name);
-	if (event->path != SF_PATH_OFFCPU)
+	if (!sf_path_is_hooked(event->path))
 		print_attr(out, &event->attr);
+	if (event->probes)
+		print_probes(out, plan, event);
 	print_scope(out, event);
 	if (event->spec->counts_only)
 		return;
 	if (event->spec == plan->aux.spec)
 		print_aux(out, plan);
-	else if (sf_path_uses_bpf(event->path) && event->path != SF_PATH_OFFCPU &&
+	else if (sf_path_uses_bpf(event->path) && !sf_path_is_hooked(event->path) &&
 		 !event->dropping_terms)
 		print_line(out, "  path",
 			   "a BPF program sees each sample, and its filter drops none");
 	else
 		print_line(out, "  path", path_words[event->path]);
-	if (event->path == SF_PATH_EMIT || event->path == SF_PATH_OFFCPU)
+	if (sf_path_sends(event->path))
 		print_type(out, "  when kept", event->layout.sample_type);
 	print_ring(out, plan, event);
 	print_stack(out, event);

@@ -16,6 +16,7 @@
 #define PREPARED    sf_fields_from(SF_FROM_PAGE_TABLES)
 #define OF_WAITS    sf_fields_from(SF_FROM_WAIT)
 
+#define OF_PROBES   (SF_HAS_PROBE | SF_HAS_ARGS | SF_HAS_RETVAL)
 #define CODE_FIELDS (SF_HAS_FRAME | SF_HAS_STACK | SF_HAS_MAPPING)
 /* The size of a task's kernel stack, unless a page is larger. */
 #define KERNEL_STACK_SIZE 16384
@@ -25,7 +26,7 @@ u64 sf_plan_kernel_fields(const struct sf_event_spec *spec)
 	if (spec->class == SF_CLASS_TRACEPOINT || spec->class == SF_CLASS_INTEL_PT)
 		return 0;
 	return spec->fields & (SF_HAS_TIME | SF_HAS_TID | SF_HAS_CPU | SF_HAS_PERIOD | FROM_TASK |
-			       FROM_REGISTERS | FROM_DRIVER | OF_WAITS);
+			       FROM_REGISTERS | FROM_DRIVER | OF_WAITS | OF_PROBES | SF_HAS_SPAN);
 }
 
 u64 sf_plan_code_fields(const struct sf_event_spec *spec)
@@ -113,6 +114,14 @@ static u64 bits_read(const struct sf_plan *plan, const struct sf_event_plan *eve
 	return bits & sf_code_tests_bits(&plan->code_tests, type);
 }
 
+static bool has_uprobes(const struct sf_record_options *options)
+{
+	sf_vec_for_each(probes, &options->probes)
+		if (probes->fds.count)
+			return true;
+	return false;
+}
+
 /* Fills in what both kinds of program need for stacks and code, and returns what that reads. */
 static u64 configure_code(const struct sf_plan *plan, struct sf_event_plan *event)
 {
@@ -122,7 +131,9 @@ static u64 configure_code(const struct sf_plan *plan, struct sf_event_plan *even
 	event->config.copy = (struct sf_copy_config){
 		.kernel_stack_size = sf_max(KERNEL_STACK_SIZE, sysconf(_SC_PAGESIZE)),
 		.sends = event->copies_stack,
-		.shares = event->copies_stack && event->path == SF_PATH_EMIT,
+		.shares = event->copies_stack &&
+			  (event->path == SF_PATH_EMIT || event->path == SF_PATH_PROBE),
+		.amid_probes = has_uprobes(plan->options),
 #ifdef __aarch64__
 		.arm64 = true,
 #endif
@@ -157,6 +168,33 @@ void sf_plan_offcpu_program(struct sf_plan *plan, struct sf_event_plan *event)
 		sf_plan_kernel_fields(event->spec) |
 			(copies ? sf_plan_code_fields(event->spec) : 0));
 	event->code.reads |= configure_code(plan, event) & SF_HAS_TID;
+}
+
+void sf_plan_probe_program(struct sf_plan *plan, struct sf_event_plan *event, u64 needs)
+{
+	bool span = event->spec->class == SF_CLASS_SPAN;
+	u64 sent = (event->fields & (SF_HAS_TID | SF_HAS_CGROUP | OF_PROBES)) | (needs & FROM_TASK);
+	u64 early;
+
+	/* A span is judged at its start, when the worker may not yet know its task. */
+	if (span)
+		sent |= SF_HAS_TIME | SF_HAS_DURATION | SF_HAS_COMM | SF_HAS_PROCESS;
+	event->path = span ? SF_PATH_SPAN : SF_PATH_PROBE;
+	event->copies_stack = can_copy_stacks(plan, event) && event->graph == SF_CALL_GRAPH_WHOLE;
+	compile(plan, event,
+		(sf_plan_kernel_fields(event->spec) | sf_plan_code_fields(event->spec)) &
+			event->fields);
+	event->config = (struct sf_sample_config){
+		.words = words_of(sent),
+		.pid_ns = plan->host->pid_ns,
+		.user = plan->user,
+		.follow = event->follows,
+		.cgroup = event->cgroup ? event->cgroup->id : 0,
+		.recorder = getpid(),
+	};
+	early = event->code.reads | configure_code(plan, event);
+	event->config.reads = early | sent;
+	event->config.late = sent & ~early;
 }
 
 void sf_plan_sample_program(struct sf_plan *plan, struct sf_event_plan *event, u64 needs)

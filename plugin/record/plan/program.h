@@ -10,6 +10,7 @@
  * It stays on SF_PATH_PLAIN if a program would have nothing to do.
  */
 void sf_plan_sample_program(struct sf_plan *plan, struct sf_event_plan *event, u64 needs);
+void sf_plan_probe_program(struct sf_plan *plan, struct sf_event_plan *event, u64 needs);
 void sf_plan_offcpu_program(struct sf_plan *plan, struct sf_event_plan *event);
 
 #endif

@@ -55,7 +55,7 @@ bool sf_history_add(struct sf_history *history, const struct sf_record *record, 
 	u64 *used = &history->open[(size_t)ring * history->nr_cpus +
 				   sf_min(record->v.cpu, history->nr_cpus - 1)];
 
-	*used += record->kind == SF_KIND_TALLY ? 0 : size;
+	*used += record->kind == SF_KIND_TALLY || record->kind == SF_KIND_HISTOGRAM ? 0 : size;
 	return *used >= sf_max(history->limits.at[ring] / SEGMENTS, LEAST_SHARE);
 }
 

@@ -58,28 +58,30 @@ u64 sf_trigger_expire(struct sf_trigger *trigger)
 	return deadline;
 }
 
-static bool cut_wait(struct sf_record *record, u64 end)
+static bool cut_at(struct sf_record *record, u64 end)
 {
 	struct sf_values *v = &record->v;
 	u64 over = v->time > end ? v->time - end : 0;
 
 	if (v->duration <= over)
 		return false;
-	if (v->runnable <= over) {
+	if (record->kind == SF_KIND_SPAN && over)
+		v->has &= ~SF_HAS_RETVAL;
+	if (record->kind == SF_KIND_OFFCPU && v->runnable <= over) {
 		v->has &= ~SF_HAS_WAKER;
 		memset(&record->wait.waker, 0, sizeof(record->wait.waker));
 	}
 	v->time -= over;
 	v->duration -= over;
 	v->runnable -= sf_min(v->runnable, over);
-	record->wait.cut |= over ? SF_CUT_END : 0;
+	record->v.cut |= over ? SF_CUT_END : 0;
 	return true;
 }
 
 bool sf_trigger_admits(struct sf_trigger *trigger, struct sf_record *record, bool stopping)
 {
-	if (record->kind == SF_KIND_OFFCPU)
-		return cut_wait(record, trigger->end);
+	if (record->kind == SF_KIND_OFFCPU || record->kind == SF_KIND_SPAN)
+		return cut_at(record, trigger->end);
 	if (sf_kind_is_data(record->kind))
 		return record->v.time <= trigger->end;
 	if (record->kind == SF_KIND_THREAD)

@@ -27,7 +27,7 @@ bool sf_trigger_test(struct sf_trigger *trigger, const struct sf_record *record)
 u64 sf_trigger_expire(struct sf_trigger *trigger);
 
 /*
- * Whether @record, which comes after the end, is part of the recording. A wait is cut to the end.
+ * Whether @record, which comes after the end, is part of the recording. A wait or a span is cut.
  * @stopping says that the counts are the last ones.
  */
 bool sf_trigger_admits(struct sf_trigger *trigger, struct sf_record *record, bool stopping);

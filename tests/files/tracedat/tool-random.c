@@ -137,7 +137,7 @@ static void show_values(const struct sf_values *v)
 static void show_own(const struct sf_record *r)
 {
 	if (r->kind == SF_KIND_OFFCPU)
-		printf(" cut=%d", r->wait.cut);
+		printf(" cut=%d", r->v.cut);
 	if (r->v.has & SF_HAS_WAKER) {
 		printf(" waker=%u,%u,%d", r->wait.waker.pid, r->wait.waker.tid,
 		       r->wait.waker.interrupt);
@@ -329,7 +329,7 @@ static void make_wait(struct sf_record *r)
 {
 	static const struct sf_frame *room[MAX_DEPTH];
 
-	r->wait.cut = below(4);
+	r->v.cut = below(4);
 	if (below(2))
 		return;
 	r->v.has |= SF_HAS_WAKER;

@@ -167,8 +167,8 @@ static void put_waits(void)
 	record.v.runnable = 4000;
 	record.v.state = 'D';
 	record.stack = (struct sf_stack){ kernel, 3, true };
-	record.wait =
-		(struct sf_wait){ SF_CUT_START, { 1000, 1000, "app", false, { user + 1, 1 } } };
+	record.v.cut = SF_CUT_START;
+	record.wait = (struct sf_wait){ { 1000, 1000, "app", false, { user + 1, 1 } } };
 	put(&record);
 	put_tally(event, (struct sf_tally){ 9, 1500000 });
 	record = begin(event, TASK);

@@ -144,8 +144,8 @@ static void put_waits(struct sf_event *event)
 	record.v.duration = 5000;
 	record.v.runnable = 70;
 	record.v.state = 'D';
+	record.v.cut = SF_CUT_START;
 	record.wait = (struct sf_wait){
-		.cut = SF_CUT_START,
 		.waker = { .pid = 20,
 			   .tid = 21,
 			   .comm = "waker",

@@ -119,7 +119,7 @@ static void take(const char *key, const char *text)
 	} else if (!strcmp(key, "truncated")) {
 		record.stack.truncated = number;
 	} else if (!strcmp(key, "cut")) {
-		record.wait.cut = number;
+		record.v.cut = number;
 	} else if (!strcmp(key, "waker")) {
 		record.v.has |= SF_HAS_WAKER;
 		memcpy(record.wait.waker.comm, text, strnlen(text, SF_COMM_LEN - 1));

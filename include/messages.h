@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1 OR GPL-2.0 */
 /* What the BPF programs and the recorder tell each other. */
-#ifndef SF_PROBES_H
-#define SF_PROBES_H
+#ifndef SF_MESSAGES_H
+#define SF_MESSAGES_H
 
 #include "code-tables.h"
+#include "probe.h"
 #include "stack-copy.h"
 #include "values.h"
 
@@ -17,7 +18,8 @@ struct sf_cpu_counters {
 	__u64 switched;	     /* the time of that switch */
 	__u64 preempt_count; /* its address on this CPU, once known */
 	__u64 copies;	     /* how many have been sent that the next may share with */
-	__u64 pad[7];
+	__u64 busy;	     /* how many probes are copying a stack */
+	__u64 pad[6];
 	/* The recorder writes these. */
 	__u64 start;  /* when the recording began; 0 before that, and again while it ends */
 	__u64 listed; /* waits that end on this CPU are wanted */
@@ -31,12 +33,14 @@ enum sf_tag {
 	SF_TAG_WAKER, /* a struct sf_stack_copy follows, for the next wait */
 };
 
-#define SF_VALUE_WORDS (sizeof(struct sf_values) / sizeof(__u64))
+/* The words of struct sf_values that can be sent. */
+#define SF_VALUE_WORDS (__builtin_offsetof(struct sf_values, ruled_out) / sizeof(__u64))
+_Static_assert(SF_VALUE_WORDS <= 32, "a set of words has 32 bits");
 
 /* What a program can fetch through helpers and its context, in the initial PID namespace. */
 #define SF_LEAN_VALUES                                                                      \
 	(SF_HAS_ADDR | SF_HAS_TIME | SF_HAS_PERIOD | SF_HAS_TID | SF_HAS_CPU | SF_HAS_UID | \
-	 SF_HAS_COMM | SF_HAS_IP | SF_HAS_MODE)
+	 SF_HAS_COMM | SF_HAS_IP | SF_HAS_MODE | SF_HAS_SPAN)
 
 /* Besides the members, the tasks of this real uid count; but not the recorder's own. */
 struct sf_followed_user {
@@ -58,6 +62,10 @@ struct sf_sample_config {
 	__u8 pad[3];
 	struct sf_copy_config copy;
 	struct sf_code_config code;
+	/* For a probe, which fires in any task. */
+	__u64 cgroup;	/* only tasks in or under this one count, unless it is 0 */
+	__u64 recorder; /* its pid */
+	struct sf_probe_config probe;
 };
 
 struct sf_follow_config {
@@ -97,22 +105,22 @@ enum sf_waker {
 	SF_WAKER_COPIED, /* a task, whose stack came in the message before */
 };
 
-#define SF_PROBE_FRAMES 64
+#define SF_BPF_FRAMES 64
 
-struct sf_probe_stack {
+struct sf_bpf_stack {
 	__u32 nr_kernel;
 	__u32 nr_user;
-	__u64 kernel[SF_PROBE_FRAMES];
-	__u64 user[SF_PROBE_FRAMES];
+	__u64 kernel[SF_BPF_FRAMES];
+	__u64 user[SF_BPF_FRAMES];
 };
 
-struct sf_probe_task {
+struct sf_bpf_task {
 	__u32 pid;
 	__u32 tid;
 	char comm[SF_COMM_LEN];
 };
 
-/* A struct sf_probe_stack follows with waker stacks, and then any struct sf_stack_copy. */
+/* A struct sf_bpf_stack follows with waker stacks, and then any struct sf_stack_copy. */
 struct sf_wait_event {
 	__u32 tag;
 	__u8 state;
@@ -124,14 +132,14 @@ struct sf_wait_event {
 	__u64 cgroup;
 	__u32 uid;
 	__u32 gid;
-	struct sf_probe_task task;
-	struct sf_probe_task waker;
+	struct sf_bpf_task task;
+	struct sf_bpf_task waker;
 };
 
 struct sf_thread_event {
 	__u32 tag;
 	__u32 pad;
-	struct sf_probe_task task;
+	struct sf_bpf_task task;
 	__u64 running;
 	__u64 runnable;
 	__u64 blocked;
@@ -148,10 +156,10 @@ struct sf_live_thread {
 	__u64 sp;
 	__u64 fp;
 	__u64 lr;
-	struct sf_probe_stack stack; /* the kernel part alone */
+	struct sf_bpf_stack stack; /* the kernel part alone */
 };
 
-/* The kernel's own entry for each thread. With waker stacks, a struct sf_probe_stack follows. */
+/* The kernel's own entry for each thread. With waker stacks, a struct sf_bpf_stack follows. */
 struct sf_thread_state {
 	__u64 since;  /* its last switch, in or out */
 	__u64 woken;  /* its last wakeup, or 0 */
