@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1
-/* list: the events, the filter's fields, and what this kernel and user can do. */
+/* list: the events, a file's probes, the filter's fields, and what this kernel and user can do. */
 #include <fnmatch.h>
 
 #include "base/json.h"
@@ -8,11 +8,13 @@
 #include "event/catalog.h"
 #include "filter/show.h"
 #include "model/fields.h"
+#include "probe/probes.h"
 
 #define NAME_WIDTH 34
 
 struct request {
-	const char *pattern; /* for events; or NULL */
+	const char *pattern; /* for events and probes; or NULL */
+	struct sf_catalog probes;
 	bool json;
 };
 
@@ -48,19 +50,15 @@ static void print_event(struct sf_out *out, const struct sf_catalog_entry *entry
 	sf_out_char(out, '\n');
 }
 
-static void list_events(struct sf_out *out, const struct request *request)
+static void print_catalog(struct sf_out *out, const struct sf_catalog *catalog,
+			  const struct request *request)
 {
-	sf_cleanup(sf_catalog_release) struct sf_catalog catalog = { 0 };
 	const struct sf_catalog_entry *previous = NULL;
 	struct sf_json json = { out, .spaced = true };
-	struct sf_error err = { 0 };
 
-	sf_catalog_fill(&catalog);
-	if (sf_catalog_add_tracepoints(&catalog, &err))
-		sf_note("%s", err.text);
 	if (request->json)
 		sf_json_begin(&json, NULL, '[');
-	sf_vec_for_each(entry, &catalog) {
+	sf_vec_for_each(entry, catalog) {
 		if (!is_wanted(entry, request->pattern))
 			continue;
 		if (request->json)
@@ -71,8 +69,26 @@ static void list_events(struct sf_out *out, const struct request *request)
 	}
 	if (request->json)
 		sf_json_end(&json, ']');
-	if (!previous)
+	if (!previous && request->pattern)
 		sf_note("no event matches '%s'", request->pattern);
+}
+
+static void list_events(struct sf_out *out, const struct request *request)
+{
+	sf_cleanup(sf_catalog_release) struct sf_catalog catalog = { 0 };
+	struct sf_error err = { 0 };
+
+	sf_catalog_fill(&catalog);
+	if (sf_catalog_add_tracepoints(&catalog, &err))
+		sf_note("%s", err.text);
+	print_catalog(out, &catalog, request);
+}
+
+static void list_probes(struct sf_out *out, const struct request *request)
+{
+	print_catalog(out, &request->probes, request);
+	if (!request->probes.count)
+		sf_note("the file has no USDT probes and names no functions; install its debug symbols");
 }
 
 static void list_fields(struct sf_out *out, const struct request *request)
@@ -126,15 +142,31 @@ static int print_topics(const struct topic *first, size_t count, const struct re
 	return sf_out_finish(&out, "standard output", err);
 }
 
+static int print_probes(char **word, struct request *request, struct sf_error *err)
+{
+	int ret;
+
+	if (!word[0])
+		return sf_fail_usage(err, "name a program or a library, as in 'list probes libc'");
+	if (word[1] && word[2])
+		return sf_fail_usage(err, "unexpected argument '%s'; see --help", word[2]);
+	request->pattern = word[1];
+	ret = sf_catalog_add_probes(&request->probes, word[0], err) ?:
+		      print_topics(&(struct topic){ "probes", list_probes }, 1, request, err);
+	sf_catalog_release(&request->probes);
+	return ret;
+}
+
 static int run(int argc, char **argv, struct sf_error *err)
 {
 	const struct topic *topic = topics;
 	struct request request = { 0 };
 	/* clang-format off */
 	const struct sf_option rows[] = {
-		{ .help = "usage: trace-cmd sample-filter list [events [PATTERN] | fields | features] [--json]\n" },
+		{ .help = "usage: trace-cmd sample-filter list [events [PATTERN] | probes FILE [PATTERN] | fields | features] [--json]\n" },
 		{ .arg = "events",
 		  .help = "what -e takes here; PATTERN is a kind, a glob or part of a name" },
+		{ .arg = "probes", .help = "the USDT probes and functions of a program or a library" },
 		{ .arg = "fields", .help = "what a filter can test" },
 		{ .arg = "features",
 		  .help = "what this kernel and user can do, and what would unlock the rest" },
@@ -150,10 +182,13 @@ static int run(int argc, char **argv, struct sf_error *err)
 		return ret;
 	if (!*word)
 		return print_topics(topics, ARRAY_SIZE(topics), &request, err);
+	if (!strcmp(*word, "probes") || strchr(*word, '/'))
+		return print_probes(word + !strchr(*word, '/'), &request, err);
 	while (strcmp(topic->name, *word) != 0)
 		if (++topic == topics + ARRAY_SIZE(topics))
 			return sf_fail_usage(
-				err, "cannot list '%s'; choose events, fields or features", *word);
+				err, "cannot list '%s'; choose events, probes, fields or features",
+				*word);
 	if (*++word && topic->list == list_events)
 		request.pattern = *word++;
 	if (*word)
@@ -163,6 +198,6 @@ static int run(int argc, char **argv, struct sf_error *err)
 
 const struct sf_verb sf_verb_list = {
 	.name = "list",
-	.summary = "show the events, the filter's fields, and what works here",
+	.summary = "show the events, probes, the filter's fields, and what works here",
 	.run = run,
 };
