@@ -10,7 +10,8 @@ enum {
 	MODE_OFFCPU,
 	MODE_STAT,
 	MODE_MEM,
-	MODE_IRQ
+	MODE_IRQ,
+	MODE_SPAN,
 };
 
 static const struct mode {
@@ -24,6 +25,7 @@ static const struct mode {
 	[MODE_STAT] = { "--stat", sf_report_stat, false, false },
 	[MODE_MEM] = { "--mem", sf_report_mem, true, false },
 	[MODE_IRQ] = { "--irq", sf_report_irq, true, false },
+	[MODE_SPAN] = { "--span", sf_report_span, false, false },
 };
 
 struct request {
@@ -126,6 +128,8 @@ static int parse_options(struct request *request, int argc, char **argv, struct 
 		  .call = set_mode, .to = request, .value = MODE_MEM },
 		{ 0, "irq", NULL, "interrupts, and stretches with interrupts off",
 		  .call = set_mode, .to = request, .value = MODE_IRQ },
+		{ 0, "span", NULL, "how long spans took, the slowest, and why they were slow",
+		  .call = set_mode, .to = request, .value = MODE_SPAN },
 		{ 0, "stat", NULL, "how many records were kept, filtered and lost",
 		  .call = set_mode, .to = request, .value = MODE_STAT },
 		{ .help = "" },
@@ -175,7 +179,7 @@ static int write_report(const struct request *request, struct sf_error *err)
 		return ret;
 	ret = sf_input_run(&request->input, source, sink, "reading", err);
 	lost = sf_session_side_band(&source->session)->total.lost;
-	if (lost && request->mode->has_keys)
+	if (lost && request->mode != &modes[MODE_STAT])
 		sf_warn("%llu task or mapping records were lost, so some names may be missing or wrong",
 			lost);
 	return ret;
@@ -213,6 +217,6 @@ static int run_report(int argc, char **argv, struct sf_error *err)
 
 const struct sf_verb sf_verb_report = {
 	.name = "report",
-	.summary = "sum up a recording: hot functions, waits, memory, interrupts or counts",
+	.summary = "sum up a recording: hot functions, waits, spans, memory or counts",
 	.run = run_report,
 };

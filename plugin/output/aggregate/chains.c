@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "output/aggregate/chains.h"
 
+#include <fnmatch.h>
+
+#define INDENTATION "      "
+
 struct wanted_chain {
 	const u32 *frames;
 	u32 depth;
@@ -141,6 +145,58 @@ struct sf_chain *sf_chains_add(struct sf_chains *chains, const struct sf_record 
 		chain->frames[level] = wanted.frames[level];
 	sf_map_add(&chains->index, hash, chain);
 	return chain;
+}
+
+static bool is_in_libc(const struct sf_frame *frame)
+{
+	return frame->dso &&
+	       !fnmatch("@(libc|libpthread|ld-musl)[-.]*", sf_base_name(frame->dso), FNM_EXTMATCH);
+}
+
+const struct sf_frame *sf_chain_caller(const struct sf_chains *chains, const struct sf_chain *chain)
+{
+	for (u32 level = 0; level < chain->depth; level++) {
+		const struct sf_frame *frame = sf_chain_frame(chains, chain, level);
+
+		if (!frame->kernel && !is_in_libc(frame))
+			return frame;
+	}
+	return chain->depth ? sf_chain_frame(chains, chain, 0) : NULL;
+}
+
+static void put_json(const struct sf_chains *chains, const struct sf_chain *chain,
+		     struct sf_json *json)
+{
+	sf_json_begin(json, NULL, '[');
+	for (u32 level = 0; level < chain->depth; level++) {
+		sf_json_begin(json, NULL, '{');
+		sf_frame_json(json, sf_chain_frame(chains, chain, level));
+		sf_json_end(json, '}');
+	}
+	sf_json_end(json, ']');
+	if (chain->truncated)
+		sf_json_bool(json, "truncated", true);
+}
+
+void sf_chain_put(const struct sf_chains *chains, const struct sf_chain *chain, const char *name,
+		  struct sf_table *table)
+{
+	struct sf_out *out;
+
+	if (table->json) {
+		if (chain->depth)
+			put_json(chains, chain, sf_table_json(table, name));
+		return;
+	}
+	out = sf_table_cell(table, name, SF_ALIGN_BELOW);
+	if (!chain->depth)
+		sf_out_str(out, INDENTATION SF_UNKNOWN "\n");
+	for (u32 level = 0; level < chain->depth; level++) {
+		sf_out_str(out, INDENTATION);
+		sf_frame_describe(out, sf_chain_frame(chains, chain, level));
+		sf_out_char(out, '\n');
+	}
+	sf_out_str(out, chain->truncated ? INDENTATION SF_TRUNCATED "\n\n" : "\n");
 }
 
 const struct sf_frame *sf_record_frame(const struct sf_record *record)

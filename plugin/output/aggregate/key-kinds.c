@@ -4,8 +4,6 @@
 #include "filter/show.h"
 #include "print/print.h"
 
-#define STACK_INDENTATION "      "
-
 struct task {
 	u32 id;
 	struct task_identity {
@@ -188,43 +186,14 @@ static bool read_stack(struct sf_key *key, const struct sf_record *record, u64 *
 	return chain->depth;
 }
 
-static void put_stack_json(const struct sf_key *key, const struct sf_chain *chain,
-			   struct sf_json *json)
-{
-	sf_json_begin(json, NULL, '[');
-	for (u32 level = 0; level < chain->depth; level++) {
-		sf_json_begin(json, NULL, '{');
-		sf_frame_json(json, sf_chain_frame(&key->chains, chain, level));
-		sf_json_end(json, '}');
-	}
-	sf_json_end(json, ']');
-	if (chain->truncated)
-		sf_json_bool(json, "truncated", true);
-}
-
 static void put_stack(const struct sf_key *key, u64 id, struct sf_table *table)
 {
-	const struct sf_chain *chain = key->objects.at[id];
-	struct sf_out *out;
-
-	if (table->json) {
-		put_stack_json(key, chain, sf_table_json(table, key->label));
-		return;
-	}
-	out = sf_table_cell(table, key->label, SF_ALIGN_BELOW);
-	for (u32 level = 0; level < chain->depth; level++) {
-		sf_out_str(out, STACK_INDENTATION);
-		sf_frame_describe(out, sf_chain_frame(&key->chains, chain, level));
-		sf_out_char(out, '\n');
-	}
-	sf_out_str(out, chain->truncated ? STACK_INDENTATION SF_TRUNCATED "\n\n" : "\n");
+	sf_chain_put(&key->chains, key->objects.at[id], key->label, table);
 }
 
 static void put_no_stack(const struct sf_key *key, struct sf_table *table)
 {
-	if (!table->json)
-		sf_out_str(sf_table_cell(table, key->label, SF_ALIGN_BELOW),
-			   STACK_INDENTATION SF_UNKNOWN "\n\n");
+	sf_chain_put(&key->chains, &(struct sf_chain){ 0 }, key->label, table);
 }
 
 static bool task_matches(const void *value, const void *wanted)

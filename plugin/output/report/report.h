@@ -15,6 +15,7 @@ sf_report_fn sf_report_offcpu;
 sf_report_fn sf_report_stat;
 sf_report_fn sf_report_mem;
 sf_report_fn sf_report_irq;
+sf_report_fn sf_report_span;
 
 /* Prints to standard error each event's counts, warnings about loss, and any "wrote @output". */
 void sf_report_summary(const struct sf_session *session, const char *output);
