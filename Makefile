@@ -175,7 +175,7 @@ $(O)/tests/filter/rig.o: $(O)/tests/filter/verdict.bpf.o
 
 # Their stacks and symbols are known answers, so the user's flags stay out.
 $(O)/tests/workloads/%: tests/workloads/%.c
-	$(call quiet,CC) $(CC) -O2 -g -f$(if $(filter lock deep,$*),,no-)omit-frame-pointer -pthread -o $@ $<
+	$(call quiet,CC) $(CC) -O2 -g -f$(if $(filter lock deep spans serve,$*),,no-)omit-frame-pointer -pthread -o $@ $<
 
 $(O)/tests/workloads/deep-fp: tests/workloads/deep.c
 	$(call quiet,CC) $(CC) -O2 -g -fno-omit-frame-pointer -o $@ $<
