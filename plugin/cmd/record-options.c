@@ -266,7 +266,7 @@ static int parse_options(struct parser *parser, int argc, char **argv, struct sf
 		{ .help = "What to store" },
 		{ 'g', NULL, NULL, "whole call stacks, with or without frame pointers",
 		  .call = want_call_graph, .to = options },
-		{ 0, "call-graph", "MODE", "call stacks as perf takes them",
+		{ 0, "call-graph", "MODE", "call stacks as perf takes them: fp or dwarf[,BYTES]",
 		  .call = parse_call_graph, .to = options },
 		{ 0, "waker-stack", NULL, "also the stack of whoever ended a wait",
 		  .set = &options->waker_stack },

@@ -13,7 +13,8 @@
  * a filter may. That is below the reach of a jump, and below the 8192 branches that the verifier
  * can have pending. Tests past it are left for C.
  */
-#define TEST_COST    22
+#define TEST_COST    18
+#define SIGN_COST    4
 #define RANGE_COST   7
 #define PATTERN_COST 17
 #define BUDGET	     16000
@@ -45,8 +46,8 @@ void sf_bound_filter_plan_bpf(struct sf_bound_filter *bound)
 	size_t left = BUDGET;
 
 	sf_vec_for_each(test, &bound->tests) {
-		size_t cost = TEST_COST + RANGE_COST * test->ranges.count +
-			      PATTERN_COST * test->patterns.count;
+		size_t cost = TEST_COST + (test->bias ? SIGN_COST : 0) +
+			      RANGE_COST * test->ranges.count + PATTERN_COST * test->patterns.count;
 
 		if (test->field.type == SF_TYPE_EVENT) {
 			test->bpf = true;

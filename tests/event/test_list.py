@@ -48,5 +48,5 @@ def test_each_topic_is_a_part_of_the_whole():
 
 
 def test_bad_usage():
-    assert "events, fields or features" in sf("list", "evnts", status=2).stderr
+    assert "events, probes, fields or features" in sf("list", "evnts", status=2).stderr
     assert "unexpected argument" in sf("list", "events", "a", "b", status=2).stderr

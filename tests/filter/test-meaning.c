@@ -231,8 +231,10 @@ static void each_fields_value_prints_as_a_filter_that_keeps_it(void **state)
 		.frame = &frame,
 		.mapping = odd,
 		.cgroup_path = odd,
+		.span = odd,
 		.v = { UINT64_MAX, .ip = UINT64_MAX, .data_pgsz = 1 << 21, .duration = 1500000,
-		       .comm = "na", .state = 't', .evt_type = 11, .mode = SF_MODE_KERNEL },
+		       .comm = "na", .state = 't', .evt_type = 11, .mode = SF_MODE_KERNEL,
+		       .cut = SF_CUT_END, .args = { -1ULL, 1ULL << 63 } },
 	};
 
 	record.v.mem = (struct sf_mem){ 1, 1, 1, 1, 1, 1, 1, 1 };

@@ -54,7 +54,8 @@ static bool lists(const struct sf_field_list *list, size_t id)
 static void every_stored_value_is_printed_as_json(void **state)
 {
 	for (size_t id = 0; id < SF_FIELDS; id++) {
-		bool printed = lists(&sf_json_task, id) || lists(&sf_json_values, id);
+		bool printed = lists(&sf_json_task, id) || lists(&sf_json_values, id) ||
+			       lists(&sf_of_probe, id) || lists(&sf_in_span, id);
 
 		for (size_t kind = 0; kind < SF_KINDS; kind++)
 			printed |= lists(&sf_kinds[kind].json,

@@ -65,7 +65,7 @@ def test_a_damaged_spool_gives_what_came_before():
     assert 5000 < len(kept) < 15000 and kept == known_addresses(len(kept)) and segment.exists()
 
 
-@pytest.mark.parametrize("version", [1, 4])
+@pytest.mark.parametrize("version", [1, 5])
 def test_another_releases_spool_is_left_as_it_is(version):
     """Every manifest starts with a byte and this text. The first release had a file a stream."""
     spool = Path("trace.dat.spool-abcdef")

@@ -135,7 +135,7 @@ def test_the_manual_has_each_kinds_id_and_fields_in_the_files_order(file):
         file.data.decode(errors="replace"),
         re.DOTALL,
     )
-    assert len(formats) == 11
+    assert len(formats) == 13
     assert manual == {
         name: (int(number), re.findall(r"field:\w+ (\w+);", text)) for name, number, text in formats
     }

@@ -25,7 +25,7 @@ def assert_same(found, expected):
 @pytest.mark.parametrize("seed, machine", enumerate(MACHINES))
 def test_every_member_of_every_kind_comes_back(seed, machine):
     written = write_random("trace.dat", seed, 4000, *machine)
-    assert {line.split()[1] for line in only("record", written)} == {f"kind={n}" for n in range(11)}
+    assert {line.split()[1] for line in only("record", written)} == {f"kind={n}" for n in range(13)}
     assert_same(describe("trace.dat"), written)
 
 

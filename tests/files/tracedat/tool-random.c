@@ -5,6 +5,7 @@
  *
  * Both print every member of every record, in words that owe nothing to the product's printers.
  */
+#include "buckets.h"
 #include "data-src.h"
 #include "specimen.h"
 
@@ -110,7 +111,9 @@ static void show_stack(const struct sf_stack *stack)
 	X(weight, WEIGHT) X(weight2, WEIGHTS) X(weight3, WEIGHTS) X(data_src, DATA_SRC) \
 	X(code_pgsz, CODE_PGSZ) X(data_pgsz, DATA_PGSZ) X(cgroup, CGROUP) X(pid, TID) X(tid, TID) \
 	X(uid, UID) X(gid, UID) X(duration, DURATION) X(runnable, RUNNABLE) X(state, STATE) \
-	X(evt_type, EVT_TYPE) X(vector, VECTOR) X(iflag, IFLAG)
+	X(evt_type, EVT_TYPE) X(vector, VECTOR) X(iflag, IFLAG) X(args[0], ARG(0)) \
+	X(args[1], ARG(1)) X(args[2], ARG(2)) X(args[3], ARG(3)) X(args[4], ARG(4)) \
+	X(args[5], ARG(5)) X(retval, RETVAL)
 /* clang-format on */
 
 static void show_number(const char *key, bool present, u64 value)
@@ -136,8 +139,11 @@ static void show_values(const struct sf_values *v)
 
 static void show_own(const struct sf_record *r)
 {
-	if (r->kind == SF_KIND_OFFCPU)
+	if (r->kind == SF_KIND_OFFCPU || r->kind == SF_KIND_SPAN)
 		printf(" cut=%d", r->v.cut);
+	for (u32 i = 0; r->kind == SF_KIND_HISTOGRAM && i < r->histogram.count; i++)
+		printf(" bucket=%llu,%llu", r->histogram.buckets[i].number,
+		       r->histogram.buckets[i].count);
 	if (r->v.has & SF_HAS_WAKER) {
 		printf(" waker=%u,%u,%d", r->wait.waker.pid, r->wait.waker.tid,
 		       r->wait.waker.interrupt);
@@ -185,6 +191,8 @@ static int show_record(struct sf_sink *sink, struct sf_record *r, struct sf_erro
 	show_name("mapping", r->mapping);
 	show_name("data_sym", r->data_sym);
 	show_name("cgroup_path", r->cgroup_path);
+	show_name("span", r->span);
+	show_number("span_duration", r->v.has & SF_HAS_SPAN, r->span_duration);
 	show_stack(&r->stack);
 	if (r->v.has & SF_HAS_RAW)
 		show_raw(r);
@@ -282,8 +290,8 @@ static void make_values(struct sf_values *v)
 {
 	static u64 now = NSEC_PER_SEC;
 
-	v->has = any() & ((2 * SF_HAS_IFLAG - 1) | SF_HAS_FRAME | SF_HAS_STACK | SF_HAS_MAPPING |
-			  SF_HAS_RAW | SF_HAS_FLAGS | SF_HAS_BRANCHES);
+	v->has = any() & ((2 * SF_HAS_RETVAL - 1) | SF_HAS_FRAME | SF_HAS_STACK | SF_HAS_MAPPING |
+			  SF_HAS_RAW | SF_HAS_FLAGS | SF_HAS_BRANCHES | SF_HAS_SPAN | SF_HAS_PROBE);
 	v->has |= below(8) ? SF_HAS_TIME | SF_HAS_CPU : 0;
 	/* Some steps are too long for an event's header, and some go back. */
 	now += 1 + below(below(50) ? 100000 : 1U << 31);
@@ -329,7 +337,6 @@ static void make_wait(struct sf_record *r)
 {
 	static const struct sf_frame *room[MAX_DEPTH];
 
-	r->v.cut = below(4);
 	if (below(2))
 		return;
 	r->v.has |= SF_HAS_WAKER;
@@ -340,13 +347,28 @@ static void make_wait(struct sf_record *r)
 	make_comm(r->wait.waker.comm);
 }
 
+static void make_histogram(struct sf_record *r)
+{
+	static struct sf_bucket buckets[SF_BUCKETS];
+
+	r->histogram = (struct sf_histogram){ buckets, below(20) ? below(4) : SF_BUCKETS };
+	for (u32 i = 0; i < r->histogram.count; i++) {
+		buckets[i].number = below(SF_BUCKETS);
+		buckets[i].count = number();
+	}
+}
+
 static void make_own(struct sf_record *r)
 {
 	static struct sf_evd evds[SF_MAX_EVDS];
 	u64 a = number(), b = number(), c = any();
 
+	if ((r->kind == SF_KIND_OFFCPU || r->kind == SF_KIND_SPAN) && r->v.has & SF_HAS_DURATION)
+		r->v.cut = below(4);
 	if (r->kind == SF_KIND_OFFCPU)
 		make_wait(r);
+	else if (r->kind == SF_KIND_HISTOGRAM)
+		make_histogram(r);
 	else if (r->kind == SF_KIND_IFLAG)
 		r->iflag.via_branch = c & 1;
 	else if (r->kind == SF_KIND_PTWRITE)
@@ -382,6 +404,10 @@ static void write_record(struct sf_sink *sink, bool quiet)
 	if (r.v.has & SF_HAS_MAPPING) {
 		r.mapping = sf_session_str(&session, text());
 		r.data_sym = name();
+	}
+	if (r.v.has & SF_HAS_SPAN) {
+		r.span = sf_session_str(&session, text());
+		r.span_duration = number();
 	}
 	make_lists(&r);
 	make_own(&r);

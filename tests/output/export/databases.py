@@ -59,6 +59,9 @@ class SQLite(Database):
     def answers(self, queries):
         return [self.execute(query) for query in queries]
 
+    def columns(self, table):
+        return [row["name"] for row in self.rows(f"PRAGMA table_info({table})")]
+
     def tables(self, kind="table"):
         if not os.path.exists(self.target):
             return []
@@ -83,6 +86,12 @@ class PostgreSQL(Database):
     def answers(self, queries):
         arrays = (f"(SELECT coalesce(json_agg(t), '[]') FROM ({query}) t)" for query in queries)
         return json.loads(self.execute(f"SELECT json_build_array({', '.join(arrays)})"))
+
+    def columns(self, table):
+        query = (
+            f"SELECT attname FROM pg_attribute WHERE attrelid = '{table}'::regclass AND attnum > 0"
+        )
+        return [name for (name,) in self.values(query)]
 
     def tables(self, kind="table"):
         query = f"SELECT {kind}name FROM pg_{kind}s WHERE schemaname = current_schema()"

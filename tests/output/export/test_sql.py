@@ -279,9 +279,9 @@ def test_a_killed_load_leaves_the_database_as_it_was(db):
 
 def test_a_newer_schema_is_refused(db):
     db.export(every_kind())
-    db.execute("UPDATE schema_version SET version = 2")
+    db.execute("UPDATE schema_version SET version = 3")
     before = db.dump()
-    assert "version 2" in db.export(every_kind("b"), status=1).stderr
+    assert "version 3" in db.export(every_kind("b"), status=1).stderr
     assert db.dump() == before
 
 
@@ -295,7 +295,7 @@ def test_the_manual_names_everything_and_its_queries_run(db):
     db.export(every_kind())
     named = set(re.findall(r"\*(\w+)\*", MANUAL))
     assert set(db.tables() + db.tables("view")) <= named
-    assert {column for rows in db.dump().values() for column in rows[0]} <= named
+    assert {column for table in db.tables() for column in db.columns(table)} <= named
     queries = re.findall(r"^    (SELECT .*?);$", MANUAL, re.M | re.S)
     assert len(queries) == 4 and all(map(db.rows, queries))
 
@@ -361,6 +361,49 @@ def test_a_database_of_schema_1_is_read_and_loaded_into():
     old.export(every_kind("b"))
     for name, rows in contents(old).items():
         assert len(rows) == 2 * len(expected[name]) and all(row in rows for row in expected[name])
+
+
+def load_schema_1(db):
+    """Gives the database the tables and rows of the frozen one."""
+    Path("old.db").write_bytes(lzma.decompress((HERE / "schema-1.db.xz").read_bytes()))
+    if db.format == "sqlite":
+        return Path("old.db").rename(db.target)
+    old = SQLite("old.db")
+    for name, statement in old.values("SELECT name, sql FROM sqlite_master WHERE type = 'table'"):
+        statement = re.sub(r"(?i)\binteger\b", "bigint", statement.replace("WITHOUT ROWID", ""))
+        rows = json.dumps(old.rows(f"SELECT * FROM {name}"))
+        db.execute(statement)
+        db.execute(
+            f"INSERT INTO {name} SELECT * FROM json_populate_recordset(NULL::{name}, $j${rows}$j$)"
+        )
+    db.execute("CREATE SEQUENCE recording_ids START 2")
+
+
+def test_spans_go_into_a_database_of_schema_1(db):
+    need_root()
+    load_schema_1(db)
+    before = db.rows("SELECT * FROM samples ORDER BY id")
+    program = workload("spans")
+    hits = ("-e", f"uprobe:{program}:inner", "-e", "offcpu", "--filter", "state == S")
+    sf("record", *hits, "--span", f"{program}:outer", "--filter", "arg0 == 2", program, "nest")
+    db.export("trace.dat")
+    assert db.value("SELECT version FROM schema_version") == 2
+    *old, hit = db.rows("SELECT * FROM samples ORDER BY id")
+    assert [{key: row[key] for key in before[0]} for row in old] == before
+    (span,) = script(kind="span")
+    has(hit, arg0=-2, arg1=None, span=span["event"], span_duration=span["duration"])
+    assert db.values("SELECT event, start, duration, arg0, retval FROM spans_view") == [
+        (span["event"], span["start"], span["duration"], 2, 2)
+    ]
+    assert db.values("SELECT span_duration FROM offcpu WHERE span IS NOT NULL") == [
+        (span["duration"],)
+    ]
+    dropped = db.values("SELECT shortest, longest, count FROM dropped_spans")
+    time = db.value("SELECT filtered_duration FROM events WHERE kind = 'span'")
+    assert sum(count for _, _, count in dropped) == 2
+    assert sum(low * n for low, _, n in dropped) <= time <= sum(high * n for _, high, n in dropped)
+    db.execute("DELETE FROM recordings WHERE id = 2")
+    assert db.values("SELECT id FROM spans UNION SELECT id FROM dropped_spans") == []
 
 
 def test_the_example_program_prints_the_true_events():

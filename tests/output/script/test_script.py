@@ -51,7 +51,7 @@ def test_json_leaves_out_what_a_record_lacks_and_is_valid_utf8():
 
 def test_json_of_any_record_parses():
     written = write_random("trace.dat")
-    bookkeeping = ("record kind=9 ", "record kind=10 ")
+    bookkeeping = ("record kind=9 ", "record kind=10 ", "record kind=12 ")
     printed = [line for line in written if line[0] == "r" and not line.startswith(bookkeeping)]
     assert len(script()) == len(printed)
 

@@ -198,7 +198,7 @@ def test_a_wait_that_a_snapshot_caught_unfinished_is_once_in_each_file():
         wait_for_file("trace.dat")
         summary = process.communicate("\n")[1]
     for name, cut in (("trace.dat.1", "end"), ("trace.dat", None)):
-        waits = script("-i", name, "--filter", "stack == hang_here", kind="offcpu")
+        waits = script("-i", name, "--filter", "stack == hang_here, state == S", kind="offcpu")
         assert [wait.get("cut") for wait in waits] == [cut]
     told = [int(kept) for kept in re.findall(r"offcpu: (\d+) kept", summary)]
     assert told == [counts("offcpu", "-i", name)[0] for name in ("trace.dat.1", "trace.dat")]
