@@ -1,10 +1,12 @@
 """Runs the tutorial's commands, and looks for the output that it shows."""
 
+import json
 import os
 import re
 from pathlib import Path
 
-from support import ROOT, TRACE_CMD, need_root, recording, run, workload
+from output.export.databases import postgresql_server
+from support import ROOT, TRACE_CMD, need_root, recording, run, sf, workload
 
 TUTORIAL = (ROOT / "Documentation/trace-cmd-sample-filter-tutorial.7.txt").read_text()
 
@@ -23,9 +25,9 @@ def without_figures(line):
     return " ".join(line.split())
 
 
-def follow(title):
+def follow(title, **variables):
     """Returns what each command printed, with single spaces."""
-    environment = os.environ | {"PATH": f"{TRACE_CMD.parent}:{os.environ['PATH']}"}
+    environment = os.environ | {"PATH": f"{TRACE_CMD.parent}:{os.environ['PATH']}"} | variables
     outputs = []
     for command, shown in steps(title):
         lines = run("sh", "-c", command, env=environment).stdout.splitlines()
@@ -53,6 +55,17 @@ def test_a_lock_wait():
     assert "idle" in everyone and "idle_loop+" not in busy
     assert re.search(r"victim lock (\d+)/\1\n(.+\n)+take_lock", busy)
     assert "take_lock" in Path("lock.html").read_text()
+
+
+def test_the_slowest_transactions():
+    need_root()
+    with postgresql_server() as (_, address):
+        home = re.match(r"host=(\S+)", address)[1]
+        server = {"PGDATA": f"{home}/data", "PGHOST": home, "PGUSER": "tester"}
+        *_, waker, sleeper = follow("THE SLOWEST TRANSACTIONS", **server, PGDATABASE="postgres")
+    assert re.search(r"postgres \d+/\d+", waker)[0] == re.search(r"postgres \d+/\d+", sleeper)[0]
+    first = json.loads(sf("report", "--span", "--json").stdout)["causes"][0]
+    assert {"heap_update", "ProcSleep"} <= {frame.get("sym") for frame in first["stack"]}
 
 
 def test_cache_misses_from_an_imported_file():
