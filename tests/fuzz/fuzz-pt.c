@@ -103,7 +103,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			 &(struct sf_pt_buffer){ fd, at + cut, size - cut, cut, 1, 0, TID, -1 });
 	/* A second stream, for the merge. */
 	sf_pt_add_buffer(pt, &(struct sf_pt_buffer){ fd, at + cut, size - cut, 0, 1, 1, TID, -1 });
-	if (sf_pt_run(pt, 1000, &checker.sink, &err) || sf_pt_run(pt, ~0ULL, &checker.sink, &err))
+	if (sf_pt_run(pt, 1000, &checker.sink, &err))
+		abort();
+	/* A stream that ends in the middle of a step waits for more, and then gives it its true
+	 * time. */
+	checker.time = 0;
+	if (sf_pt_run(pt, ~0ULL, &checker.sink, &err))
 		abort();
 	sf_pt_free(pt);
 	sf_machine_free(source.machine);
