@@ -51,6 +51,16 @@ static __always_inline __u64 fetch_args(const void *ctx, __u64 *args)
 	return has;
 }
 
+/*
+ * From Linux 6.13 a program's stack may belong to its CPU, though a uprobe's program can be
+ * preempted by another run of itself. One with a tail call, even a dead one, uses the task's stack.
+ */
+static __always_inline void keep_own_stack(void *ctx)
+{
+	if (config.never)
+		bpf_tail_call(ctx, NULL, 0);
+}
+
 /* The recorder's own hits would feed on themselves. */
 static __always_inline bool is_recorded(const struct sf_cpu_counters *counters)
 {

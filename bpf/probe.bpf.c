@@ -3,43 +3,57 @@
 #define STACKS
 #include "hit.h"
 
-static __always_inline void sample(void *ctx, __u32 cpu, struct sf_cpu_counters *counters)
+static __always_inline void read_values(void *ctx, struct sf_values *v,
+					const struct sf_cpu_counters *counters)
 {
-	struct message message = { .v = { .cpu = cpu, .period = 1 } };
-	__u32 verdict;
-
-	message.v.has = (config.reads & ~SF_HAS_ARGS) | fetch_args(ctx, message.v.args);
-	read_registers(&message.v, ctx);
-	read_task(&message.v, config.reads & OF_TASK & ~config.late);
+	v->has = (config.reads & ~SF_HAS_ARGS) | fetch_args(ctx, v->args);
+	read_registers(v, ctx);
+	read_task(v, config.reads & OF_TASK & ~config.late);
 	if (config.reads & SF_HAS_SPAN)
-		look_for_span(&message.v);
+		look_for_span(v);
 	if (config.reads & SF_HAS_TIME)
-		set_time(&message.v, counters, bpf_ktime_get_ns());
-	verdict = judge(ctx, &message.v, cpu, counters);
-	if (verdict == SF_KEEP && !send_values(ctx, &message, cpu, counters))
-		count(counters->failed, 1);
-	else
-		count(counters->verdicts[verdict], 1);
+		set_time(v, counters, bpf_ktime_get_ns());
+}
+
+/* Returns the counter that the hit belongs in. */
+static __always_inline __u64 *sample(void *ctx, struct message *message, __u32 cpu,
+				     struct sf_cpu_counters *counters)
+{
+	__u32 verdict = judge(ctx, &message->v, cpu, counters);
+
+	if (verdict == SF_KEEP && !send_values(ctx, message, cpu, counters))
+		return &counters->failed;
+	return &counters->verdicts[verdict];
 }
 
 SEC("sf_kprobe")
 int sf_hit(void *ctx)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
+	__u32 cpu = bpf_get_smp_processor_id(), verdict = SF_KEEP;
 	struct sf_cpu_counters *counters = counters_of(cpu);
+	struct message message = { .v = { .cpu = cpu, .period = 1 } };
+	bool uses_scratch = config.copy.sends || config.code.by_stack;
+	__u64 *counter;
 
+	keep_own_stack(ctx);
 	if (!counters || !counters->listed || !is_recorded(counters))
 		return 0;
-	if (!config.copy.sends && !config.code.by_stack) {
-		sample(ctx, cpu, counters);
+	read_values(ctx, &message.v, counters);
+	if (uses_scratch)
+		verdict = sf_filter(&message.v) % SF_VERDICTS;
+	if (verdict != SF_KEEP) {
+		count(counters->verdicts[verdict], 1);
 		return 0;
 	}
-	/* A program that was preempted may be using this CPU's scratch. */
-	count(counters->busy, 1);
-	if (*(volatile __u64 *)&counters->busy == 1)
-		sample(ctx, cpu, counters);
+	/* A run that was preempted may be using this CPU's scratch. */
+	if (uses_scratch)
+		count(counters->busy, 1);
+	if (uses_scratch && *(volatile __u64 *)&counters->busy != 1)
+		counter = &counters->failed;
 	else
-		count(counters->failed, 1);
-	count(counters->busy, -1);
+		counter = sample(ctx, &message, cpu, counters);
+	count(*counter, 1);
+	if (uses_scratch)
+		count(counters->busy, -1);
 	return 0;
 }

@@ -264,6 +264,7 @@ static __always_inline void hit(void *ctx)
 SEC("sf_kprobe")
 int sf_hit(void *ctx)
 {
+	keep_own_stack(ctx);
 	hit(ctx);
 	return 0;
 }

@@ -59,7 +59,8 @@ struct sf_sample_config {
 	__u8 zero_is_address;
 	__u8 follow;	 /* only tasks in the members map count */
 	__u8 skip_modes; /* bit n: samples in enum sf_mode n do not count */
-	__u8 pad[3];
+	__u8 never;	 /* 0, which only the verifier knows */
+	__u8 pad[2];
 	struct sf_copy_config copy;
 	struct sf_code_config code;
 	/* For a probe, which fires in any task. */

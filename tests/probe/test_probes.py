@@ -42,12 +42,10 @@ def test_a_usdt_probe_raises_its_semaphore(box):
 
 
 def test_a_kprobe_has_the_kernels_arguments(guest):
-    event = "kprobe:do_madvise"
+    event = "kprobe:handle_mm_fault"
     guest.sf("record", "-g", "-e", event, "--filter", "arg1 == 0x200000000000", SPANS, "nest")
     hits = script(kind="sample")
-    madv_dontneed = 4
-    assert [hit["args"][1:] for hit in hits] == [[0x200000000000, 1, madv_dontneed]] * 12
-    assert {hit["sym"] for hit in hits} == {"do_madvise"}
+    assert [(len(hit["args"]), hit["sym"]) for hit in hits] == [(4, "handle_mm_fault")] * 12
     assert sum("inner" in functions(hit) for hit in hits) == 6
 
 

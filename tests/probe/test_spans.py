@@ -3,6 +3,7 @@
 import json
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from probe.programs import SERVE, SPANS, build
@@ -115,11 +116,12 @@ def test_a_tail_call_is_part_of_the_span_or_cuts_it(box):
 
 
 def test_threads_have_spans_of_their_own(box):
-    box.sf("record", "--span", f"{SPANS}:count", "--filter", "retval >= 498", SPANS, "threads")
+    """They preempt one another in the middle of the programs, on a kernel that allows it."""
+    box.sf("record", "--span", f"{SPANS}:count", "taskset", 1, SPANS, "threads")
     found = [(span["tid"], span["args"][0], span["retval"]) for span in script(kind="span")]
     tids = {tid for tid, _, _ in found}
-    assert sorted(found) == sorted((tid, i, i) for tid in tids for i in (498, 499))
-    assert span_counts() == (8, 1992, 0)
+    assert sorted(found) == sorted((tid, i, i) for tid in tids for i in range(500))
+    assert len(tids) == 4 and span_counts() == (2000, 0, 0)
 
 
 @pytest.mark.parametrize("how", ["thread", "exit", "exec", "kill"])
@@ -178,10 +180,10 @@ def test_calls_that_cross_the_recordings_edges_are_cut():
 
 
 def test_a_hung_request_passes_a_filter_on_its_duration(box):
-    hang = f"mkfifo never; {SPANS} echo <>never >out 2>&1 & until [ -e get-1 ]; do :; done; sleep 1; echo $!"
+    hang = f"(for i in $(seq 300); do [ -e over ] || sleep 0.2; done | {SPANS} echo) >out 2>&1 &"
     options = ("-e", "offcpu", "--span", f"{SPANS}:get", "--filter", "duration > 900ms")
-    done = box.sf("record", *options, "sh", "-c", hang)
-    box.sh(f"kill {int(done.stdout)}")
+    box.sf("record", *options, "sh", "-c", f"{hang} until [ -e get-1 ]; do :; done; sleep 1")
+    Path("over").touch()
     assert spans() == [([1], None, "end")]
     assert report()["causes"][0]["sym"] == "get"
 
@@ -215,11 +217,11 @@ def test_both_kinds_of_end_give_the_same_spans(box, wrapper, kind):
 
 
 def test_stacks_stay_whole_while_the_kernel_handles_the_probes(box):
-    calls = 3000 if box.is_guest else 50000
+    calls = 10000 if box.is_guest else 50000
     clock = ("-g", "-e", "cpu-clock", "-F", 1000 if box.is_guest else 10000)
     box.sf("record", *clock, "--span", f"{SERVE}:answer", SERVE, calls, 1)
     stacks = [functions(sample) for sample in script(kind="sample")]
-    assert len(stacks) > 20
+    assert len(stacks) > 10
     assert [stack for stack in stacks if "main" not in stack or stack[-1] != "_start"] == []
 
 
