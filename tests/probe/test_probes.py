@@ -71,10 +71,11 @@ def test_other_processes_that_run_the_file_are_left_out():
 
 
 def test_a_bare_name_is_a_command_or_a_library():
+    """Without -i, the probes would go into the machine's other processes too."""
     need_root()
-    sf("record", "-e", "uprobe:libc:usleep", "--", SPANS, "tail")
+    sf("record", "-i", "-e", "uprobe:libc:usleep", "--", SPANS, "tail")
     assert args_of()[0][0] == 1000
-    sf("record", "-e", "uprobe:bash:echo_builtin", "--", "bash", "-c", "echo; echo")
+    sf("record", "-i", "-e", "uprobe:bash:echo_builtin", "--", "bash", "-c", "echo; echo")
     assert len(args_of()) == 2
 
 
