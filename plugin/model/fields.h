@@ -94,14 +94,14 @@ struct sf_field {
 	u8 truth;    /* the value that the field's name alone asks for, if it can stand alone */
 
 	/* For trace.dat. */
-	u8 tag;	     /* in the tail of a kind that has no fixed field for it; even, from 32 */
-	u8 mask;     /* the bits that this version knows, or 0; any makes a boolean true */
-	bool hidden; /* the event's print format leaves the number out */
+	u8 tag;	 /* in the tail of a kind that has no fixed field for it; even, from 32 */
+	u8 mask; /* the bits that this version knows, or 0; any makes a boolean true */
 
 	/* For output. */
 	const char *key;	  /* in JSON and SQL, if that is not @name */
 	const char *script_field; /* what perf script -F calls it, for those in sf_script_last */
 	enum sf_shape shape;
+	bool hidden; /* the event's print format leaves the number out */
 	bool sparse; /* 0 is left out */
 	u8 schema;   /* the version of SQL's that added its column, if not the first */
 	bool small;  /* SQL's 32-bit integer holds it, whatever its size */

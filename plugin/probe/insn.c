@@ -94,10 +94,10 @@ static int x86_register(const char *name, size_t len)
 /* The number in the encoding of the general register that @reg is a part of, or -1. */
 static int general(ZydisRegister reg)
 {
-	reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
-	return ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_GPR64 ?
-		       (int)(reg - ZYDIS_REGISTER_RAX) :
-		       -1;
+	unsigned int number = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg) -
+			      ZYDIS_REGISTER_RAX;
+
+	return number < ARRAY_SIZE(in_pt_regs) ? (int)number : -1;
 }
 
 static int x86_register(const char *name, size_t len)
@@ -107,9 +107,10 @@ static int x86_register(const char *name, size_t len)
 	for (ZydisRegister reg = ZYDIS_REGISTER_AL; reg <= ZYDIS_REGISTER_R15; reg++) {
 		const char *text = ZydisRegisterGetString(reg);
 		bool high = reg >= ZYDIS_REGISTER_AH && reg <= ZYDIS_REGISTER_BH;
+		int number = general(reg);
 
-		if (strlen(text) == len && sf_after(name, text))
-			return (int)(in_pt_regs[general(reg)] * sizeof(u64)) + high;
+		if (number >= 0 && strlen(text) == len && sf_after(name, text))
+			return (int)(in_pt_regs[number] * sizeof(u64)) + high;
 	}
 	return -1;
 }
@@ -120,13 +121,14 @@ static void read_jump(const ZydisDecodedInstruction *decoded, const ZydisDecoded
 	bool by_table = decoded->attributes & ZYDIS_ATTRIB_HAS_NOTRACK ||
 			(operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.index &&
 			 !operand->mem.base);
+	int via = operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? general(operand->reg.value) : -1;
 
 	if (insn->target)
 		insn->flow = SF_FLOW_JUMP;
 	else if (!by_table)
 		insn->flow = SF_FLOW_INDIRECT;
-	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && general(operand->reg.value) >= 0)
-		insn->via = REGISTER(in_pt_regs[general(operand->reg.value)]);
+	if (via >= 0)
+		insn->via = REGISTER(in_pt_regs[via]);
 }
 
 static void read_operands(const ZydisDecodedInstruction *decoded,
@@ -138,11 +140,12 @@ static void read_operands(const ZydisDecodedInstruction *decoded,
 
 	for (const ZydisDecodedOperand *at = operands;
 	     at < operands + decoded->operand_count_visible; at++) {
-		if (at->type == ZYDIS_OPERAND_TYPE_MEMORY && general(at->mem.base) >= 0) {
-			insn->base = in_dwarf[general(at->mem.base)];
+		int base = at->type == ZYDIS_OPERAND_TYPE_MEMORY ? general(at->mem.base) : -1;
+
+		if (base >= 0) {
+			insn->base = in_dwarf[base];
 			insn->displacement = at->mem.disp.value;
-			source = decoded->mnemonic == ZYDIS_MNEMONIC_LEA ? general(at->mem.base) :
-									   -1;
+			source = decoded->mnemonic == ZYDIS_MNEMONIC_LEA ? base : -1;
 		} else if (at->type == ZYDIS_OPERAND_TYPE_REGISTER) {
 			source = general(at->reg.value);
 			writes_sp |= source == SP && at->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;

@@ -18,7 +18,10 @@ CALLS = (SERVE, 5000, 20)
 SPAN = ("--span", f"{SERVE}:answer", "--filter", "duration > 1s")
 HISTOGRAM = f"""
     uprobe:{SERVE}:answer {{ @start[tid] = nsecs; }}
-    uretprobe:{SERVE}:answer /@start[tid]/ {{ @ns = hist(nsecs - @start[tid]); delete(@start[tid]); }}
+    uretprobe:{SERVE}:answer /@start[tid]/ {{
+        @ns = hist(nsecs - @start[tid]);
+        delete(@start[tid]);
+    }}
 """
 
 

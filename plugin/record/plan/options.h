@@ -39,7 +39,6 @@ struct sf_record_options {
 	SF_VEC(struct sf_trace_option) traces;
 	SF_VEC(struct sf_cgroup *) event_cgroups; /* by event; NULL for none */
 	SF_VEC(struct sf_probes) probes;	  /* by event */
-	bool only_in_spans; /* the other events keep only what lies in a kept span */
 	struct sf_address_filter address_filter;
 	u64 period;
 	u64 freq;
@@ -48,6 +47,7 @@ struct sf_record_options {
 	u32 stack_size;
 	u64 min_wait; /* nanoseconds */
 	bool waker_stack;
+	bool only_in_spans; /* the other events keep only what lies in a kept span */
 
 	bool all_cpus;
 	bool no_inherit;
