@@ -1,16 +1,27 @@
 """Gives each test a directory of its own, collects the C unit tests, and prints the totals."""
 
 import re
+import signal
 
 import pytest
 from support import BUILD, ROOT, run
 
 pytest_plugins = ["guest.fixtures"]
+TEST_SECONDS = 900
 
 
 @pytest.fixture(autouse=True)
 def own_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def time_limit(request):
+    """A test that hangs fails, and the rest still run."""
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"took more than {TEST_SECONDS} s"))
+    signal.alarm(0 if request.node.get_closest_marker("slow") else TEST_SECONDS)
+    yield
+    signal.alarm(0)
 
 
 class UnitTest(pytest.Item):

@@ -81,8 +81,10 @@ def test_a_kill_takes_less_than_a_second_even_of_a_worker_that_stands_still():
         "comm == tasks && mapping == anon && addr < 0x210000000000",
     )
     with recorder(*STALLED, *events, "sh", "-c", steps) as process:
-        while not Path("churned").exists():
-            process.stdout.readline()
+        # Half of the samples stay unread, so that the worker comes to stand still in any case.
+        unread = 5000
+        while not Path("churned").exists() and unread > 2500:
+            unread -= "page-faults" in process.stdout.readline()
         wait_for_file("done")
         process.kill()
     assert list(Path().glob("*.spool-*/block.*")) and "cut off" in sf("recover").stderr
