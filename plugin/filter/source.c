@@ -15,12 +15,22 @@ static int too_long(struct sf_error *err)
 			     SF_FILTER_MAX_BYTES / 1024);
 }
 
+/* A filter is parsed again for each event, and a pipe gives its text only once. */
+static SF_VEC(struct sf_filter_text) files;
+
 static int read_file(struct sf_filter_text *source, const char *path, struct sf_error *err)
 {
 	size_t len;
-	int ret = sf_read_file(path, SF_FILTER_MAX_BYTES, &source->text, &len);
+	int ret;
 
 	source->path = sf_strdup(path);
+	sf_vec_for_each(file, &files) {
+		if (!strcmp(file->path, path)) {
+			source->text = sf_strdup(file->text);
+			return 0;
+		}
+	}
+	ret = sf_read_file(path, SF_FILTER_MAX_BYTES, &source->text, &len);
 	if (ret == -EFBIG)
 		return too_long(err);
 	if (ret)
@@ -33,6 +43,8 @@ static int read_file(struct sf_filter_text *source, const char *path, struct sf_
 			err,
 			"%s holds zero bytes, so it is binary or UTF-16; a filter file is UTF-8 text",
 			path);
+	*sf_vec_add(&files) =
+		(struct sf_filter_text){ .path = sf_strdup(path), .text = sf_strdup(source->text) };
 	return 0;
 }
 
