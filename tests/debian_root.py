@@ -85,19 +85,29 @@ def builder(suite):
     return root
 
 
+def module_builder(suite):
+    """A system with no more than a kernel's kbuild programs need."""
+    root = Root(suite, cached(f"{suite}-modules", lambda path: minimal(suite).copy(path)))
+    root.install("make", "gcc", "elfutils")
+    return root
+
+
 def sysroot(arch):
-    """The libraries, the headers and the trace-cmd of Debian 12 for another architecture."""
+    """The libraries, the headers and some programs of Debian 12 for another architecture."""
 
     def unpack(path):
         libraries = [name for name in build_depends(arch) if name.endswith("-dev")]
+        programs = ("trace-cmd", "busybox-static", "dash", "coreutils", "sqlite3")
         with tempfile.TemporaryDirectory() as work:
             apt = Apt(work, "bookworm", arch)
-            for deb in apt.download_with_dependencies([*libraries, "libcmocka-dev", "trace-cmd"]):
+            for deb in apt.download_with_dependencies([*libraries, "libcmocka-dev", *programs]):
                 tool("dpkg-deb", "-x", deb, path)
         for link in [file for file in path.rglob("*") if file.is_symlink()]:
             target = os.readlink(link)
             if target.startswith("/"):
                 link.unlink()
                 link.symlink_to(os.path.relpath(path / target[1:], link.parent))
+        for mount_point in ("dev", "proc", "run", "sys", "tmp", "var/tmp"):
+            (path / mount_point).mkdir(parents=True, exist_ok=True)
 
-    return cached(f"sysroot-{arch}", unpack)
+    return cached(f"root-{arch}", unpack)

@@ -16,7 +16,7 @@ PATH = f"{TRACE_CMD.parent}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/s
 BOOT_SECONDS = 300
 # An oops ends QEMU at once. The timer options keep a starved guest from distrusting its clocks.
 KERNEL_OPTIONS = (
-    "console=ttyS0 quiet oops=panic panic=-1 mitigations=off cryptomgr.notests "
+    "quiet oops=panic panic=-1 mitigations=off cryptomgr.notests "
     "no_timer_check tsc=reliable nowatchdog"
 )
 
@@ -43,6 +43,9 @@ class Guest(Box):
     """Sees the host's files read-only, and those under `work` for writing too."""
 
     is_guest = True
+    root = Path("/")
+    machine = ("qemu-system-x86_64", "-serial", "file:console", "-serial", "stdio")
+    ports = "console=ttyS0 agent=ttyS1"
 
     def __init__(self, kernel, work):
         self.kernel, self.work = kernel, work
@@ -50,17 +53,24 @@ class Guest(Box):
         self.qemu = self.release = None
         self.built, self.loaded = {}, []
 
+    def find(self, program, path):
+        for folder in path.split(":") if "/" not in program else ():
+            if shutil.which(program, path=f"{self.root}/{folder}"):
+                return f"{folder}/{program}"
+        return program
+
     def write_initramfs(self):
         tree = Path(tempfile.mkdtemp(dir=self.directory))
         shutil.copytree(self.kernel.boot_modules, tree / "modules")
         (tree / "bin").mkdir()
-        shutil.copy(shutil.which("busybox"), tree / "bin")
+        shutil.copy(self.root / self.find("busybox", PATH).lstrip("/"), tree / "bin")
         shutil.copy(HERE / "agent", tree)
         shutil.copy(HERE / "init", tree)
         (tree / "workdir").write_text(f"{self.work}\n")
         needed = {ROOT, BUILD, SHARED, Path(os.environ.get("PERF", "/")).parent}
         needed |= {path.resolve() for path in needed}
         hidden = sorted(path for path in needed if Path("/tmp") in path.parents and path.exists())
+        hidden = hidden if self.root == Path("/") else []
         (tree / "trees").write_text("".join(f"{path}\n" for path in hidden))
         names = "".join(f"{path.relative_to(tree)}\n" for path in tree.rglob("*"))
         run("cpio", "-o", "-Hnewc", "-O../initramfs", input=names, cwd=tree)
@@ -71,14 +81,14 @@ class Guest(Box):
         self.write_initramfs()
         share = "local,security_model=none,multidevs=remap"
         command = [
-            *("setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64"),
+            *("setpriv", "--pdeathsig", "KILL", *self.machine),
             # With a thread for each CPU, a kernel that patches its own code can oops.
             *("-accel", "tcg,thread=single", "-smp", "2", "-m", "2G"),
             *("-nodefaults", "-display", "none", "-nic", "none", "-no-reboot"),
-            *("-kernel", self.kernel.image, "-initrd", "initramfs", "-append", KERNEL_OPTIONS),
-            *("-virtfs", f"{share},mount_tag=root,path=/,readonly=on"),
+            *("-kernel", self.kernel.image, "-initrd", "initramfs"),
+            *("-append", f"{self.ports} {KERNEL_OPTIONS}"),
+            *("-virtfs", f"{share},mount_tag=root,path={self.root},readonly=on"),
             *("-virtfs", f"{share},mount_tag=work,path={self.work}"),
-            *("-serial", "file:console", "-serial", "stdio"),
         ]
         with open(self.directory / "qemu.log", "w") as log:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
@@ -112,7 +122,7 @@ class Guest(Box):
         job = Path(tempfile.mkdtemp(dir=self.directory))
         env = env or {"PATH": PATH, "HOME": "/root", "LANG": "C.UTF-8"}
         # Given a bare name, the agent's busybox would run its own version of the program.
-        words = [shutil.which(argv[0], path=env.get("PATH", PATH)) or argv[0], *argv[1:]]
+        words = [self.find(str(argv[0]), env.get("PATH", PATH)), *argv[1:]]
         stdin = job / "stdin" if input else Path("/dev/null")
         (job / "stdin").write_text(input)
         (job / "command").write_text(
@@ -126,6 +136,9 @@ class Guest(Box):
         except BrokenPipeError:
             self.fail("died")
         code = int(self.answer(timeout))
+        if (job / "dmesg").exists():
+            log = (job / "dmesg").read_text(errors="replace")
+            self.fail(f"logged a warning\n{log[max(log.find('[ cut here ]'), 0) :][:6000]}")
         output = ((job / name).read_text("utf-8", errors) for name in ("stdout", "stderr"))
         done = subprocess.CompletedProcess(argv, code, *output)
         shutil.rmtree(job)

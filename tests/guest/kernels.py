@@ -10,7 +10,7 @@ from pathlib import Path
 
 from building import make
 from debian_archive import Apt, cached, tool
-from debian_root import builder
+from debian_root import module_builder
 from support import need_root
 
 # The suite of each kernel, and the flavour that its metapackages are named after.
@@ -19,6 +19,7 @@ KERNELS = {
     "6.1": ("bookworm", "amd64"),
     "6.12": ("bookworm-security", "6.12-amd64"),
     "newest": ("sid", "amd64"),
+    "arm64": ("bookworm", "arm64"),
 }
 BOOT_MODULES = ("virtio_pci", "9pnet_virtio", "9p")
 # Fields of the x86 boot header.
@@ -59,7 +60,7 @@ def quick_to_boot(image):
 class Kernel:
     def __init__(self, name):
         self.suite, self.flavour = KERNELS[name]
-        self.name = name
+        self.name, self.arch = name, self.flavour.split("-")[-1]
         directory = cached(f"kernel-{name}", self.fetch)
         self.image = directory / "image"
         self.boot_modules = directory / "modules"
@@ -67,13 +68,16 @@ class Kernel:
 
     def fetch(self, directory):
         with tempfile.TemporaryDirectory() as work:
-            apt, unpacked = Apt(work, self.suite, "amd64"), Path(work, "unpacked")
+            apt, unpacked = Apt(work, self.suite, self.arch), Path(work, "unpacked")
             image = parts(apt, f"linux-image-{self.flavour}", r"linux-(image|binary|modules)-\d")
             for deb in apt.download(image):
                 tool("dpkg-deb", "-x", deb, unpacked)
             vmlinuz = next(unpacked.rglob("vmlinuz*"))
-            (directory / "image").write_bytes(quick_to_boot(vmlinuz.read_bytes()))
             write_boot_modules(unpacked, directory / "modules")
+            if self.arch != "amd64":
+                shutil.copy(vmlinuz, directory / "image")
+                return
+            (directory / "image").write_bytes(quick_to_boot(vmlinuz.read_bytes()))
             headers = parts(apt, f"linux-headers-{self.flavour}", r"linux-(headers|kbuild|base)-\d")
             for deb in apt.download([name for name in headers if not name.endswith("-unsigned")]):
                 tool("dpkg-deb", "-x", deb, directory / "headers")
@@ -92,7 +96,7 @@ class Kernel:
             # Its kbuild programs need a newer C library than any release has.
             need_root()
             share = [self.headers, directory, source.parent]
-            make(*argv, directory=headers, runner=builder("sid").run, share=share)
+            make(*argv, directory=headers, runner=module_builder("sid").run, share=share)
         else:
             make(*argv, directory=headers, env={"PATH": os.environ["PATH"]})
         return directory / f"{name}.ko"

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from guest.fixtures import guests
 from support import sf
 
 
@@ -50,6 +51,12 @@ def test_a_guest_has_the_usual_mounts_and_tools(guest):
 def test_a_module_gets_its_parameters(guest):
     guest.load_module(Path(__file__).with_name("echo.c"), value=42)
     assert guest.run("cat", "/sys/module/echo/parameters/value").stdout == "42\n"
+
+
+@guests("6.1")
+def test_a_warning_of_the_kernel_fails_the_test(guest):
+    with pytest.raises(pytest.fail.Exception, match="(?s)logged a warning.*a negative value"):
+        guest.load_module(Path(__file__).with_name("echo.c"), value=-1)
 
 
 @pytest.mark.slow
