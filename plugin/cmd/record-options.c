@@ -8,6 +8,7 @@
 #include "cmd/quantities.h"
 #include "event/pmu.h"
 #include "event/syntax.h"
+#include "filter/filter.h"
 #include "record/capture/target.h"
 
 #define MAX_RING_BYTES	  (1ULL << 30)
@@ -394,17 +395,52 @@ static int check_files(const struct parser *parser, struct sf_error *err)
 	return 0;
 }
 
-static int add_implied_events(const struct parser *parser, struct sf_error *err)
+/* Adds to @needs (SF_HAS_*) what the filter @text reads. */
+static int add_needs(const char *text, u64 *needs, struct sf_error *err)
+{
+	sf_cleanup(sf_filter_free) struct sf_filter *filter = NULL;
+	sf_cleanup(sf_bound_filter_free) struct sf_bound_filter *bound = NULL;
+	int ret = sf_filter_parse(&filter, text, err) ?:
+			  sf_filter_bind(filter, NULL, SF_BIND_FILE, &bound, err);
+
+	*needs |= ret ? 0 : sf_bound_filter_needs(bound);
+	return ret;
+}
+
+/*
+ * IBS has one counter, and costs more than cycles. With dwarf, the kernel would unwind from its ip
+ * and the registers of a later instruction.
+ */
+static int settle_ibs(struct sf_record_options *options, size_t index, bool by_default,
+		      struct sf_error *err)
+{
+	struct sf_event_spec *spec = &options->events.at[index];
+	u64 needs = options->wants | (options->view == SF_VIEW_MEM ? SF_HAS_DATA_SRC : 0);
+	bool dwarf = (spec->call_graph ?: options->call_graph) == SF_CALL_GRAPH_DWARF;
+	int ret = options->trigger ? add_needs(options->trigger, &needs, err) : 0;
+
+	sf_vec_for_each(filter, &options->filters)
+		if (!ret && sf_filter_option_binds(filter, index))
+			ret = add_needs(filter->text, &needs, err);
+	return ret ?: sf_event_settle_ibs(spec, options->period, needs, by_default || dwarf, err);
+}
+
+static int complete_events(const struct parser *parser, struct sf_error *err)
 {
 	struct sf_record_options *options = parser->options;
-	bool has_offcpu = false;
+	bool has_offcpu = false, by_default = !options->events.count;
+	int ret = 0;
 
 	sf_vec_for_each(spec, &options->events)
 		has_offcpu |= spec->class == SF_CLASS_OFFCPU;
 	if (!has_offcpu && (parser->has_thresh || options->waker_stack))
-		return sf_event_parse(&options->events, "offcpu", err);
-	return options->events.count ? 0 :
-				       sf_event_parse(&options->events, sf_event_default(), err);
+		ret = sf_event_parse(&options->events, "offcpu", err);
+	else if (by_default)
+		ret = sf_event_parse(&options->events, sf_event_default(), err);
+	for (size_t i = 0; !ret && i < options->events.count; i++)
+		if (options->events.at[i].may_leave_ibs)
+			ret = settle_ibs(options, i, by_default, err);
+	return ret;
 }
 
 /*
@@ -494,7 +530,7 @@ int sf_record_options_parse(struct sf_record_options *options, int argc, char **
 		options->output = SF_DEFAULT_FILE;
 	sf_set_quiet(options->quiet);
 	ret = ret ?: check_together(options, err) ?: check_view(options, err);
-	ret = ret ?: check_files(&parser, err) ?: add_implied_events(&parser, err);
+	ret = ret ?: check_files(&parser, err) ?: complete_events(&parser, err);
 	return ret					  ?:
 		       find_user(options, err)		  ?:
 		       find_cgroups(options, err)	  ?:

@@ -5,7 +5,7 @@
 #endif
 
 #include "base/file.h"
-#include "event/event.h"
+#include "event/internal.h"
 
 #if defined(__x86_64__) || defined(__i386__)
 static char *read_cpuid(void)
@@ -50,4 +50,11 @@ char *sf_event_cpuid(void)
 	const char *given = getenv("PERF_CPUID");
 
 	return given ? convert(given) : read_cpuid();
+}
+
+bool sf_event_cpu_is_amd(void)
+{
+	sf_cleanup(free) char *cpuid = sf_event_cpuid();
+
+	return cpuid && (strstr(cpuid, "AuthenticAMD") || strstr(cpuid, "HygonGenuine"));
 }

@@ -40,8 +40,10 @@ struct sf_event_spec {
 	 * if a term set them; and in sample_type what the event implies, as mem-loads does.
 	 */
 	struct perf_event_attr attr;
-	bool precise_max;   /* :P, so lower precise_ip until the kernel accepts it */
-	bool explicit_mode; /* the user chose among :u, :k and :h */
+	struct perf_event_attr core_attr; /* with @may_leave_ibs: what it is without IBS */
+	bool may_leave_ibs;		  /* it is IBS only because of :P */
+	bool precise_max;		  /* :P, so lower precise_ip until the kernel accepts it */
+	bool explicit_mode;		  /* the user chose among :u, :k and :h */
 	bool counts_only;   /* a group leader that is not sampled, such as mem-loads-aux */
 	bool group_member;  /* its leader is the nearest earlier event without this flag */
 	bool cpu_wide_only; /* its PMU cannot follow a task */
@@ -80,12 +82,32 @@ static inline bool sf_event_is_hooked(const struct sf_event_spec *spec)
 	return spec->class >= SF_CLASS_OFFCPU;
 }
 
+static inline bool sf_event_is_ibs(const struct sf_event_spec *spec)
+{
+	return spec->class == SF_CLASS_IBS_OP || spec->class == SF_CLASS_IBS_FETCH;
+}
+
+/* Whether it needs a counter of the hardware's, which it may have to share. */
+static inline bool sf_event_takes_counter(const struct sf_event_spec *spec)
+{
+	return spec->class == SF_CLASS_HARDWARE || sf_event_is_ibs(spec);
+}
+
 /* Appends the events of one -e argument; after a failure, none. */
 int sf_event_parse(struct sf_event_specs *specs, const char *text, struct sf_error *err);
 void sf_event_specs_release(struct sf_event_specs *specs);
 
-/* What to record without -e: "cycles:P" with a hardware PMU, else "cpu-clock". */
+/* What to record without -e: "cycles:P" if a PMU samples cycles, else "cpu-clock". */
 const char *sf_event_default(void);
+
+/*
+ * Takes an event that may_leave_ibs back to the core's PMU if IBS is @unwanted or cannot have the
+ * @period (0 for a frequency), unless only IBS gives what the recording @needs (SF_HAS_*).
+ */
+int sf_event_settle_ibs(struct sf_event_spec *spec, u64 period, u64 needs, bool unwanted,
+			struct sf_error *err);
+/* The precise_ip below which its samples would lack what it is for. */
+unsigned int sf_event_least_precise(const struct sf_event_spec *spec);
 
 /* The name of one of the kernel's own software and hardware events, or NULL. */
 const char *sf_event_generic_name(const struct perf_event_attr *attr);

@@ -39,13 +39,6 @@ static int probe_task(const char *pmu)
 	return fd < 0 ? -errno : 0;
 }
 
-static bool is_amd(void)
-{
-	sf_cleanup(free) char *cpuid = sf_event_cpuid();
-
-	return cpuid && (strstr(cpuid, "AuthenticAMD") || strstr(cpuid, "HygonGenuine"));
-}
-
 static bool is_forwarded(const struct perf_event_attr *attr)
 {
 	if (attr->type == PERF_TYPE_HARDWARE)
@@ -64,7 +57,8 @@ int sf_ibs_claim(struct sf_event_spec *spec, struct sf_error *err)
 	struct perf_event_attr *attr = &spec->attr;
 	bool possible;
 
-	if (!attr->precise_ip || (spec->pmu && !sf_pmu_is_core(spec->pmu)) || !is_amd())
+	if (!attr->precise_ip || (spec->pmu && !sf_pmu_is_core(spec->pmu)) ||
+	    !sf_event_cpu_is_amd())
 		return 0;
 	possible = is_forwarded(attr) && sf_pmu_type(SF_IBS_OP) >= 0;
 	if (spec->precise_max) {
@@ -72,14 +66,50 @@ int sf_ibs_claim(struct sf_event_spec *spec, struct sf_error *err)
 		 * Resolve :P now and not at perf_event_open(), since IBS samples have other fields.
 		 */
 		possible = possible && !excludes_more_than_modes(attr) && !probe_task(SF_IBS_OP);
+		attr->precise_ip = 0;
+		spec->core_attr = *attr;
 		attr->precise_ip = possible ? MAX_PRECISE : 0;
+		spec->may_leave_ibs = possible;
 		spec->precise_max = false;
+	} else if (spec->pmu && !is_forwarded(attr)) {
+		return sf_fail_usage(
+			err,
+			"on AMD only cycles, r76 and rc1 can be precise, through IBS; drop the p, or sample operations with ibs_op/cnt_ctl/");
+	} else if (spec->pmu && !possible) {
+		return sf_fail(
+			err, -ENODEV,
+			"on AMD a precise event needs IBS, which this machine lacks; drop the p");
 	} else if (possible && attr->precise_ip > MAX_PRECISE) {
 		return sf_fail_usage(err, "AMD CPUs take at most :pp");
 	}
 	if (possible)
 		spec->class = SF_CLASS_IBS_OP;
 	return 0;
+}
+
+int sf_ibs_leave(struct sf_event_spec *spec, struct sf_error *err)
+{
+	free(sf_take(spec->implied_filter));
+	spec->class = SF_CLASS_HARDWARE;
+	spec->attr = spec->core_attr;
+	spec->fields = 0;
+	spec->raw = SF_RAW_OPAQUE;
+	spec->may_leave_ibs = spec->cpu_wide_only = false;
+	return sf_event_finish(spec, err);
+}
+
+int sf_event_settle_ibs(struct sf_event_spec *spec, u64 period, u64 needs, bool unwanted,
+			struct sf_error *err)
+{
+	struct sf_error unfit;
+
+	if (spec->attr.sample_period)
+		period = spec->attr.freq ? 0 : spec->attr.sample_period;
+	if (!spec->may_leave_ibs || needs & (SF_FIELDS_MEMORY | SF_HAS_RAW))
+		return 0;
+	return unwanted || (period && sf_ibs_check_period(spec, period, &unfit)) ?
+		       sf_ibs_leave(spec, err) :
+		       0;
 }
 
 /*

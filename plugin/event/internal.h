@@ -56,14 +56,21 @@ void sf_generic_list(struct sf_catalog *catalog, bool hardware);
 int sf_tracepoint_resolve(struct sf_event_specs *specs, const struct sf_event_words *words,
 			  struct sf_error *err);
 
-/* vendor.c: libpfm4's names. */
-bool sf_vendor_find(const char *name, struct perf_event_attr *attr);
+/* vendor.c: libpfm4's names. -ENOENT leaves @err alone. */
+#define SF_VENDOR_ADVICE \
+	"the vendors' names are libpfm4's, which has its own for AMD and may not know a recent CPU; give the code that 'perf list --details' shows, as cpu/event=0xNN,umask=0xNN/"
+int sf_vendor_find(const char *name, struct perf_event_attr *attr, struct sf_error *err);
 void sf_vendor_list(struct sf_catalog *catalog);
 
 /* ibs.c. Changes the class of a core event that the kernel would hand to IBS. */
 int sf_ibs_claim(struct sf_event_spec *spec, struct sf_error *err);
+/* Undoes that, for an event that may_leave_ibs. */
+int sf_ibs_leave(struct sf_event_spec *spec, struct sf_error *err);
 int sf_ibs_finish(struct sf_event_spec *spec, struct sf_error *err);
 int sf_ibs_check_period(const struct sf_event_spec *spec, u64 period, struct sf_error *err);
+
+/* cpuid.c */
+bool sf_event_cpu_is_amd(void);
 
 /* intel-pt.c */
 int sf_intel_pt_set_defaults(struct sf_event_spec *spec, struct sf_error *err);

@@ -6,6 +6,8 @@
 #define MAX_EVENTS  16384
 #define MAX_PRECISE 3
 
+#define LOAD_LATENCY_CODE 0x01cd
+
 int sf_event_blame(const char *name, int ret, struct sf_error *err)
 {
 	if (ret)
@@ -103,7 +105,8 @@ static bool same_pmu(const struct sf_event_spec *a, const struct sf_event_spec *
 
 static bool needs_aux(const struct sf_event_spec *spec)
 {
-	return spec->pmu && spec->attr.precise_ip && sf_pmu_get(spec->pmu, "ldlat", &spec->attr) &&
+	return spec->pmu && spec->attr.precise_ip && (u16)spec->attr.config == LOAD_LATENCY_CODE &&
+	       spec->attr.type == sf_pmu_type(spec->pmu) &&
 	       sf_pmu_has(spec->pmu, "events", "mem-loads-aux");
 }
 
@@ -155,50 +158,54 @@ static int move_group(struct sf_event_specs *specs, struct sf_event_spec **membe
 	return ret;
 }
 
-static int check_group(const struct sf_event_specs *found, struct sf_error *err)
+/* IBS is a PMU of its own with one counter, and a group cannot span two hardware PMUs. */
+static int check_group(struct sf_event_specs *found, struct sf_error *err)
 {
-	const struct sf_event_spec *ibs = NULL;
+	size_t counters = 0;
+	int ret = 0;
 
-	sf_vec_for_each(spec, found) {
+	sf_vec_for_each(spec, found)
+		counters += sf_event_takes_counter(spec);
+	for (struct sf_event_spec *spec = found->at; !ret && spec < found->at + found->count;
+	     spec++) {
 		if (sf_event_is_hooked(spec) && found->count > 1)
-			return sf_fail_usage(err,
-					     "%s cannot be in a group; give it outside the braces",
-					     spec->name);
-		if (spec->class != SF_CLASS_IBS_OP && spec->class != SF_CLASS_IBS_FETCH)
-			continue;
-		if (ibs)
-			return sf_fail_usage(
+			ret = sf_fail_usage(err,
+					    "%s cannot be in a group; give it outside the braces",
+					    spec->name);
+		else if (counters > 1 && spec->may_leave_ibs)
+			ret = sf_ibs_leave(spec, err);
+		else if (counters > 1 && sf_event_is_ibs(spec))
+			ret = sf_fail_usage(
 				err,
-				"%s and %s both use IBS, and cannot be in one group; drop the braces",
-				ibs->name, spec->name);
-		ibs = spec;
+				"%s uses IBS, and cannot be in one group with another hardware event; drop the braces",
+				spec->name);
 	}
-	return 0;
+	return ret;
 }
 
 /*
- * A group cannot span the core PMUs of a hybrid CPU, so it becomes one group for each. Events of
- * other PMUs join the first.
+ * A group cannot span the core PMUs of a hybrid CPU, so it becomes one group for each. An event
+ * that runs on every CPU would have no leader on some, so it then stands alone.
  */
 static int split_group(struct sf_event_specs *specs, struct sf_event_specs *found,
 		       struct sf_error *err)
 {
 	sf_cleanup(free) struct sf_event_spec **members = sf_alloc(found->count, sizeof(void *));
 	int ret = check_group(found, err);
+	bool split = false;
 
-	while (!ret) {
-		const struct sf_event_spec *core = NULL;
+	sf_vec_for_each(spec, found)
+		split |= spec->has_cpus;
+	for (struct sf_event_spec *first = found->at; !ret && first < found->at + found->count;
+	     first++) {
 		size_t count = 0;
 
-		sf_vec_for_each(spec, found) {
-			if (spec->has_cpus && !core)
-				core = spec;
-			if (spec->name && (!spec->has_cpus || same_pmu(spec, core)))
+		for (struct sf_event_spec *spec = first;
+		     first->name && spec < found->at + found->count; spec++)
+			if (spec == first || !split || (first->has_cpus && same_pmu(spec, first)))
 				members[count++] = spec;
-		}
-		if (!count)
-			break;
-		ret = move_group(specs, members, count, err);
+		if (count)
+			ret = move_group(specs, members, count, err);
 	}
 	return ret;
 }

@@ -85,9 +85,23 @@ void sf_pmu_list_files(const char *pmu, const char *directory, struct sf_strings
 	}
 }
 
+bool sf_pmu_is_empty(const char *pmu)
+{
+	sf_cleanup(free) char *cpus = sf_pmu_read(pmu, ".", "cpus");
+
+	return cpus && !*cpus;
+}
+
+/* Intel's driver registers a PMU for each kind of core, even if the firmware has disabled them. */
 void sf_pmu_list(struct sf_strings *pmus)
 {
-	sf_pmu_list_files(".", ".", pmus);
+	sf_cleanup(sf_strings_release) struct sf_strings all = { 0 };
+
+	sf_pmu_list_files(".", ".", &all);
+	for (int rest = 0; rest <= 1; rest++)
+		sf_vec_for_each(pmu, &all)
+			if (*pmu && (rest || !strcmp(*pmu, "cpu_core")) && !sf_pmu_is_empty(*pmu))
+				*sf_vec_add(pmus) = sf_take(*pmu);
 }
 
 void sf_pmu_list_cores(struct sf_strings *pmus)
@@ -128,6 +142,12 @@ bool sf_pmu_is_core(const char *pmu)
 	if (!strcmp(pmu, "cpu") || !strcmp(pmu, "cpum_cf"))
 		return sf_pmu_type(pmu) >= 0;
 	return sf_pmu_has(pmu, ".", "cpus");
+}
+
+/* Arm's drivers take a generic event on their own CPUs, and before Linux 6.6 only without this. */
+u64 sf_pmu_extended_type(const char *pmu)
+{
+	return sf_after(pmu, "cpu_") ? (u64)sf_pmu_type(pmu) << PERF_PMU_TYPE_SHIFT : 0;
 }
 
 bool sf_pmu_have_cores(void)

@@ -24,7 +24,10 @@ static inline void sf_strings_release_on_exit(struct sf_strings *strings)
 	sf_strings_release(strings);
 }
 
-/* These append in sorted order: all PMUs, those of the CPU's cores, and a PMU's @directory. */
+/*
+ * These append in sorted order, but cpu_core first: all PMUs that are not empty, those of the CPU's
+ * cores, and a PMU's @directory.
+ */
 void sf_pmu_list(struct sf_strings *pmus);
 void sf_pmu_list_cores(struct sf_strings *pmus);
 void sf_pmu_list_files(const char *pmu, const char *directory, struct sf_strings *names);
@@ -38,7 +41,11 @@ bool sf_pmu_has(const char *pmu, const char *directory, const char *name);
 /* The type for perf_event_attr, or -ENOENT without such a PMU. */
 s64 sf_pmu_type(const char *pmu);
 bool sf_pmu_is_core(const char *pmu);
+/* Whether it is for a kind of core of which this machine has none. */
+bool sf_pmu_is_empty(const char *pmu);
 bool sf_pmu_have_cores(void);
+/* The bits of a generic event's config that send it to this core PMU. */
+u64 sf_pmu_extended_type(const char *pmu);
 /* A file of caps/, which has hexadecimal numbers; @absent if there is none. */
 u64 sf_pmu_cap(const char *pmu, const char *name, u64 absent);
 

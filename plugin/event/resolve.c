@@ -143,10 +143,10 @@ static int resolve_generic(struct sf_event_specs *specs, const struct sf_event_w
 		if (ret)
 			return ret;
 		spec->attr = attr;
-		if (cores.count > 1 && attr.type == PERF_TYPE_RAW)
+		if (attr.type == PERF_TYPE_RAW)
 			spec->attr.type = type;
-		else if (cores.count > 1)
-			spec->attr.config |= type << PERF_PMU_TYPE_SHIFT;
+		else
+			spec->attr.config |= sf_pmu_extended_type(*pmu);
 	}
 	return 0;
 }
@@ -261,10 +261,10 @@ static int resolve_vendor(struct sf_event_specs *specs, const struct sf_event_wo
 	sf_cleanup(sf_strings_release) struct sf_strings cores = { 0 };
 	struct perf_event_attr attr = { .size = sizeof(attr) };
 	struct sf_event_spec *spec;
-	int ret = 0;
+	int ret = sf_vendor_find(words->head, &attr, err);
 
-	if (!sf_vendor_find(words->head, &attr))
-		return 0;
+	if (ret)
+		return ret == -ENOENT ? 0 : ret;
 	spec = add_as_typed(specs, words);
 	sf_pmu_list_cores(&cores);
 	sf_vec_for_each(pmu, &cores)
@@ -310,7 +310,8 @@ static int fail_no_pmu(const struct sf_event_words *words, struct sf_error *err)
 static int fail_unknown(const struct sf_event_words *words, struct sf_error *err)
 {
 	sf_cleanup(sf_catalog_release) struct sf_catalog known = { 0 };
-	const char *nearest;
+	bool like_vendors = strpbrk(words->head, "._") && sf_pmu_have_cores();
+	const char *nearest, *hint = like_vendors ? "\n" SF_VENDOR_ADVICE : "";
 
 	sf_catalog_fill(&known);
 	if (!sf_pmu_have_cores())
@@ -321,12 +322,12 @@ static int fail_unknown(const struct sf_event_words *words, struct sf_error *err
 	if (!nearest && !sf_catalog_add_tracepoints(&known, err))
 		nearest = sf_catalog_nearest(&known, words->head);
 	if (nearest)
-		return sf_fail_usage(err, "unknown event '%s'; did you mean %s?", words->head,
-				     nearest);
+		return sf_fail_usage(err, "unknown event '%s'; did you mean %s?%s", words->head,
+				     nearest, hint);
 	return sf_fail_usage(
 		err,
-		"unknown event '%s'; 'trace-cmd sample-filter list events' shows those of this machine",
-		words->head);
+		"unknown event '%s'; 'trace-cmd sample-filter list events' shows those of this machine%s",
+		words->head, hint);
 }
 
 int sf_event_resolve(struct sf_event_specs *specs, const struct sf_event_words *words,

@@ -3,7 +3,10 @@
 #include <linux/hw_breakpoint.h>
 
 #include "event/internal.h"
+#include "host/host.h"
 #include "model/formats.h"
+
+#define PROBE_PERIOD 1000000
 
 #define FIELDS_TASK \
 	(SF_HAS_TIME | SF_HAS_TID | SF_HAS_CPU | SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_FRAME)
@@ -190,9 +193,36 @@ int sf_event_finish(struct sf_event_spec *spec, struct sf_error *err)
 	return ret;
 }
 
+/* A hypervisor may offer a PMU without the event, or one that counts and never interrupts. */
+static bool samples_cycles(void)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_HARDWARE,
+		.config = PERF_COUNT_HW_CPU_CYCLES,
+		.sample_period = PROBE_PERIOD,
+		.disabled = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.exclude_guest = 1,
+	};
+	sf_cleanup(close) int fd = sf_pmu_is_copy() ? -1 : sf_perf_open(&attr, 0, -1, -1, 0);
+
+	return fd != -ENOENT && fd != -EOPNOTSUPP && fd != -ENXIO && fd != -ENODEV;
+}
+
 const char *sf_event_default(void)
 {
-	return sf_pmu_have_cores() ? "cycles:P" : "cpu-clock";
+	if (!sf_pmu_have_cores())
+		return "cpu-clock";
+	if (samples_cycles())
+		return "cycles:P";
+	sf_note("this machine's PMU cannot sample cycles, so the event is cpu-clock");
+	return "cpu-clock";
+}
+
+unsigned int sf_event_least_precise(const struct sf_event_spec *spec)
+{
+	return ACCESS_NEEDS_PRECISE && spec->attr.sample_type & PERF_SAMPLE_DATA_SRC;
 }
 
 int sf_event_check_period(const struct sf_event_spec *spec, u64 period, struct sf_error *err)
@@ -200,7 +230,7 @@ int sf_event_check_period(const struct sf_event_spec *spec, u64 period, struct s
 	if (!period || period > INT64_MAX)
 		return sf_fail_usage(err, "%s needs a period from 1 to %lld", spec->name,
 				     (long long)INT64_MAX);
-	if (spec->class == SF_CLASS_IBS_OP || spec->class == SF_CLASS_IBS_FETCH)
+	if (sf_event_is_ibs(spec))
 		return sf_ibs_check_period(spec, period, err);
 	return 0;
 }
@@ -234,7 +264,7 @@ static const char *breakpoint_trouble(const struct perf_event_attr *attr, int er
 static const char *hardware_trouble(const struct sf_event_spec *spec, int error)
 {
 	const struct perf_event_attr *attr = &spec->attr;
-	bool ibs = spec->class == SF_CLASS_IBS_OP || spec->class == SF_CLASS_IBS_FETCH;
+	bool ibs = sf_event_is_ibs(spec);
 
 	if (error == ENODATA)
 		return "its data source needs mem-loads-aux as the group's leader; use -e mem-loads";
@@ -246,6 +276,8 @@ static const char *hardware_trouble(const struct sf_event_spec *spec, int error)
 		return NULL;
 	if (ibs && attr->exclude_kernel)
 		return "IBS cannot leave the kernel out here, so it needs the right to sample the kernel; use sudo";
+	if (!ibs && sf_event_least_precise(spec) && (spec->precise_max || attr->precise_ip == 1))
+		return "the PMU takes no precise samples here (a virtual machine seldom has PEBS), and others have no address; use page-faults or mem:ADDR";
 	if (attr->precise_ip && !spec->precise_max && !ibs)
 		return "the PMU cannot sample it that precisely; use fewer p, or :P for the most that works";
 	if (spec->group_member)

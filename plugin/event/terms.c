@@ -56,6 +56,18 @@ enum sf_event_class sf_event_pmu_class(const char *pmu)
 	return strcmp(pmu, SF_INTEL_PT) ? SF_CLASS_HARDWARE : SF_CLASS_INTEL_PT;
 }
 
+/* These write to an AUX ring, in a format that is not decoded here, and take no samples. */
+static bool is_foreign_tracer(const char *pmu)
+{
+	static const char *const tracers[] = { "arm_spe", "cs_etm", "hisi_ptt", "intel_bts",
+					       "vpa_dtl" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(tracers); i++)
+		if (sf_after(pmu, tracers[i]))
+			return true;
+	return false;
+}
+
 int sf_event_set_pmu(struct sf_event_spec *spec, const char *pmu, struct sf_error *err)
 {
 	sf_cleanup(free) char *own = sf_pmu_read(pmu, ".", "cpus");
@@ -68,6 +80,14 @@ int sf_event_set_pmu(struct sf_event_spec *spec, const char *pmu, struct sf_erro
 		return sf_fail_usage(
 			err,
 			"name a breakpoint as mem:ADDR, and a tracepoint or a probe as SYSTEM:EVENT");
+	if (is_foreign_tracer(pmu))
+		return sf_fail_usage(
+			err,
+			"%s writes a hardware trace, and only Intel PT's can be decoded; record it with perf",
+			pmu);
+	if (sf_pmu_is_empty(pmu))
+		return sf_fail(err, -ENODEV,
+			       "no online CPU belongs to %s; give the event without that PMU", pmu);
 	spec->pmu = sf_strdup(pmu);
 	spec->attr.type = type;
 	spec->cpu_wide_only = shared != NULL;
@@ -128,25 +148,25 @@ static int set_sysfs_alias(struct sf_event_spec *spec, const char *name, const c
 }
 
 /* The kernel's and the vendor's names, which only a core PMU knows. */
-static bool set_core_name(struct sf_event_spec *spec, const char *name)
+static int set_core_name(struct sf_event_spec *spec, const char *name, struct sf_error *err)
 {
-	sf_cleanup(sf_strings_release) struct sf_strings cores = { 0 };
-	struct perf_event_attr *attr = &spec->attr, generic;
-	u32 type = attr->type;
+	struct perf_event_attr *attr = &spec->attr, found;
+	u64 extended_type = sf_pmu_extended_type(spec->pmu);
+	int ret;
 
-	sf_pmu_list_cores(&cores);
-	if (sf_generic_find(name, &generic) && generic.type != PERF_TYPE_SOFTWARE) {
-		attr->type = generic.type;
-		attr->config =
-			generic.config | (cores.count > 1 ? (u64)type << PERF_PMU_TYPE_SHIFT : 0);
-		return true;
+	if (sf_generic_find(name, &found) && found.type != PERF_TYPE_SOFTWARE) {
+		attr->type = found.type;
+		attr->config = found.config | extended_type;
+		return 0;
 	}
 	/* A hybrid CPU's PMUs have different codes, so libpfm4's must be for this PMU. */
-	generic = *attr;
-	if (!sf_vendor_find(name, &generic) || (cores.count > 1 && generic.type != type))
-		return false;
-	*attr = generic;
-	return true;
+	found = *attr;
+	ret = sf_vendor_find(name, &found, err);
+	if (!ret && extended_type && found.type != attr->type)
+		return -ENOENT;
+	if (!ret)
+		*attr = found;
+	return ret;
 }
 
 int sf_event_set_alias(struct sf_event_spec *spec, const char *name,
@@ -158,7 +178,7 @@ int sf_event_set_alias(struct sf_event_spec *spec, const char *name,
 		return set_sysfs_alias(spec, name, definition, terms, err);
 	if (sf_event_raw_code(name, &spec->attr.config))
 		return 0;
-	return sf_pmu_is_core(spec->pmu) && set_core_name(spec, name) ? 0 : -ENOENT;
+	return sf_pmu_is_core(spec->pmu) ? set_core_name(spec, name, err) : -ENOENT;
 }
 
 static int set_call_graph(struct sf_event_spec *spec, const char *value, struct sf_error *err)

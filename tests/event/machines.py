@@ -78,7 +78,7 @@ MACHINES = {
     "amd-guest": ("AuthenticAMD-25-11-1", {"cpu": AMD_CORE}),
     "broadwell": (
         "GenuineIntel-6-3D-4",
-        {"cpu": INTEL_CORE, "intel_pt": intel_pt(mtc=0, psb_cyc=0)},
+        {"cpu": INTEL_CORE, "intel_pt": intel_pt(mtc=0, psb_cyc=0), "intel_bts": {"type": 7}},
     ),
     "skylake": (
         "GenuineIntel-6-55-4",
@@ -90,6 +90,19 @@ MACHINES = {
         },
     ),
     "sapphire": ("GenuineIntel-6-8F-8", {"cpu": GOLDEN_COVE}),
+    "no-e-cores": (
+        "GenuineIntel-6-97-2",
+        {"cpu_core": {**GOLDEN_COVE, "cpus": "0-1"}, "cpu_atom": {**GRACEMONT, "cpus": ""}},
+    ),
+    "big-little": (
+        "0x00000000410fd083",
+        {
+            "armv8_cortex_a53": {"type": 8, "cpus": "0"},
+            "armv8_cortex_a72": {"type": 9, "cpus": "1"},
+            "arm_spe_0": {"type": 10, "cpumask": "0-1"},
+            "cs_etm": {"type": 11},
+        },
+    ),
     "hybrid": (
         "GenuineIntel-6-97-2",
         {

@@ -162,11 +162,11 @@ def test_a_hybrid_cpu_gets_an_event_and_a_group_for_each_kind_of_core():
         (e["name"], e["attr"]["type"], e["attr"]["config"], e.get("cpus"), e["group_member"])
         for e in events
     ] == [
-        ("cpu_atom/cycles/u", 0, 110 << 32, "1", 0),
-        ("faults", 1, 2, None, 1),
-        ("cpu_atom/r3c/", 110, 0x3C, "1", 1),
         ("cpu_core/cycles/u", 0, 4 << 32, "0", 0),
         ("cpu_core/r3c/", 4, 0x3C, "0", 1),
+        ("cpu_atom/cycles/u", 0, 110 << 32, "1", 0),
+        ("cpu_atom/r3c/", 110, 0x3C, "1", 1),
+        ("faults", 1, 2, None, 0),
     ]
     (one,) = parse("cpu_atom/LLC-load-misses/", "hybrid")
     assert (one["attr"]["type"], one["attr"]["config"]) == (3, 110 << 32 | 0x10002)
@@ -202,8 +202,8 @@ def summary(events):
             [(4, 0x8203, 0, 0), (4, 0x1CD, 30, 1)],
         ),
         ("sapphire", "mem-stores", [(4, 0x2CD, 0, 0)]),
-        ("hybrid", "mem-loads", [(110, 0x5D0, 30, 0), (4, 0x8203, 0, 0), (4, 0x1CD, 30, 1)]),
-        ("hybrid", "mem-stores", [(110, 0x6D0, 0, 0), (4, 0x2CD, 0, 0)]),
+        ("hybrid", "mem-loads", [(4, 0x8203, 0, 0), (4, 0x1CD, 30, 1), (110, 0x5D0, 30, 0)]),
+        ("hybrid", "mem-stores", [(4, 0x2CD, 0, 0), (110, 0x6D0, 0, 0)]),
     ],
 )
 def test_memory_events_on_intel_are_those_of_perf_mem(on, text, expected):
@@ -332,7 +332,7 @@ def test_intel_pt_terms_need_their_capability(on, term, cap):
         ("zen2", "ibs_op//H", "drop G, H and I"),
         ("zen2", "ibs_op//h", "hypervisor"),
         ("zen2", "cycles:ppp", "at most :pp"),
-        ("zen2", "{ibs_op//,cycles:p}", "both use IBS"),
+        ("zen2", "{ibs_op//,cycles:p}", "uses IBS, and cannot be in one group"),
         pytest.param("skylake", "cs," * 30000, "at most 65536 bytes", id="long"),
         pytest.param("skylake", "cs," * 20000 + "cs", "more than 16384 events", id="many"),
         pytest.param("skylake", "cpu/" + "inv," * 99 + "inv/", "at most 64 terms", id="terms"),
