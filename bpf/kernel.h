@@ -193,7 +193,16 @@ union perf_mem_data_src___new {
 	__u64 val;
 } relocated;
 
+struct perf_raw_frag {
+	void *data;
+} relocated;
+
+struct perf_raw_record {
+	struct perf_raw_frag frag;
+} relocated;
+
 struct perf_sample_data {
+	struct perf_raw_record *raw;
 	__u64 sample_flags;
 	__u64 dyn_size;
 	union perf_sample_weight___new weight;

@@ -5,7 +5,7 @@
  */
 #include <linux/perf_event.h>
 
-#include "data-src.h"
+#include "ibs-access.h"
 #include "send.h"
 
 #define FROM_DRIVER                                                                         \
@@ -42,7 +42,7 @@ static __always_inline void read_weight(struct sf_values *v, const struct perf_s
 		v->weight = BPF_CORE_READ((const struct perf_sample_data___old *)data, weight);
 	if (READS & SF_HAS_WEIGHTS) {
 		v->weight2 = v->weight >> 32;
-		v->weight3 = v->weight >> 48;
+		v->weight3 = config.quirks & SF_QUIRK_NO_WEIGHT3 ? 0 : v->weight >> 48;
 		v->weight = (__u32)v->weight;
 	}
 }
@@ -54,6 +54,29 @@ static __always_inline void set_optional(struct sf_values *v, __u64 *member, __u
 		v->has |= bit;
 }
 
+/* A sample has no arguments, so their room serves for the registers, which spares the stack. */
+static __always_inline void derive_access(struct sf_values *v, const struct perf_sample_data *data)
+{
+	enum {
+		DATA,
+		DATA2,
+		DATA3,
+		LIN_ADDR,
+		CAPS
+	};
+	const char *raw = BPF_CORE_READ(data, raw, frag.data);
+	__u64 *regs = v->args;
+
+	bpf_probe_read_kernel(regs, CAPS * sizeof(*regs), raw + SF_IBS_OFFSET(DATA));
+	bpf_probe_read_kernel(&regs[CAPS], sizeof(*regs), raw);
+	v->data_src = sf_ibs_data_src((__u32)regs[CAPS], config.quirks, regs[DATA2], regs[DATA3]);
+	sf_ibs_set_weights(v, regs[DATA], regs[DATA3]);
+	if (READS & SF_HAS_ADDR)
+		set_optional(v, &v->addr,
+			     sf_ibs_address(regs[DATA3], SF_IBS_LIN_VALID, regs[LIN_ADDR]),
+			     SF_HAS_ADDR);
+}
+
 static __always_inline void read_driver_values(struct sf_values *v, const void *ctx, __u64 valid)
 {
 	const struct perf_sample_data *data = sample_data(ctx);
@@ -63,6 +86,8 @@ static __always_inline void read_driver_values(struct sf_values *v, const void *
 		read_weight(v, data);
 	if ((READS & SF_HAS_DATA_SRC) && (valid & PERF_SAMPLE_DATA_SRC))
 		v->data_src = BPF_CORE_READ(data, data_src.val);
+	if (config.quirks & SF_QUIRK_ONLY_REGISTERS)
+		derive_access(v, data);
 	if ((READS & SF_HAS_DATA_SRC) && config.decode)
 		v->mem = sf_mem_decode(v->data_src);
 	if ((READS & SF_HAS_TXN) && (valid & PERF_SAMPLE_TRANSACTION))

@@ -3,7 +3,7 @@
  * The one decoding of perf's data_src word, for BPF and user space alike.
  *
  * The numbers below are stored in trace.dat files: never change one, and add new ones at the end.
- * Levels and TLB results rise with the distance from the CPU.
+ * Levels and TLB results rise with the distance from the CPU, but for L0, which came late.
  */
 #ifndef SF_DATA_SRC_H
 #define SF_DATA_SRC_H
@@ -38,6 +38,7 @@ enum sf_mem_lvl {
 	SF_MEM_LVL_CXL,
 	SF_MEM_LVL_IO,
 	SF_MEM_LVL_UNCACHED,
+	SF_MEM_LVL_L0,
 	SF_MEM_LVL_COUNT,
 };
 
@@ -136,6 +137,9 @@ enum sf_mem_hops {
 #define SF_SRC_LVL_NUM(src) ((src) >> 33 & 0xf)
 #define SF_SRC_BLK(src)	    ((src) >> 41 & 0x3)
 #define SF_SRC_HOPS(src)    ((src) >> 43 & 0x7)
+#define SF_SRC_REGION(src)  ((src) >> 46 & 0x1f)
+
+#define SF_SRC_REGION_MMIO 7
 
 #define SF_SRC_REM_RAM (SF_SRC_REM_RAM1 | SF_SRC_REM_RAM2)
 #define SF_SRC_REM_CCE (SF_SRC_REM_CCE1 | SF_SRC_REM_CCE2)
@@ -189,7 +193,7 @@ SF_MEM_INLINE __u64 sf_mem_numbered_lvl(__u64 src)
 {
 #define SF_AT(num, lvl) ((__u64)SF_MEM_LVL_##lvl << (num) % 8 * 8)
 	const __u64 low = SF_AT(1, L1) | SF_AT(2, L2) | SF_AT(3, L3) | SF_AT(4, L4) |
-			  SF_AT(5, L2_MHB) | SF_AT(6, MSC);
+			  SF_AT(5, L2_MHB) | SF_AT(6, MSC) | SF_AT(7, L0);
 	const __u64 high = SF_AT(8, UNCACHED) | SF_AT(9, CXL) | SF_AT(10, IO) |
 			   SF_AT(11, ANY_CACHE) | SF_AT(12, LFB) | SF_AT(13, RAM) | SF_AT(14, PMEM);
 #undef SF_AT
@@ -210,6 +214,8 @@ SF_MEM_INLINE __u64 sf_mem_decode_lvl(__u64 src)
 	lvl = sf_mem_if(lvl ^ SF_MEM_LVL_ANY_CACHE, lvl, sf_mem_if(flagged, flagged, lvl));
 	/* PEBS before Skylake numbers one kind of remote RAM as L3. */
 	lvl = sf_mem_if((lvl ^ SF_MEM_LVL_L3) | (flagged ^ SF_MEM_LVL_RAM), lvl, SF_MEM_LVL_RAM);
+	/* And from Panther Cove on, it numbers a device's memory as RAM. */
+	lvl = sf_mem_if(SF_SRC_REGION(src) ^ SF_SRC_REGION_MMIO, lvl, SF_MEM_LVL_IO);
 	missed = sf_mem_if(can_miss >> lvl & 1, lvl + 1, SF_MEM_LVL_NA);
 	return sf_mem_if((src & (SF_SRC_HIT | SF_SRC_MISS)) ^ SF_SRC_MISS, lvl, missed);
 }
@@ -281,7 +287,7 @@ SF_MEM_INLINE __u64 sf_mem_decode_hops(__u64 src, __u64 dtlb)
 	return sf_mem_if(valid >> given & 1, given, hops);
 }
 
-/* Where the two encodings of the level disagree the number wins, but for the two cases above. */
+/* Where the two encodings of the level disagree the number wins, but for the cases above. */
 SF_MEM_INLINE struct sf_mem sf_mem_decode(__u64 data_src)
 {
 	__u64 lvl = sf_mem_decode_lvl(data_src);
@@ -338,7 +344,7 @@ static inline const char *sf_mem_word(enum sf_mem_part part, unsigned int value)
 		[SF_MEM_OP] = { "na", "load", "store", "pfetch", "exec" },
 		[SF_MEM_LVL] = { "na", "l1", "l1_miss", "lfb", "l2", "l2_miss", "l2_mhb", "l3",
 				 "l3_miss", "l4", "any_cache", "msc", "ram", "pmem", "cxl", "io",
-				 "uncached" },
+				 "uncached", "l0" },
 		[SF_MEM_REMOTE] = { "na", "local", "remote" },
 		[SF_MEM_SNOOP] = { "na", "none", "miss", "hit", "fwd", "peer", "hitm" },
 		[SF_MEM_DTLB] = { "na", "any_hit", "l1_hit", "l1_miss", "any_miss", "l2_hit",

@@ -30,6 +30,7 @@ enum sf_ibs_fetch_reg {
 #define SF_IBS_CAP_DATA4	 (1U << 10)
 #define SF_IBS_CAP_ZEN4		 (1U << 11)
 #define SF_IBS_CAP_LDLAT	 (1U << 12)
+#define SF_IBS_CAP_STREAMING	 (1U << 16)
 #define SF_IBS_CAP_PAGE_SIZE	 (1U << 19)
 
 #endif

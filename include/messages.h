@@ -60,7 +60,8 @@ struct sf_sample_config {
 	__u8 follow;	 /* only tasks in the members map count */
 	__u8 skip_modes; /* bit n: samples in enum sf_mode n do not count */
 	__u8 never;	 /* 0, which only the verifier knows */
-	__u8 pad[2];
+	__u8 quirks;	 /* enum sf_quirk */
+	__u8 pad;
 	struct sf_copy_config copy;
 	struct sf_code_config code;
 	/* For a probe, which fires in any task. */

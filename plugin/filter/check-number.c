@@ -225,6 +225,29 @@ static int check_cpus(const struct sf_checker *checker, const struct sf_item *it
 			    range.low == range.high ? "" : " or above");
 }
 
+static bool is_level(const struct sf_test *test)
+{
+	return test->field.type == SF_TYPE_MEM && sf_field_mem_part(&test->field) == SF_MEM_LVL;
+}
+
+/* Where @value stands in the order of the field's values. The level l0 takes the place of na. */
+static u64 rank_of(const struct sf_test *test, u64 value)
+{
+	return is_level(test) && value == SF_MEM_LVL_L0 ? 0 : value;
+}
+
+static void add_ranks(struct sf_test *test, struct sf_interval ranks)
+{
+	if (is_level(test)) {
+		if (!ranks.low)
+			sf_set_add(&test->ranges, SF_MEM_LVL_L0, SF_MEM_LVL_L0);
+		ranks = (struct sf_interval){ sf_max(ranks.low, 1),
+					      sf_min(ranks.high, SF_MEM_LVL_L0 - 1) };
+	}
+	if (ranks.low <= ranks.high)
+		sf_set_add(&test->ranges, ranks.low, ranks.high);
+}
+
 static int check_range(struct sf_checker *checker, const struct sf_item *item, u64 low)
 {
 	const struct sf_field *field = &checker->test->field;
@@ -239,13 +262,15 @@ static int check_range(struct sf_checker *checker, const struct sf_item *item, u
 	ret = read_constant(checker, &item->high, &high);
 	if (ret)
 		return ret;
+	low = rank_of(checker->test, low);
+	high.value = rank_of(checker->test, high.value);
 	if (high.value < low || (high.value == low && !item->inclusive))
 		return sf_span_fail(
 			&span, checker->err,
 			"the lower end comes first; a..b leaves b out, and a-b includes it",
 			"this range is empty");
 	high.value -= !item->inclusive;
-	sf_set_add(&checker->test->ranges, low, high.value);
+	add_ranks(checker->test, (struct sf_interval){ low, high.value });
 	return check_cpus(checker, item, (struct sf_interval){ low, high.value });
 }
 
@@ -275,12 +300,13 @@ int sf_check_number_item(struct sf_checker *checker, enum sf_op op, const struct
 		return check_range(checker, item, constant.value);
 	if (op < SF_OP_LE || op > SF_OP_GT)
 		return check_equal(checker, item, constant);
+	constant.value = rank_of(checker->test, constant.value);
 	if ((op == SF_OP_LT && !constant.value) || (op == SF_OP_GT && constant.value == UINT64_MAX))
 		return 0;
 	if (op == SF_OP_LT || op == SF_OP_LE)
 		range.high = constant.value - (op == SF_OP_LT);
 	else
 		range.low = constant.value + (op == SF_OP_GT);
-	sf_set_add(&checker->test->ranges, range.low, range.high);
+	add_ranks(checker->test, range);
 	return check_cpus(checker, item, range);
 }

@@ -89,7 +89,7 @@ static void print_raw(struct formatter *formatter, const struct sf_record *recor
 	const struct sf_dat_decoder *decoder = &formatter->decoder;
 	struct tep_event *tracepoint;
 
-	sf_print_ibs(&formatter->out, record, decoder->raw_kind, decoder->ibs_errata);
+	sf_print_ibs(&formatter->out, record, decoder->raw_kind, decoder->ibs_quirks);
 	if (!sf_record_has(record, SF_HAS_RAW) || decoder->raw_kind != SF_RAW_TRACEPOINT ||
 	    record->raw_size < SF_DAT_COMMON_SIZE)
 		return;

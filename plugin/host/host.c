@@ -109,6 +109,24 @@ static bool prepares_samples(void)
 	return sf_host_has_function("perf_prepare_header");
 }
 
+/* The driver learnt that in the release in which samples got these flags. */
+static bool ibs_gives_access(void)
+{
+	const struct btf_type *data = sf_host_type("perf_sample_data", BTF_KIND_STRUCT);
+
+	for (u16 i = 0; data && i < btf_vlen(data); i++)
+		if (!strcmp(btf__name_by_offset(sf_host_btf(), btf_members(data)[i].name_off),
+			    "sample_flags"))
+			return true;
+	return false;
+}
+
+static bool throttles_groups(void)
+{
+	return sf_host_has_function("perf_event_unthrottle_group") ||
+	       sf_host_has_function("perf_event_throttle_group");
+}
+
 static long setting(const char *name, long otherwise)
 {
 	sf_cleanup(free) char *line = sf_read_line("/proc/sys/kernel/perf_event_%s", name);
@@ -163,6 +181,8 @@ void sf_host_probe(struct sf_host *host)
 		.page_sizes = accepts((attr){ .sample_type = PERF_SAMPLE_CODE_PAGE_SIZE }, false),
 		.cgroups = accepts((attr){ .sample_type = PERF_SAMPLE_CGROUP }, false),
 		.prepares_samples = prepares_samples,
+		.ibs_gives_access = ibs_gives_access,
+		.throttles_groups = throttles_groups,
 		.paranoid = (int)setting("paranoid", INT_MIN),
 		.max_stack = setting("max_stack", PERF_MAX_STACK_DEPTH),
 		.long_size = kernel_is_64_bit() ? 8 : 4,

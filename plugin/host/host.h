@@ -25,6 +25,9 @@ struct sf_host {
 	bool cgroups;
 	/* Whether a program sees the whole sample. A function, because finding out is slow. */
 	bool (*prepares_samples)(void);
+	bool (*ibs_gives_access)(
+		void); /* an address, data_src and weight, and not just registers */
+	bool (*throttles_groups)(void); /* as a whole, and tells of that for the leader alone */
 	int paranoid;
 	u32 pid_ns; /* the inode of our PID namespace; 0 for the initial one */
 	u32 long_size;

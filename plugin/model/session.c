@@ -55,6 +55,23 @@ bool sf_event_is_side_band(const struct sf_event *event)
 	return event->kind == SF_KIND_GAP && !strcmp(event->name, SF_SIDE_BAND);
 }
 
+bool sf_names_core_pmu(const char *name)
+{
+	return !strncmp(name, "cpu_", strlen("cpu_")) || !strncmp(name, "armv", strlen("armv")) ||
+	       !strncmp(name, "apple_", strlen("apple_"));
+}
+
+char *sf_event_shared_name(const char *name)
+{
+	const char *open = strchr(name, '/'), *close = strrchr(name, '/'), *modifiers;
+
+	if (!sf_names_core_pmu(name) || open == close)
+		return NULL;
+	modifiers = close + 1 + (close[1] == ':');
+	return sf_format("%.*s%s%s", (int)(close - open - 1), open + 1, *modifiers ? ":" : "",
+			 modifiers);
+}
+
 struct sf_event *sf_session_side_band(struct sf_session *session)
 {
 	sf_vec_for_each(event, &session->events)

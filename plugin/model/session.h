@@ -14,18 +14,28 @@ struct sf_counts {
 	u64 kept;
 	u64 filtered;
 	u64 lost;
-	u64 throttled;		    /* how many times */
-	u64 filtered_duration;	    /* of dropped waits */
-	u64 lost_estimated;	    /* the part of lost that is an estimate */
-	u64 uncounted;		    /* how many times an unknown number was lost */
-	u64 breaks;		    /* overflows and decode errors of a trace */
-	u64 own;		    /* kept samples that fell in the recorder's own BPF programs */
+	u64 throttled;	       /* how many times */
+	u64 filtered_duration; /* of dropped waits */
+	u64 lost_estimated;    /* the part of lost that is an estimate */
+	u64 uncounted;	       /* how many times an unknown number was lost */
+	u64 breaks;	       /* overflows and decode errors of a trace */
+	u64 own;	       /* kept samples that fell in the recorder's own BPF programs */
+	u64 enabled;	       /* nanoseconds in which it wanted a counter; in the total alone */
+	u64 off_pmu;	       /* and those of them in which it had none */
 	u64 stacks[SF_TRUNCATIONS]; /* of the kept records, if the sink wanted stacks */
 };
 
 static inline bool sf_counts_any(const struct sf_counts *counts)
 {
 	return counts->kept || counts->filtered || counts->lost;
+}
+
+/* The share of its time that the event was on the PMU. The last percent is not told from skew. */
+static inline double sf_counts_running(const struct sf_counts *counts)
+{
+	if (counts->off_pmu <= counts->enabled / 100 || counts->off_pmu > counts->enabled)
+		return 1;
+	return 1 - (double)counts->off_pmu / (double)counts->enabled;
 }
 
 /* How many verdicts of an event's filters may be wrong, and why. */
@@ -48,6 +58,7 @@ struct sf_event {
 	u64 fields;	   /* SF_HAS_*: what its records can have */
 	const char *unit;  /* of v.period: "ns", "cycles", "events" and so on; not owned */
 	enum sf_raw_kind raw;
+	u8 quirks;		      /* enum sf_quirk, for a source that parses its samples */
 	struct tep_event *tracepoint; /* with SF_RAW_TRACEPOINT; owned by the session's tep */
 	char *filter;		      /* every filter that its records have passed, or NULL */
 	/* The pipeline keeps these. A record without a CPU counts in the total alone. */
@@ -119,6 +130,12 @@ struct sf_event *sf_session_add_event(struct sf_session *session, const char *na
 struct sf_event *sf_session_side_band(struct sf_session *session);
 
 bool sf_event_is_side_band(const struct sf_event *event);
+
+/* Whether @name starts as those of the PMUs of one kind of core do. */
+bool sf_names_core_pmu(const char *name);
+/* What cpu_core/cycles/u has in common with its siblings, cycles:u, for the caller to free; or
+ * NULL. */
+char *sf_event_shared_name(const char *name);
 
 /* The session's copy of @len bytes of @text, cut at any zero byte. */
 const struct sf_name *sf_session_name(struct sf_session *session, const char *text, size_t len);

@@ -3,6 +3,7 @@
 #include "perf/parse.h"
 
 #include "data-src.h"
+#include "perf/quirks.h"
 
 /* Newer than the oldest kernel headers that this builds with. */
 #define BRANCH_COUNTERS (1U << 19)
@@ -389,6 +390,8 @@ int sf_perf_parse_sample(const struct perf_event_attr *attr, struct sf_event *ev
 		cur = read_variable(attr, cur, scratch, record);
 	read_tail(attr, &cur, v);
 	settle_presence(attr, raw->misc, v);
+	if (sf_unlikely(event && event->quirks))
+		sf_perf_mend(record);
 	v->mem = decode(scratch, v->data_src);
 	return sf_cursor_check(&cur, "a sample", err);
 }

@@ -9,6 +9,8 @@
 /* Angle brackets, or this would find the header beside this file. */
 #include <ibs.h>
 
+#include "quirks.h"
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* What must hold for a field to mean something. Outside these, registers keep stale values. */
@@ -33,8 +35,11 @@ enum condition {
 	SOUND_MISS = 1 << 15, /* erratum 1293 does not apply */
 	HAS_SOURCE = 1 << 16,
 	FROM_CACHE = 1 << 17,
+	HAS_TLB = 1 << 18,
+	HAS_STREAMING = 1 << 19,
 	/* Of a fetch */
-	COMPLETED = 1 << 18,
+	COMPLETED = 1 << 20,
+	HAS_STATUS = 1 << 21,
 };
 
 struct registers {
@@ -153,12 +158,14 @@ static const struct field op_fields[] = {
 	{ "source", SF_IBS_WORD, HAS_SOURCE | ZEN4, .compute = op_source, zen4_sources },
 	{ "source", SF_IBS_WORD, HAS_SOURCE | BEFORE_ZEN4, .compute = op_source, old_sources },
 	FLAG("remote_node", HAS_SOURCE, SF_IBS_OP_DATA2, 4),
+	FLAG("remote_socket", HAS_SOURCE | HAS_STREAMING, SF_IBS_OP_DATA2, 9),
+	FLAG("streaming_store", MEMORY | HAS_STREAMING, SF_IBS_OP_DATA2, 8),
 	{ "cache_state", SF_IBS_WORD, FROM_CACHE, SF_IBS_OP_DATA2, 5, 1, NULL, cache_states },
 	NUMBER("miss_latency", LOAD_MISS, SF_IBS_OP_DATA3, 32, 16),
 	NUMBER("open_requests", LOAD_MISS | SOUND_MISS, SF_IBS_OP_DATA3, 26, 6),
-	FLAG("l1_tlb_miss", HAS_LIN, SF_IBS_OP_DATA3, 2),
-	FLAG("l2_tlb_miss", HAS_LIN, SF_IBS_OP_DATA3, 3),
-	NUMBER("tlb_refill_latency", HAS_PHYS | TLB_MISS, SF_IBS_OP_DATA3, 48, 16),
+	FLAG("l1_tlb_miss", HAS_TLB, SF_IBS_OP_DATA3, 2),
+	FLAG("l2_tlb_miss", HAS_TLB, SF_IBS_OP_DATA3, 3),
+	NUMBER("tlb_refill_latency", HAS_TLB | TLB_MISS, SF_IBS_OP_DATA3, 48, 16),
 	{ "page_size", SF_IBS_WORD, HAS_PAGE_SIZE, .compute = op_page_size, page_sizes },
 	FLAG("branch", ALWAYS, SF_IBS_OP_DATA, 37),
 	FLAG("return", BRANCH, SF_IBS_OP_DATA, 34),
@@ -181,14 +188,15 @@ static const struct field fetch_fields[] = {
 	ADDRESS("lin_addr", ALWAYS, SF_IBS_FETCH_LIN_ADDR),
 	ADDRESS("phys_addr", HAS_PHYS, SF_IBS_FETCH_PHYS_ADDR),
 	FLAG("completed", ALWAYS, SF_IBS_FETCH_CTL, 50),
-	NUMBER("latency", ALWAYS, SF_IBS_FETCH_CTL, 32, 16),
-	FLAG("oc_miss", ZEN4, SF_IBS_FETCH_CTL, 60),
-	FLAG("ic_miss", NO_ERRATA, SF_IBS_FETCH_CTL, 51), /* erratum 1238 */
-	FLAG("l2_miss", COMPLETED, SF_IBS_FETCH_CTL, 58),
-	FLAG("l3_miss", ZEN4, SF_IBS_FETCH_CTL, 61),
-	FLAG("l1_tlb_miss", ALWAYS, SF_IBS_FETCH_CTL, 55),
-	FLAG("l2_tlb_miss", ALWAYS, SF_IBS_FETCH_CTL, 56),
-	NUMBER("tlb_refill_latency", HAS_EXTRA | TLB_MISS, SF_IBS_FETCH_CTL_EXT, 0, 16),
+	NUMBER("latency", HAS_STATUS, SF_IBS_FETCH_CTL, 32, 16),
+	FLAG("oc_miss", HAS_STATUS | ZEN4, SF_IBS_FETCH_CTL, 60),
+	FLAG("ic_miss", HAS_STATUS | NO_ERRATA, SF_IBS_FETCH_CTL, 51), /* erratum 1238 */
+	FLAG("l2_miss", HAS_STATUS | COMPLETED, SF_IBS_FETCH_CTL, 58),
+	FLAG("l3_miss", HAS_STATUS | ZEN4, SF_IBS_FETCH_CTL, 61),
+	FLAG("l1_tlb_miss", HAS_STATUS, SF_IBS_FETCH_CTL, 55),
+	FLAG("l2_tlb_miss", HAS_STATUS, SF_IBS_FETCH_CTL, 56),
+	NUMBER("tlb_refill_latency", HAS_STATUS | HAS_EXTRA | TLB_MISS, SF_IBS_FETCH_CTL_EXT, 0,
+	       16),
 	{ "page_size", SF_IBS_WORD, HAS_PHYS | NO_ERRATA, SF_IBS_FETCH_CTL, 53, 2, NULL,
 	  page_sizes },
 	{ "page_size", SF_IBS_WORD, HAS_PHYS | ERRATA, SF_IBS_FETCH_CTL, 53, 2, NULL,
@@ -200,12 +208,32 @@ static const struct field fetch_fields[] = {
 
 _Static_assert(COUNT_OF(op_fields) < SF_IBS_MAX_ITEMS, "the caller's array is too small");
 
-bool sf_ibs_has_errata(const char *cpuid)
+__u8 sf_ibs_quirks(const char *cpuid)
 {
-	static const char family_19h[] = "AuthenticAMD,25,";
+	static const char vendor[] = "AuthenticAMD,";
+	/* Ranges of family << 8 | model. */
+	static const struct {
+		unsigned int first, last;
+		__u8 quirks;
+	} models[] = {
+		{ 0x1900, 0x190f, SF_QUIRK_EARLY_ZEN3 | SF_QUIRK_NO_HIT_STATE },
+		{ 0x1920, 0x195f, SF_QUIRK_NO_HIT_STATE },
+		{ 0x1a50, 0x1a5f, SF_QUIRK_FETCH_NEEDS_PHYS },
+		{ 0x1a80, 0x1aaf, SF_QUIRK_FETCH_NEEDS_PHYS },
+		{ 0x1ac0, 0x1acf, SF_QUIRK_FETCH_NEEDS_PHYS },
+		{ 0x1b00, 0xffff, SF_QUIRK_FETCH_NEEDS_PHYS },
+	};
+	unsigned long model;
+	char *rest;
 
-	return cpuid && !strncmp(cpuid, family_19h, strlen(family_19h)) &&
-	       strtoul(cpuid + strlen(family_19h), NULL, 10) < 0x10;
+	if (!cpuid || strncmp(cpuid, vendor, strlen(vendor)) != 0)
+		return 0;
+	model = strtoul(cpuid + strlen(vendor), &rest, 10) << 8;
+	model |= *rest ? strtoul(rest + 1, NULL, 10) : 0;
+	for (size_t i = 0; i < COUNT_OF(models); i++)
+		if (model >= models[i].first && model <= models[i].last)
+			return models[i].quirks;
+	return 0;
 }
 
 /* Takes the payload's next register, if it has one. */
@@ -243,15 +271,19 @@ static unsigned int judge_op(struct sf_ibs_sample *rest, struct registers *regs)
 	__u64 *target = &regs->at[SF_IBS_OP_BRANCH_TARGET];
 	bool has_target = regs->caps & SF_IBS_CAP_BRANCH_TARGET && take(rest, target);
 	bool has_data4 = regs->caps & SF_IBS_CAP_DATA4 && take(rest, &regs->at[SF_IBS_OP_DATA4]);
-	bool branch = bits(data, 37, 1), translated = bits(data3, 18, 1);
+	bool branch = bits(data, 37, 1), linear = bits(data3, 17, 1), zen4 = regs->holds & ZEN4;
+	bool translated = bits(data3, 18, 1) && (linear || !zen4);
+	bool has_tlb = regs->caps & SF_IBS_CAP_PAGE_SIZE ? translated : linear;
 	/* Before Zen 5, only a TLB that hit tells the size. */
 	bool sized = regs->caps & SF_IBS_CAP_PAGE_SIZE || !bits(data3, 3, 1);
 
 	return when(has_data4, HAS_EXTRA) | when(!bits(data, 38, 1), HAS_RIP) |
 	       when(branch, BRANCH) | when(branch && has_target && *target, HAS_TARGET) |
-	       when(bits(data3, 0, 2) || bits(data3, 21, 1), MEMORY) |
-	       when(bits(data3, 17, 1), HAS_LIN) | when(translated, HAS_PHYS) |
-	       when(bits(data3, 2, 1), TLB_MISS) | when(translated && sized, HAS_PAGE_SIZE) |
+	       when(bits(data3, 0, 2) || bits(data3, 21, 1), MEMORY) | when(linear, HAS_LIN) |
+	       when(has_tlb, HAS_TLB) | when(regs->caps & SF_IBS_CAP_STREAMING, HAS_STREAMING) |
+	       when(translated, HAS_PHYS) |
+	       when(bits(data3, 2, 1) && (translated || !zen4), TLB_MISS) |
+	       when(translated && sized, HAS_PAGE_SIZE) |
 	       when(regs->caps & SF_IBS_CAP_LDLAT && bits(regs->at[SF_IBS_OP_CTL], 63, 1),
 		    HAS_LDLAT) |
 	       judge_miss(regs);
@@ -263,7 +295,8 @@ static unsigned int judge_fetch(struct sf_ibs_sample *rest, struct registers *re
 	bool extended = regs->caps & SF_IBS_CAP_FETCH_CTL_EXT &&
 			take(rest, &regs->at[SF_IBS_FETCH_CTL_EXT]);
 
-	return when(extended, HAS_EXTRA) | when(bits(ctl, 50, 1), COMPLETED) |
+	return when(bits(ctl, 52, 1) || !(rest->quirks & SF_QUIRK_FETCH_NEEDS_PHYS), HAS_STATUS) |
+	       when(extended, HAS_EXTRA) | when(bits(ctl, 50, 1), COMPLETED) |
 	       when(bits(ctl, 52, 1), HAS_PHYS) | when(bits(ctl, 55, 1), TLB_MISS);
 }
 
@@ -281,7 +314,7 @@ static bool load(const struct sf_ibs_sample *sample, struct registers *regs)
 	for (size_t i = 0; i < certain; i++)
 		take(&rest, &regs->at[i]);
 	regs->holds = (regs->caps & SF_IBS_CAP_ZEN4 ? ZEN4 : BEFORE_ZEN4) |
-		      (sample->errata ? ERRATA : NO_ERRATA);
+		      (sample->quirks & SF_QUIRK_EARLY_ZEN3 ? ERRATA : NO_ERRATA);
 	regs->holds |= sample->fetch ? judge_fetch(&rest, regs) : judge_op(&rest, regs);
 	return true;
 }

@@ -13,7 +13,7 @@ struct sf_ibs_sample {
 	const void *raw;
 	size_t size;
 	bool fetch;  /* of ibs_fetch, not ibs_op */
-	bool errata; /* see sf_ibs_has_errata() */
+	__u8 quirks; /* see sf_ibs_quirks() */
 };
 
 enum sf_ibs_type {
@@ -35,11 +35,8 @@ struct sf_ibs_item {
 #define SF_IBS_MAX_ITEMS 64
 #define SF_IBS_MAX_TEXT	 1024
 
-/*
- * Whether @cpuid, as perf writes it, is an early Zen 3, some of whose fields are wrong. NULL is
- * not.
- */
-bool sf_ibs_has_errata(const char *cpuid);
+/* The enum sf_quirk of the IBS of @cpuid, which is as perf writes it, or NULL. */
+__u8 sf_ibs_quirks(const char *cpuid);
 
 /*
  * Fills @items with the registers and with each field that is valid in this sample, and returns

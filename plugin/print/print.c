@@ -88,10 +88,10 @@ void sf_print_mem(struct sf_out *out, const struct sf_mem *mem)
 }
 
 void sf_print_ibs(struct sf_out *out, const struct sf_record *record, enum sf_raw_kind kind,
-		  bool errata)
+		  u8 quirks)
 {
 	struct sf_ibs_sample sample = { record->raw, record->raw_size, kind == SF_RAW_IBS_FETCH,
-					errata };
+					quirks };
 	char text[SF_IBS_MAX_TEXT];
 	size_t len;
 

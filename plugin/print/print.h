@@ -30,7 +30,7 @@ static inline bool sf_mem_is_known(const struct sf_mem *mem)
 void sf_print_mem(struct sf_out *out, const struct sf_mem *mem);
 /* Prints nothing unless @kind is one of IBS's. */
 void sf_print_ibs(struct sf_out *out, const struct sf_record *record, enum sf_raw_kind kind,
-		  bool errata);
+		  u8 quirks);
 /* In the form of perf script's "brstack". */
 void sf_print_branches(struct sf_out *out, const struct sf_record *record);
 

@@ -85,7 +85,7 @@ static const struct known_word {
 	{ SRC(2, 0x44, 0, 0, 0x24, 0, 0, 0, 0, 0), "load l3_miss na na walk unlocked na na" },
 	{ SRC(8, 0x24, 8, 1, 0x0c, 0, 0, 0, 0, 0), "pfetch l2_miss na miss l1_miss na na na" },
 	{ SRC(16, 1, 1, 1, 0x04, 0, 0, 0, 0, 0), "exec na na na any_miss na na na" },
-	{ SRC(2, 1, 1, 1, 0x44, 7, 0, 0, 0, 7), "load na na na fault na na na" },
+	{ SRC(2, 1, 1, 1, 0x44, 7, 0, 0, 0, 7), "load l0 local na fault na na na" },
 };
 /* clang-format on */
 

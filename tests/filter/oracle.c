@@ -65,7 +65,7 @@ static const struct subject {
 	{ "args.errno", SIGNED, SF_HAS_RAW, A(error) },
 	{ "mem_op", WORD, SF_HAS_DATA_SRC, 0, 0, "load store pfetch exec" },
 	{ "mem_lvl", WORD, SF_HAS_DATA_SRC, 1, 0,
-	  "l1 l1_miss lfb l2 l2_miss l2_mhb l3 l3_miss l4 any_cache msc ram pmem cxl io uncached" },
+	  "l0 l1 l1_miss lfb l2 l2_miss l2_mhb l3 l3_miss l4 any_cache msc ram pmem cxl io uncached" },
 	{ "mem_remote", WORD, SF_HAS_DATA_SRC, 2, 0, "local remote" },
 	{ "mem_snoop", WORD, SF_HAS_DATA_SRC, 3, 0, "none miss hit fwd peer hitm" },
 	{ "mem_dtlb", WORD, SF_HAS_DATA_SRC, 4, 0,
@@ -364,7 +364,7 @@ static u64 new_constant(struct draft *draft)
 
 	if (subject->sort == WORD) {
 		do
-			n = below(16);
+			n = below(17);
 		while (!nth_word(subject->words, n, word));
 		print_word(oracle, draft->out, word);
 		return n;

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "event/event.h"
+#include "perf/quirks.h"
 
 #define MAX_EVENTS 16384
 #define MAX_IDS	   (4U << 20)
@@ -227,6 +228,7 @@ static void publish_off_cpu(struct sf_perf_header *header, struct sf_perf_event 
 static void publish(struct sf_perf_header *header, struct sf_perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
+	const struct sf_origin *origin = &header->session->origin;
 	struct tep_event *tracepoint = find_tracepoint(header, attr);
 	sf_cleanup(free) char *name = NULL;
 	struct sf_event *added;
@@ -243,8 +245,12 @@ static void publish(struct sf_perf_header *header, struct sf_perf_event *event)
 	if (attr->sample_type & PERF_SAMPLE_READ)
 		added->fields |= SF_HAS_PERIOD;
 	added->unit = unit_of(header, event);
+	added->quirks = sf_perf_quirks(origin->cpuid, origin->kernel,
+				       raw_kind(header, event) == SF_RAW_IBS_OP);
 	if (!(attr->sample_type & PERF_SAMPLE_RAW))
 		return;
+	if (raw_kind(header, event) == SF_RAW_IBS_OP)
+		added->fields |= SF_HAS_ADDR | SF_HAS_DATA_SRC | SF_HAS_WEIGHT | SF_HAS_WEIGHTS;
 	added->raw = tracepoint ? SF_RAW_TRACEPOINT : raw_kind(header, event);
 	added->tracepoint = tracepoint;
 	if (attr->type == PERF_TYPE_TRACEPOINT && !tracepoint)

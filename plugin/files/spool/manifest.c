@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/out.h"
 #include "model/formats.h"
+#include "perf/quirks.h"
 
 #define TITLE	 "sample-filter spool "
 #define MAGIC	 TITLE "4"
@@ -230,6 +231,8 @@ static int read_entry(struct sf_manifest *manifest, struct codec *codec, struct 
 	event->filter = copy_of(entry.applied);
 	event->fields = entry.layout.fields;
 	event->raw = entry.raw;
+	event->quirks = sf_perf_quirks(session->origin.cpuid, session->origin.kernel,
+				       entry.raw == SF_RAW_IBS_OP);
 	entry.layout.filter = copy_of(entry.filter);
 	*sf_vec_add(&manifest->layouts) = entry.layout;
 	if (entry.raw != SF_RAW_TRACEPOINT)

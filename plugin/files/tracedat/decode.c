@@ -158,9 +158,9 @@ static bool get_comm(const u8 *bytes, size_t len, char comm[SF_COMM_LEN])
 
 static bool get_raw(struct sf_dat_decoder *decoder, struct sf_cursor list, struct sf_record *record)
 {
-	u64 word = get_varint(&list), kind = word % SF_DAT_RAW_ERRATA;
+	u64 word = get_varint(&list), kind = word % SF_DAT_RAW_QUIRKS;
 
-	decoder->ibs_errata = word & SF_DAT_RAW_ERRATA;
+	decoder->ibs_quirks = word / SF_DAT_RAW_QUIRKS;
 	decoder->raw_kind = kind <= SF_RAW_IBS_FETCH ? kind : SF_RAW_OPAQUE;
 	record->raw_size = sf_cursor_left(&list);
 	record->raw = sf_cursor_bytes(&list, record->raw_size);

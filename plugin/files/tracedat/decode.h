@@ -32,7 +32,7 @@ struct sf_dat_decoder {
 
 	/* These two are of the last record that had raw data. */
 	enum sf_raw_kind raw_kind;
-	bool ibs_errata;
+	u8 ibs_quirks;
 
 	SF_VEC(struct sf_dat_entry) entries;
 	struct sf_dat_frames stack;

@@ -355,7 +355,7 @@ static u8 *put_raw(struct sf_dat_encoder *encoder, u8 *to, const struct sf_recor
 {
 	u8 *list = begin_list(to, SF_DAT_TAG_RAW);
 
-	to = put_varint(list, record->event->raw | (encoder->ibs_errata ? SF_DAT_RAW_ERRATA : 0));
+	to = put_varint(list, record->event->raw | encoder->ibs_quirks * SF_DAT_RAW_QUIRKS);
 	return end_list(list, copy_raw(encoder, to, record));
 }
 

@@ -26,7 +26,7 @@ struct sf_dat_run {
 
 struct sf_dat_encoder {
 	bool swap;
-	bool ibs_errata;
+	u8 ibs_quirks;
 	struct sf_out bytes; /* the last record */
 	/* By enum sf_dat_chunk: the lines that records need, until the caller takes them. */
 	struct sf_out lines[SF_DAT_CHUNKS];

@@ -72,8 +72,8 @@ enum sf_dat_tag {
 	/* From 32 on they are the tags of fields. */
 };
 
-/* Raw data starts with its enum sf_raw_kind, plus this if the CPU's IBS has errata. */
-#define SF_DAT_RAW_ERRATA 16
+/* Raw data starts with its enum sf_raw_kind, plus this times the enum sf_quirk of the CPU's IBS. */
+#define SF_DAT_RAW_QUIRKS 16
 
 /* Appends the text of the tracefs "format" file for @kind. */
 void sf_dat_describe(struct sf_out *out, enum sf_kind kind);

@@ -19,7 +19,7 @@ void sf_dat_writer_init(struct sf_dat_writer *writer, const struct sf_session *s
 	*writer = (struct sf_dat_writer){ session, file, { .fd = -1 } };
 	sf_dat_encoder_init(&writer->encoder, session);
 	writer->encoder.swap = sf_dat_swaps(origin->big_endian);
-	writer->encoder.ibs_errata = sf_ibs_has_errata(origin->cpuid);
+	writer->encoder.ibs_quirks = sf_ibs_quirks(origin->cpuid);
 	writer->chunks = sf_dat_chunks_new(&writer->journal, writer->encoder.swap);
 	writer->pages = sf_dat_pages_new(writer->chunks, origin->big_endian,
 					 origin->long_size ?: sizeof(long));

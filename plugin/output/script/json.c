@@ -210,7 +210,7 @@ static void put_raw(const struct printer *printer, const struct sf_record *recor
 	size_t count = 0;
 
 	if (kind == SF_RAW_IBS_OP || ibs.fetch) {
-		ibs.errata = sf_ibs_has_errata(printer->session->origin.cpuid);
+		ibs.quirks = sf_ibs_quirks(printer->session->origin.cpuid);
 		count = sf_ibs_decode(&ibs, items);
 	}
 	if (count) {

@@ -43,7 +43,7 @@ struct printer {
 	SF_VEC(struct places *) places;
 	struct sf_snippets names;
 	struct sf_stamps stamps;
-	bool ibs_errata;
+	u8 ibs_quirks;
 	u64 hidden_gaps;
 };
 
@@ -316,7 +316,7 @@ static void put_record(struct printer *printer, const struct style *style,
 		put_synth(out, record);
 	put_memory(out, style, record);
 	if (fields & SF_F_IBS)
-		sf_print_ibs(out, record, event->raw, printer->ibs_errata);
+		sf_print_ibs(out, record, event->raw, printer->ibs_quirks);
 	if (stacked)
 		put_stacks(printer, style, record);
 	else
@@ -360,7 +360,7 @@ static void add_styles(struct printer *printer)
 	const struct sf_script_options *options = printer->options;
 	size_t width = 0;
 
-	printer->ibs_errata = sf_ibs_has_errata(printer->session->origin.cpuid);
+	printer->ibs_quirks = sf_ibs_quirks(printer->session->origin.cpuid);
 	sf_vec_for_each(event, &printer->session->events)
 		if (sf_kind_is_data((*event)->kind))
 			width = sf_max(width, strlen((*event)->name));

@@ -6,6 +6,7 @@
 #include "record/plan/program.h"
 
 #define PAGE_SIZES (sf_fields_from(SF_FROM_PAGE_TABLES) & ~SF_HAS_PHYS_ADDR)
+#define OF_ACCESS  (SF_HAS_ADDR | SF_HAS_DATA_SRC | SF_HAS_WEIGHT)
 #define OF_WAITS   sf_fields_from(SF_FROM_WAIT)
 #define IN_EVERY_RECORD                                                                        \
 	(SF_HAS_TIME | SF_HAS_TID | SF_HAS_CPU | SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_IP |    \
@@ -88,6 +89,12 @@ static int choose_fields(const struct sf_plan *plan, struct sf_event_plan *event
 		return sf_fail(err, -EOPNOTSUPP,
 			       "this kernel's samples have no %s; that needs Linux 5.12",
 			       needs & SF_HAS_WEIGHTS ? "weight2 or weight3" : "page sizes");
+	event->from_registers = spec->class == SF_CLASS_IBS_OP && event->fields & OF_ACCESS &&
+				!plan->host->ibs_gives_access();
+	if (event->from_registers && event->fields & SF_HAS_DATA_PGSZ)
+		return sf_fail(
+			err, -EOPNOTSUPP,
+			"with IBS, data page sizes need Linux 6.1; -R shows page_size among the registers");
 	if ((event->fields & SF_HAS_PHYS_ADDR) && !plan->host->kernel_mode)
 		return sf_fail(err, -EACCES, "physical addresses need privilege; use sudo");
 	return 0;
@@ -232,6 +239,7 @@ static int plan_event(struct sf_plan *plan, size_t index, struct sf_error *err)
 	event->cpu_wide = cpu_wide || spec->cpu_wide_only || sf_event_is_hooked(spec) ||
 			  (plan->follows && group_can_be_followed(&plan->options->events, index));
 	event->follows = event->cpu_wide && !cpu_wide;
+	event->throttled_with_group = spec->group_member && plan->host->throttles_groups();
 	if (index < plan->options->event_cgroups.count)
 		event->cgroup = plan->options->event_cgroups.at[index];
 	if (index < plan->options->probes.count && plan->options->probes.at[index].all.count)
@@ -268,6 +276,17 @@ static void choose_return_probes(struct sf_plan *plan)
 bool sf_plan_probes_everywhere(const struct sf_plan *plan, const struct sf_event_plan *event)
 {
 	return !event->by_return && (plan->inherit || !event->follows);
+}
+
+static void warn_of_turns(const struct sf_plan *plan)
+{
+	size_t count = 0;
+
+	sf_vec_for_each(event, &plan->events)
+		count += event->spec->class == SF_CLASS_IBS_OP;
+	if (count > 1)
+		sf_warn("IBS samples for one event at a time, so these %zu will take turns; a single one takes loads and stores all the time: -d -e ibs_op// --filter 'mem_op in {load, store}'",
+			count);
 }
 
 static void plan_side_band(struct sf_plan *plan)
@@ -358,6 +377,7 @@ int sf_plan_make(struct sf_plan *plan, const struct sf_record_options *options,
 		ret = plan_event(plan, i, err);
 	if (ret)
 		return ret;
+	warn_of_turns(plan);
 	choose_return_probes(plan);
 	plan_side_band(plan);
 	ret = sf_aux_plan(plan, err) ?: describe_traces(plan, err);

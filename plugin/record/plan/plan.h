@@ -21,6 +21,8 @@ struct sf_event_plan {
 	enum sf_call_graph graph;
 	bool copies_stack; /* its program sends the live stack with each record */
 	bool copies_waker;
+	bool from_registers; /* the access is derived from those of IBS */
+	bool throttled_with_group;
 	u64 fields;		       /* SF_HAS_*: what is recorded */
 	struct perf_event_attr attr;   /* of the event that samples */
 	struct perf_event_attr layout; /* of the samples in the ring */

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "record/plan/program.h"
 
+#include <sys/utsname.h>
+
 #include "model/tables.h"
 #include "perf/parse.h"
+#include "perf/quirks.h"
+#include "quirks.h"
 
 /* The programs know these two machines' registers. */
 #if defined(__x86_64__) || defined(__aarch64__)
@@ -197,6 +201,23 @@ void sf_plan_probe_program(struct sf_plan *plan, struct sf_event_plan *event, u6
 	event->config.late = sent & ~early;
 }
 
+/* The program must see a sample as the worker will. */
+static void configure_quirks(struct sf_event_plan *event)
+{
+	sf_cleanup(free) char *cpuid =
+		sf_event_takes_counter(event->spec) ? sf_event_cpuid() : NULL;
+	struct sf_sample_config *config = &event->config;
+	struct utsname names = { 0 };
+
+	uname(&names);
+	config->quirks =
+		sf_perf_quirks(cpuid, names.release, event->spec->class == SF_CLASS_IBS_OP);
+	if (!event->from_registers)
+		config->quirks &= ~SF_QUIRK_ONLY_REGISTERS;
+	else if (config->reads & SF_HAS_ADDR)
+		config->reads |= SF_HAS_DATA_SRC;
+}
+
 void sf_plan_sample_program(struct sf_plan *plan, struct sf_event_plan *event, u64 needs)
 {
 	u64 available = sf_plan_kernel_fields(event->spec) & (event->fields | SF_HAS_UID);
@@ -240,4 +261,5 @@ void sf_plan_sample_program(struct sf_plan *plan, struct sf_event_plan *event, u
 	if (config->reads & (SF_HAS_WEIGHT | SF_HAS_WEIGHTS))
 		config->reads |= event->fields & (SF_HAS_WEIGHT | SF_HAS_WEIGHTS);
 	move_modes_to_program(event);
+	configure_quirks(event);
 }

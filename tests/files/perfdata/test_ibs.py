@@ -105,6 +105,19 @@ def test_published_registers():
         (dict(data3=LOAD | LIN_VALID | PHYS_VALID | 0x14, caps=ZEN5_CAPS), dict(page_size="2M")),
         (dict(ctl=1 << 63 | 3 << 59, caps=ZEN5_CAPS), dict(ldlat=512)),
         (dict(ctl=1 << 63 | 3 << 59), dict(ldlat=None)),
+        # What each generation needs a valid translation for
+        (dict(data3=LOAD | LIN_VALID | 4, caps=ZEN5_CAPS), dict(l1_tlb_miss=None)),
+        (dict(data3=LOAD | PHYS_VALID, phys=3), dict(phys_addr=None, page_size=None)),
+        (dict(data3=LOAD | PHYS_VALID, phys=3, caps=OLD_CAPS), dict(phys_addr="0x3")),
+        (dict(data3=LOAD | LIN_VALID | 4 | 9 << 48, caps=OLD_CAPS), dict(tlb_refill_latency=9)),
+        (dict(names=FETCH, ctl=7 << 32, cpuid="AuthenticAMD,26,80,0"), dict(latency=None)),
+        (dict(names=FETCH, ctl=7 << 32, cpuid="AuthenticAMD,26,2,1"), dict(latency=7)),
+        # Two later bits of data2
+        (
+            dict(data3=LOAD | DC_MISS, data2=0x303, caps=ZEN5_CAPS | 1 << 16),
+            dict(streaming_store=1, remote_socket=1),
+        ),
+        (dict(data3=LOAD | DC_MISS, data2=0x303), dict(streaming_store=None, remote_socket=None)),
         # Errata 1238 and 1347
         (dict(names=FETCH, ctl=0b0111 << 51), dict(page_size="2M", ic_miss=1, l2_miss=None)),
         (
