@@ -33,16 +33,21 @@ struct task {
 	u32 tid;
 };
 
+struct loss {
+	struct sf_pt_emitter place;
+	const char *cause;
+};
+
 struct sf_pt {
 	struct sf_machine *machine;
 	struct sf_pt_config config;
 	struct sf_pt_output output;
 	struct sf_pt_code *code;
-	struct sf_map streams;		     /* by index */
-	struct sf_heap heap;		     /* those not idle, by when they are due */
-	SF_VEC(struct task) running;	     /* by CPU */
-	SF_VEC(struct sf_pt_emitter) losses; /* that the kernel has reported since the last run */
-	u64 reached;			     /* everything before this time has been passed on */
+	struct sf_map streams;	     /* by index */
+	struct sf_heap heap;	     /* those not idle, by when they are due */
+	SF_VEC(struct task) running; /* by CPU */
+	SF_VEC(struct loss) losses;  /* that the kernel has reported since the last run */
+	u64 reached;		     /* everything before this time has been passed on */
 };
 
 static void wake(struct sf_pt *pt, struct stream *stream)
@@ -126,7 +131,7 @@ int sf_pt_run(struct sf_pt *pt, u64 time, struct sf_sink *sink, struct sf_error 
 	pt->output.sink = sink;
 	pt->output.err = err;
 	sf_vec_for_each(loss, &pt->losses)
-		sf_pt_emit_gap(loss, SF_GAP_LOST, "the AUX ring was full");
+		sf_pt_emit_gap(&loss->place, SF_GAP_LOST, loss->cause);
 	pt->losses.count = 0;
 	if (final)
 		sf_map_for_each(slot, &pt->streams)
@@ -195,6 +200,17 @@ static void wake_thread(struct sf_pt *pt, u32 tid)
 			wake(pt, slot->value);
 }
 
+static void add_loss(struct sf_pt *pt, u64 flags, u32 pid, u32 tid, u32 cpu)
+{
+	if (flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL))
+		*sf_vec_add(&pt->losses) = (struct loss){
+			{ &pt->output, pt->reached, pt->config.per_cpu ? cpu : UNKNOWN, pid, tid },
+			flags & PERF_AUX_FLAG_TRUNCATED ?
+				"the AUX ring was full" :
+				"the CPU does not trace while it hosts virtual machines",
+		};
+}
+
 void sf_pt_side_band(struct sf_pt *pt, const struct sf_perf_record *raw, u32 pid, u32 tid, u32 cpu)
 {
 	struct sf_cursor body = raw->body;
@@ -212,11 +228,7 @@ void sf_pt_side_band(struct sf_pt *pt, const struct sf_perf_record *raw, u32 pid
 		wake_thread(pt, tid);
 	} else if (raw->type == PERF_RECORD_AUX) {
 		sf_cursor_bytes(&body, 2 * sizeof(u64)); /* its offset and size */
-		if (sf_cursor_u64(&body) & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL))
-			*sf_vec_add(&pt->losses) =
-				(struct sf_pt_emitter){ &pt->output, pt->reached,
-							pt->config.per_cpu ? cpu : UNKNOWN, pid,
-							tid };
+		add_loss(pt, sf_cursor_u64(&body), pid, tid, cpu);
 	}
 }
 

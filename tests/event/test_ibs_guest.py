@@ -6,14 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from guest.fixtures import NO_GUEST, SELECTED
+from event.fake_pmus import load_ibs
+from guest.fixtures import guests
 from support import script, stat
 
-# The driver gives data sources from 6.1 on, and follows tasks from 6.2 on.
-KERNELS = [
-    pytest.param(name, marks=pytest.mark.guest) for name in SELECTED if name in ("6.1", "6.12")
-]
-pytestmark = pytest.mark.parametrize("guest", KERNELS or [NO_GUEST], indirect=True)
+pytestmark = guests("6.1", "6.12", always=("5.10",))
 both_encodings = pytest.mark.parametrize("numbered", [False, True], ids=["old", "new"])
 
 # From linux/perf_event.h: each level's flag, and its number, which IBS gives from Linux 6.6 on.
@@ -22,6 +19,10 @@ LEVELS = {"l1": (0x08, 1), "l2": (0x20, 2), "l3": (0x40, 3), "ram": (0x80, 0xD)}
 TLB = {"l1_hit": 0x0A, "l2_hit": 0x12, "l2_miss": 0x14}
 HIT, NO_SNOOP_OR_LOCK = 0x2, 1 << 19 | 1 << 24
 OTHER_OPS = 5
+# From AMD's manual: the bits of IbsOpData3 for each word, and the DataSrc of IbsOpData2.
+DATA3 = dict(load=1, store=2, l1=0, l2=1 << 7, l3=1 << 7 | 1 << 20, ram=1 << 7 | 1 << 20)
+DATA3.update(l1_hit=0, l2_hit=1 << 2, l2_miss=3 << 2, valid=1 << 17)
+DATA2 = {"l3": 0x21, "ram": 3}
 
 
 class Access(NamedTuple):
@@ -41,10 +42,15 @@ class Access(NamedTuple):
     def line(self, numbered):
         flag, number = LEVELS[self.lvl]
         source = OPS[self.op] | (flag | HIT) << 5 | NO_SNOOP_OR_LOCK | TLB[self.dtlb] << 26
-        return f"{source | numbered * number << 33:x} {self.addr:x} {self.weight} {self.kernel:d}"
+        source |= numbered * number << 33
+        data3 = sum(DATA3[word] for word in (*self[:3], "valid")) | self.weight << 32
+        registers = f"{DATA2.get(self.lvl, 0):x} {data3:x}"
+        return f"{source:x} {self.addr:x} {self.weight} {self.kernel:d} {registers}"
 
 
+# IBS does not tell how far beyond L2 a store went.
 ACCESSES = [Access(*each) for each in itertools.product(OPS, LEVELS, TLB, (False, True))]
+ACCESSES = [each for each in ACCESSES if each.op == "load" or each.lvl not in DATA2]
 TOTAL = len(ACCESSES) + OTHER_OPS
 
 
@@ -55,9 +61,7 @@ def write_program(name, text):
 
 def prepare(guest, numbered=True, **options):
     """Loads the PMU, and writes ./test, which makes every access once and some other operations."""
-    address = guest.sh("grep -m1 ' perf_event_overflow$' /proc/kallsyms").stdout.split()[0]
-    options.setdefault("per_cpu_only", int(guest.kernel.name == "6.1"))
-    guest.load_module(Path(__file__).with_name("fake-ibs.c"), overflow=f"0x{address}", **options)
+    load_ibs(guest, **options)
     lines = [access.line(numbered) for access in ACCESSES] + ["1 0 0 0"] * OTHER_OPS
     loop = f"for line in {shlex.join(lines)}; do echo $line; done"
     write_program("test", f"{loop} >/sys/module/fake_ibs/parameters/sample")
@@ -109,7 +113,7 @@ def test_the_filter_runs_in_the_kernel(guest):
     options = ["-d", "-e", "ibs_op//p", "-c", 100000, "-m", 1]
     guest.sf("record", *options, "--filter", "mem_lvl == ram, mem_dtlb == l2_miss, user", "./many")
     counts = stat()["ibs_op//p"]
-    assert (counts["kept"], counts["filtered"], counts["lost"]) == (8, 4 * TOTAL - 8, 0)
+    assert (counts["kept"], counts["filtered"], counts["lost"]) == (4, 4 * TOTAL - 4, 0)
     guest.sf("record", *options, "./many")
     assert stat()["ibs_op//p"]["lost"] > 0
 
@@ -144,6 +148,27 @@ def test_stacks_come_with_precise_samples(guest):
     guest.sf("record", "-g", "-e", "mem-stores:kp", "-c", 100000, "./test")
     samples, _ = check(lambda access: access.op == "store" and access.kernel)
     assert all("ksys_write" in [frame.get("sym") for frame in s["stack"]] for s in samples)
+
+
+def test_the_address_and_the_latency_filter_too(guest):
+    prepare(guest)
+    first = min(access.addr for access in ACCESSES if access.lvl == "ram")
+    condition = f"addr >= {first}, weight > 100, weight3 == 0"
+    condition = (
+        condition.removesuffix(", weight3 == 0") if guest.kernel.name == "5.10" else condition
+    )
+    guest.sf("record", "-d", "-e", "ibs_op//", "-c", 100000, "--filter", condition, "./test")
+    samples, _ = check(lambda access: access.lvl == "ram")
+    assert not any("ibs" in sample or sample.get("weight3") for sample in samples)
+
+
+def test_loads_and_stores_take_turns_and_say_so(guest):
+    prepare(guest)
+    busy = "timeout 1 sh -c 'while :; do :; done'; true"
+    done = guest.sf("record", "-e", "mem-loads,mem-stores", "-c", 100000, "sh", "-c", busy)
+    shares = [stat()[name]["running"] for name in ("mem-loads", "mem-stores")]
+    assert sum(shares) == pytest.approx(1, abs=0.15) and min(shares) > 0.2
+    assert "will take turns" in done.stderr and "mem-loads: on the PMU for" in done.stderr
 
 
 def test_a_period_that_ibs_would_round_is_refused(guest):

@@ -101,6 +101,14 @@ def test_a_full_ring_gives_a_gap_and_no_false_event():
     assert (outline(records), times(records)) == (["evt", "lost", "lost", "evt"], [0, 0, 50, 100])
 
 
+@pytest.mark.parametrize("flags, cause", [(1, "ring was full"), (4, "virtual machines")])
+def test_a_gap_has_the_cause_that_the_kernel_gave(flags, cause):
+    with t.PerfData("perf.data") as out:
+        out.trace(t.psb(0, C), INTERRUPT)
+        out.side(t.AUX, bytes(16) + t.little(flags, 8), time=50)
+    assert cause in script("-i", "perf.data", kind="gap")[-1]["detail"]
+
+
 def test_overlapping_snapshots_give_each_event_once():
     pieces = [t.psb(time, C) + INTERRUPT for time in (10, 20, 30, 40)]
     with t.PerfData("perf.data", snapshot=1) as out:

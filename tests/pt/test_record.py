@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from event.machines import machine
+from guest.fixtures import SELECTED, kernels
 from pt import traces as t
 from support import TRACE_CMD, need_program, need_root, run, script, sf, stat
 
@@ -114,10 +115,12 @@ PIECE = 1000  # bytes, so that some pieces wrap around the ring
 PLAY = f"dd if=stream of=/dev/pt_player bs={PIECE} status=none"
 
 
-@pytest.fixture
-def player(guest):
+@pytest.fixture(params=kernels(*SELECTED, always=("newest",)))
+def player(request, boot):
+    guest = boot(request.param)
     guest.load_module(Path(__file__).parent / "player.c")
-    return guest
+    yield guest
+    guest.unload_modules()
 
 
 def write_stream(pieces):

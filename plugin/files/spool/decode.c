@@ -394,6 +394,10 @@ static int take_counts(struct sf_decoder *decoder, struct sf_cursor *cur, struct
 	int ret = 0;
 
 	sf_cursor_copy(cur, &change, sizeof(change));
+	if (!decoder->foresees && !decoder->is_ahead) {
+		record->event->total.enabled += change.enabled;
+		record->event->total.off_pmu += change.off_pmu;
+	}
 	if (change.filtered || change.filtered_duration) {
 		record->kind = SF_KIND_TALLY;
 		record->tally = (struct sf_tally){ change.filtered, change.filtered_duration };

@@ -121,6 +121,8 @@ struct sf_drops {
 	u64 lost;      /* for certain */
 	u64 estimated; /* lost besides */
 	u64 throttled;
+	u64 enabled; /* these two are as in struct sf_counts, and of all CPUs together */
+	u64 off_pmu;
 };
 
 /*

@@ -66,6 +66,9 @@ static void put_event(struct sf_out *out, const struct sf_event *event,
 		sf_out_printf(out, " doubtful=%llu", event->doubts.lost_names);
 	if (event->doubts.truncated)
 		sf_out_printf(out, " doubtful_stacks=%llu", event->doubts.truncated);
+	if (event->total.enabled)
+		sf_out_printf(out, " enabled=%llu off_pmu=%llu", event->total.enabled,
+			      event->total.off_pmu);
 	put_text(out, "unit", event->unit);
 	put_text(out, "filter", event->filter);
 	sf_out_str(out, "\"\n");
@@ -166,6 +169,8 @@ static int get_event(struct sf_dat_decoder *decoder, u64 address, const char *wo
 	event->fields = get_number(words, "fields");
 	event->doubts.lost_names = get_number(words, "doubtful");
 	event->doubts.truncated = get_number(words, "doubtful_stacks");
+	event->total.enabled = get_number(words, "enabled");
+	event->total.off_pmu = get_number(words, "off_pmu");
 	event->unit = get_text(session, words, "unit") ?: event->unit;
 	get_copy(session, words, "filter", &event->filter);
 	if (type && session->tep)

@@ -227,6 +227,9 @@ char *sf_counts_text(const struct sf_counts *counts, enum sf_kind kind)
 		sf_out_printf(&out, ", %llu breaks in the trace", counts->breaks);
 	if (counts->throttled)
 		sf_out_printf(&out, ", throttled %llu times", counts->throttled);
+	if (sf_counts_running(counts) < 1)
+		sf_out_printf(&out, ", on the PMU for %.0f%% of the time",
+			      100 * sf_counts_running(counts));
 	return sf_out_take(&out);
 }
 

@@ -164,6 +164,8 @@ static void add_counts(struct sf_stacks *stacks, const struct sf_event *event)
 	series->counts.breaks += event->total.breaks;
 	series->counts.throttled += event->total.throttled;
 	series->counts.filtered_duration += event->total.filtered_duration;
+	series->counts.enabled += event->total.enabled;
+	series->counts.off_pmu += event->total.off_pmu;
 	series->counts.lost_estimated += event->total.lost_estimated;
 	sf_vec_for_each(known, &series->filters)
 		if (*known == filter)

@@ -67,6 +67,13 @@ static void put_event_doubts(struct sf_out *out, const struct sf_event *event)
 		  "place", "");
 	put_doubt(out, event, total->throttled, "the kernel throttled it ", "time",
 		  " and took no samples meanwhile; raise -c or lower -F");
+	if (sf_counts_running(total) < 1) {
+		put_text(out, event->name);
+		sf_out_printf(
+			out,
+			": on the PMU for %.0f%% of the time, and took no samples in the rest; record fewer hardware events at once\n",
+			100 * sf_counts_running(total));
+	}
 	put_doubt(out, event, total->breaks, "the trace breaks off at ", "place",
 		  "; script shows each as a gap");
 	put_doubt(out, event, total->own, "", "sample",
@@ -234,6 +241,9 @@ static void json_event(struct sf_json *json, const struct sf_event *event)
 	json_optional(json, "doubtful", event->doubts.lost_names);
 	json_optional(json, "doubtful_stacks", event->doubts.truncated);
 	json_optional(json, "own", event->total.own);
+	if (sf_counts_running(&event->total) < 1)
+		sf_out_printf(sf_json_value(json, "running"), "%.4f",
+			      sf_counts_running(&event->total));
 	json_truncations(json, &event->total);
 	json_counts(json, &event->total);
 	sf_json_begin(json, "cpus", '[');

@@ -38,6 +38,8 @@ static void count_record(struct sf_channel *channel, const struct perf_event_hea
 		readings->seen += sampler->plan->path != SF_PATH_PASS || !sf_is_message(record);
 	else if (record->type == PERF_RECORD_LOST)
 		readings->lost_records += ((const struct lost_record *)record)->lost;
+	else if (record->type == PERF_RECORD_LOST_SAMPLES)
+		readings->lost_samples += *(const u64 *)(record + 1);
 	else if (record->type == PERF_RECORD_THROTTLE)
 		readings->throttles++;
 	else if (record->type == PERF_RECORD_AUX)
@@ -92,30 +94,77 @@ void sf_channel_drain(struct sf_channel *channel)
 				ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
-static void add_counts(int fd, u64 *count, u64 *lost)
-{
-	u64 values[2] = { 0 };
+/* What read() gives for one descriptor, or the sum over several. */
+struct sums {
+	u64 count;
+	u64 enabled;
+	u64 running;
+	u64 lost;
+	bool evicted;
+};
 
-	if (fd < 0 || read(fd, values, sizeof(values)) <= 0)
-		return;
-	*count += values[0];
-	*lost += values[1];
+static struct sums read_all(const struct sf_sampler *sampler, const int *fds, size_t count)
+{
+	bool timed = sampler->attr.read_format & PERF_FORMAT_TOTAL_TIME_RUNNING;
+	struct sums sums = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		u64 values[4] = { 0 };
+
+		/* A pinned event that has found no counter is at its end of file. */
+		sums.evicted |= fds[i] >= 0 && !read(fds[i], values, sizeof(values));
+		sums.count += values[0];
+		sums.enabled += timed ? values[1] : 0;
+		sums.running += values[2];
+		sums.lost += values[timed ? 3 : 1];
+	}
+	return sums;
+}
+
+/*
+ * A task's event has no use for its own enabled time. That goes on while the task is on other CPUs,
+ * and a child may exit without adding it. The side band runs whenever the task does.
+ */
+u64 sf_channel_tasks_time(const struct sf_channel *channel)
+{
+	const struct sf_sampler *sampler = channel->sampler, *side_band = sampler->side_band;
+	const struct sf_channel *clock = sf_sampler_channel(side_band, channel->cpu);
+
+	if (!sf_event_takes_counter(sampler->plan->spec) || sampler->plan->cpu_wide ||
+	    side_band->plan->cpu_wide)
+		return 0;
+	return read_all(side_band, clock->fds.at, clock->fds.count).running;
+}
+
+void sf_channel_read_tasks_time(struct sf_channel *channel)
+{
+	if (channel->sampler->enabled && !channel->sampler->plan->cpu_wide)
+		channel->readings.enabled = sf_channel_tasks_time(channel) - channel->ran_before;
 }
 
 void sf_channel_read_counts(struct sf_channel *channel)
 {
+	const struct sf_readings *retired = &channel->retired;
 	struct sf_readings *readings = &channel->readings;
+	struct sf_sampler *sampler = channel->sampler;
+	struct sums twins, own;
 
+	/* The event last: what happens meanwhile then makes "filtered" and "off_pmu" err low. */
+	sf_channel_read_tasks_time(channel);
+	twins = read_all(sampler, channel->twins.at, channel->twins.count);
+	own = read_all(sampler, channel->fds.at, channel->fds.count);
 	channel->shared_lost_read = channel->carrier->shared_lost;
 	readings->twin_lead_before = (s64)(readings->twin_count - readings->count);
-	readings->count = channel->retired.count;
-	readings->twin_count = channel->retired.twin_count;
-	readings->format_lost = channel->retired.format_lost;
-	/* Twins first: what happens between the two reads then makes "filtered" err low. */
-	sf_vec_for_each(fd, &channel->twins)
-		add_counts(*fd, &readings->twin_count, &readings->format_lost);
-	sf_vec_for_each(fd, &channel->fds)
-		add_counts(*fd, &readings->count, &readings->format_lost);
+	readings->count = retired->count + own.count;
+	readings->twin_count = retired->twin_count + twins.count;
+	readings->format_lost = retired->format_lost + own.lost + twins.lost;
+	if (sampler->plan->cpu_wide)
+		readings->enabled = retired->enabled + own.enabled;
+	readings->running = retired->running + own.running;
+	if (own.evicted && !sampler->evicted)
+		sf_warn("%s is pinned, and stopped for good when the PMU had no counter for it; drop the D",
+			sampler->plan->spec->name);
+	sampler->evicted |= own.evicted;
 }
 
 static void read_program(struct sf_readings *readings,
@@ -137,19 +186,53 @@ static bool has_news(const struct sf_channel *channel)
 	       (channel->twins.count || channel->shared_lost_read != channel->carrier->shared_lost);
 }
 
+/* Time on the PMU is read before the end only for a file or a table that may come before it. */
+static bool is_timing_due(const struct sf_sampler *sampler, u64 time)
+{
+	const struct sf_record_options *options = sampler->whole->options;
+
+	return sf_event_takes_counter(sampler->plan->spec) &&
+	       (options->switches || options->overwrite || options->view) &&
+	       sampler->target->threads.count <= MAX_LIVE_READS &&
+	       time >= sampler->timed_at + NSEC_PER_SEC;
+}
+
+static struct sf_drops time_on_pmu(const struct sf_sampler *sampler)
+{
+	u64 enabled = 0, running = 0;
+
+	sf_vec_for_each(channel, &sampler->channels) {
+		enabled += channel->readings.enabled;
+		running += channel->readings.running;
+	}
+	return (struct sf_drops){ .enabled = enabled,
+				  .off_pmu = enabled - sf_min(running, enabled) };
+}
+
+static void note_change(const struct sf_channel *channel, struct sf_stream *counts, u64 time,
+			struct sf_drops *written, struct sf_drops now)
+{
+	const struct sf_event_plan *plan = channel->sampler->plan;
+	struct sf_note note = {
+		{ SF_NOTE_COUNTS }, plan->event->index, channel->cpu, .time = time
+	};
+	struct sf_drops change;
+
+	if (!plan->spec->counts_only && sf_drops_advance(written, &now, &change))
+		sf_stream_note(counts, note, &change, sizeof(change), NULL, 0);
+}
+
 void sf_sampler_account(struct sf_sampler *sampler, struct sf_stream *counts, u64 time, bool final,
 			u64 tasks)
 {
 	const struct sf_event_plan *plan = sampler->plan;
+	bool reads_all = final || is_timing_due(sampler, time);
 
 	sf_vec_for_each(channel, &sampler->channels) {
+		struct sf_channel *first = sf_sampler_channel(sampler->first, channel->cpu);
 		struct sf_readings *readings = &channel->readings;
-		struct sf_note note = {
-			{ SF_NOTE_COUNTS }, plan->event->index, channel->cpu, .time = time
-		};
-		struct sf_drops now, change;
 
-		if (final || has_news(channel))
+		if (reads_all || has_news(channel))
 			sf_channel_read_counts(channel);
 		if (sampler->counters)
 			read_program(readings, &sampler->counters[channel->cpu]);
@@ -157,9 +240,17 @@ void sf_sampler_account(struct sf_sampler *sampler, struct sf_stream *counts, u6
 			sf_channel_drain(channel);
 		readings->final = final;
 		readings->instances = plan->cpu_wide ? channel->retired.instances + 1 : tasks;
-		now = sf_drops_count(plan, readings);
-		if (!plan->spec->counts_only && sf_drops_advance(&channel->written, &now, &change))
-			sf_stream_note(counts, note, &change, sizeof(change), NULL, 0);
+		if (first && plan->throttled_with_group && !sampler->paused) {
+			sf_channel_drain(first);
+			readings->throttles = first->readings.throttles;
+		}
+		note_change(channel, counts, time, &channel->written,
+			    sf_drops_count(plan, readings));
+	}
+	if (reads_all && sampler->channels.count) {
+		note_change(sampler->channels.at, counts, time, &sampler->timed,
+			    time_on_pmu(sampler));
+		sampler->timed_at = time;
 	}
 }
 

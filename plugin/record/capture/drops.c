@@ -17,7 +17,8 @@ static u64 estimate_skipped(const struct sf_event_plan *plan, const struct sf_re
 	if (plan->attr.freq || !plan->attr.sample_period || readings->throttles ||
 	    plan->spec->raw != SF_RAW_OPAQUE)
 		return 0;
-	return excess(readings->count / plan->attr.sample_period, runs + readings->instances);
+	return excess(readings->count / plan->attr.sample_period,
+		      runs + readings->lost_samples + readings->instances);
 }
 
 static void drops_program(const struct sf_event_plan *plan, const struct sf_readings *readings,
@@ -56,6 +57,7 @@ struct sf_drops sf_drops_count(const struct sf_event_plan *plan, const struct sf
 
 	if (sf_path_uses_bpf(plan->path)) {
 		drops_program(plan, readings, &drops);
+		drops.lost += readings->lost_samples;
 		return drops;
 	}
 	drops.filtered = excess(readings->twin_count, readings->count);
@@ -69,6 +71,7 @@ struct sf_drops sf_drops_count(const struct sf_event_plan *plan, const struct sf
 	drops.lost = sf_max(readings->lost_records, readings->format_lost);
 	if (readings->final && count_shows_loss(plan))
 		drops.lost = excess(readings->count, readings->seen);
+	drops.lost += readings->lost_samples;
 	return drops;
 }
 
@@ -88,7 +91,9 @@ bool sf_drops_advance(struct sf_drops *written, const struct sf_drops *now, stru
 		.lost = advance(&written->lost, now->lost),
 		.estimated = advance(&written->estimated, now->estimated),
 		.throttled = advance(&written->throttled, now->throttled),
+		.enabled = advance(&written->enabled, now->enabled),
+		.off_pmu = advance(&written->off_pmu, now->off_pmu),
 	};
 	return change->filtered || change->filtered_duration || change->lost || change->estimated ||
-	       change->throttled;
+	       change->throttled || change->enabled;
 }

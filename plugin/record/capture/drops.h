@@ -10,6 +10,7 @@ struct sf_readings {
 	/* From the ring. */
 	u64 seen;
 	u64 lost_records; /* the sum over its LOST records, unless other events share it */
+	u64 lost_samples; /* that the hardware dropped, as when PEBS records collide */
 	u64 throttles;
 	/* From the program. */
 	u64 kept;
@@ -22,6 +23,8 @@ struct sf_readings {
 	u64 twin_count;
 	s64 twin_lead_before; /* twin_count - count at the previous read() */
 	u64 format_lost;
+	u64 enabled; /* nanoseconds, for an event that takes a counter */
+	u64 running;
 	u64 instances; /* how many tasks or CPUs have had a counter of their own */
 	bool final;    /* the events are disabled and the ring is empty */
 };

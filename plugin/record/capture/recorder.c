@@ -99,7 +99,7 @@ static int load_programs(struct sf_recorder *recorder, struct sf_sampler *sample
 static int open_samplers(struct sf_recorder *recorder, struct sf_error *err)
 {
 	const struct sf_plan *plan = recorder->plan;
-	const struct sf_sampler *leader = NULL;
+	const struct sf_sampler *leader = NULL, *first = NULL;
 	int ret = 0;
 
 	recorder->samplers = sf_alloc(plan->events.count, sizeof(*recorder->samplers));
@@ -108,11 +108,14 @@ static int open_samplers(struct sf_recorder *recorder, struct sf_error *err)
 
 		sf_sampler_init(sampler, plan, event, &recorder->target, recorder->backlog);
 		sampler->code_maps = &recorder->code_maps;
+		sampler->side_band = &recorder->samplers[plan->events.count - 1];
 		sampler->span_slots = recorder->spans.slots;
 		if (event->shares_ring)
 			sf_sampler_share_rings(sampler, &recorder->samplers[event->ring]);
 		sampler->leader = event->spec->group_member ? leader : NULL;
 		leader = sampler->leader ?: sampler;
+		sampler->first = sampler->leader ? first : NULL;
+		first = event->spec->counts_only ? NULL : sampler->first ?: sampler;
 		if (!sampler->channels.count)
 			sf_warn("%s exists on none of the CPUs that -C names", event->spec->name);
 		ret = load_programs(recorder, sampler, err);

@@ -9,6 +9,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "base/search.h"
+
 /* The reader wakes when this part of a ring is full, or this many bytes of it. */
 #define WAKEUP_PART  4
 #define WAKEUP_BYTES (512 * 1024UL)
@@ -54,6 +56,14 @@ void sf_sampler_share_rings(struct sf_sampler *sampler, struct sf_sampler *owner
 		sf_map_add(&channel->carrier->members, sampler->plan->event->tracepoint->id,
 			   channel);
 	}
+}
+
+struct sf_channel *sf_sampler_channel(const struct sf_sampler *sampler, int cpu)
+{
+	size_t count = sampler ? sampler->channels.count : 0;
+	size_t at = sf_search_first(i, count, sampler->channels.at[i].cpu >= cpu);
+
+	return at < count && sampler->channels.at[at].cpu == cpu ? &sampler->channels.at[at] : NULL;
 }
 
 static size_t counters_size(const struct sf_sampler *sampler)
@@ -154,15 +164,28 @@ static int open_owner(const struct sf_channel *channel)
 	return sf_perf_open(&attr, sends || plan->cpu_wide ? -1 : 0, channel->cpu, -1, 0);
 }
 
+/*
+ * The kernel maps an AUX ring only through the descriptor that has mapped the data ring, and only
+ * for an event that traces. The owner then joins that ring, and is still what the reader polls.
+ */
+static int mapper_of(const struct sf_channel *channel)
+{
+	sf_vec_for_each(fd, &channel->fds)
+		if (channel->aux.stream && *fd >= 0)
+			return *fd;
+	return channel->owner;
+}
+
 static int open_ring(struct sf_channel *channel, struct sf_error *err)
 {
 	struct sf_sampler *sampler = channel->sampler;
-	int ret;
+	int ret, mapper;
 
 	channel->owner = open_owner(channel);
 	if (channel->owner < 0)
 		return explain(sampler, channel->owner, 0, err);
-	ret = sf_ring_map(&channel->ring, channel->owner, sampler->ring_bytes);
+	mapper = mapper_of(channel);
+	ret = sf_ring_map(&channel->ring, mapper, sampler->ring_bytes);
 	/* kernel.perf_event_mlock_kb is shared with this user's other recorders. */
 	if (ret && !sampler->whole->options->ring_bytes &&
 	    sampler->ring_bytes > sf_ring_least(sampler->plan)) {
@@ -180,6 +203,22 @@ static int open_ring(struct sf_channel *channel, struct sf_error *err)
 				&channel->owner, BPF_ANY))
 		return sf_fail_errno(err, "cannot give a ring to the program of %s",
 				     sampler->plan->spec->name);
+	if (mapper == channel->owner)
+		return 0;
+	if (ioctl(channel->owner, PERF_EVENT_IOC_SET_OUTPUT, mapper))
+		return sf_fail_errno(err, "cannot watch the ring of %s", sampler->plan->spec->name);
+	return sf_aux_ring_map(&channel->aux, sampler->whole, channel->ring.page, mapper, err);
+}
+
+static int connect_to_ring(const struct sf_channel *writer, const struct sf_channel *channel,
+			   struct sf_error *err)
+{
+	int mapper = mapper_of(channel->carrier);
+
+	sf_vec_for_each(fd, &writer->fds)
+		if (*fd >= 0 && *fd != mapper && ioctl(*fd, PERF_EVENT_IOC_SET_OUTPUT, mapper))
+			return sf_fail_errno(err, "cannot connect %s to its ring",
+					     writer->sampler->plan->spec->name);
 	return 0;
 }
 
@@ -193,16 +232,34 @@ static int open_event(const struct sf_channel *channel, const struct perf_event_
 	return sf_perf_open(attr, tid, channel->cpu, group, 0);
 }
 
-static int open_sampling_event(const struct sf_channel *channel, int tid, int group)
+/*
+ * Some PMUs cannot count inside guests, and neither can any while a guest has been given the
+ * hardware's own.
+ */
+static int open_for_host(const struct sf_channel *channel, int tid, int group)
 {
-	struct sf_sampler *sampler = channel->sampler;
-	struct perf_event_attr *attr = &sampler->attr;
+	struct perf_event_attr *attr = &channel->sampler->attr;
 	int fd = open_event(channel, attr, tid, group);
 
-	while ((fd == -EOPNOTSUPP || fd == -EINVAL) && sampler->plan->spec->precise_max &&
-	       attr->precise_ip) {
+	if (fd != -EOPNOTSUPP || channel->sampler->plan->spec->class != SF_CLASS_HARDWARE ||
+	    attr->exclude_guest || attr->exclude_host)
+		return fd;
+	attr->exclude_guest = 1;
+	fd = open_event(channel, attr, tid, group);
+	attr->exclude_guest = fd >= 0;
+	return fd;
+}
+
+static int open_sampling_event(const struct sf_channel *channel, int tid, int group)
+{
+	const struct sf_event_spec *spec = channel->sampler->plan->spec;
+	struct perf_event_attr *attr = &channel->sampler->attr;
+	int fd = open_for_host(channel, tid, group);
+
+	while ((fd == -EOPNOTSUPP || fd == -EINVAL) && spec->precise_max &&
+	       attr->precise_ip > sf_event_least_precise(spec)) {
 		attr->precise_ip--;
-		fd = open_event(channel, attr, tid, group);
+		fd = open_for_host(channel, tid, group);
 	}
 	return fd;
 }
@@ -247,13 +304,12 @@ static int attach_filter(const struct sf_sampler *sampler, int fd, struct sf_err
  */
 static int group_of(const struct sf_channel *channel, size_t index)
 {
-	const struct sf_sampler *leader = channel->sampler->leader;
+	const struct sf_channel *leader =
+		sf_sampler_channel(channel->sampler->leader, channel->cpu);
 
-	if (leader)
-		sf_vec_for_each(other, &leader->channels)
-			if (other->cpu == channel->cpu && index < other->fds.count)
-				return other->fds.at[index] < 0 ? -ESRCH : other->fds.at[index];
-	return -1;
+	if (!leader || index >= leader->fds.count)
+		return -1;
+	return leader->fds.at[index] < 0 ? -ESRCH : leader->fds.at[index];
 }
 
 static int open_for(struct sf_channel *channel, int tid, struct sf_error *err)
@@ -299,6 +355,7 @@ int sf_channel_open(struct sf_channel *channel, struct sf_error *err)
 {
 	const struct sf_sampler *sampler = channel->sampler;
 	const struct sf_event_plan *plan = sampler->plan;
+	const struct sf_channel *leader = sf_sampler_channel(sampler->leader, channel->cpu);
 	bool online = sf_cpu_generation(channel->cpu), fresh = !channel->fds.count;
 	bool owns_ring = sf_plan_owns_ring(plan);
 	int ret = 0;
@@ -312,16 +369,13 @@ int sf_channel_open(struct sf_channel *channel, struct sf_error *err)
 	do
 		ret = owns_ring ? open_ring(channel, err) : 0;
 	while (ret == -EAGAIN);
-	sf_vec_for_each(fd, &channel->fds) {
-		if (!ret && *fd >= 0 &&
-		    ioctl(*fd, PERF_EVENT_IOC_SET_OUTPUT, channel->carrier->owner))
-			ret = sf_fail_errno(err, "cannot connect %s to its ring", plan->spec->name);
-		if (!ret && *fd >= 0 && channel->aux.stream && !channel->aux.page)
-			ret = sf_aux_ring_map(&channel->aux, sampler->whole, channel->ring.page,
-					      *fd, err);
+	ret = ret ?: connect_to_ring(channel, channel, err);
+	/* A leader that takes no samples still has to tell when its group is throttled. */
+	if (!ret && leader && leader->sampler->plan->spec->counts_only && !sampler->first)
+		ret = connect_to_ring(leader, channel, err);
+	sf_vec_for_each(fd, &channel->fds)
 		if (!ret && *fd >= 0 && fresh && sampler->enabled)
 			ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
-	}
 	return ret;
 }
 
@@ -375,12 +429,17 @@ void sf_sampler_set_start(struct sf_sampler *sampler, u64 start)
 void sf_sampler_enable(struct sf_sampler *sampler)
 {
 	sampler->enabled = true;
-	if (!sampler->attr.enable_on_exec)
-		control(sampler, PERF_EVENT_IOC_ENABLE);
+	if ((sampler->leader ?: sampler)->attr.enable_on_exec)
+		return;
+	control(sampler, PERF_EVENT_IOC_ENABLE);
+	sf_vec_for_each(channel, &sampler->channels)
+		channel->ran_before = sf_channel_tasks_time(channel);
 }
 
 void sf_sampler_disable(struct sf_sampler *sampler)
 {
+	sf_vec_for_each(channel, &sampler->channels)
+		sf_channel_read_tasks_time(channel);
 	sampler->enabled = false;
 	control(sampler, PERF_EVENT_IOC_DISABLE);
 }

@@ -36,6 +36,7 @@ struct sf_channel {
 	SF_VEC(int)
 	fds; /* one for each thread of the target, -1 if it was gone; or one for the CPU */
 	SF_VEC(int) twins; /* unfiltered counting events, with SF_PATH_FTRACE */
+	u64 ran_before;	   /* sf_channel_tasks_time() when the event was enabled */
 	struct sf_stream *stream;
 	struct sf_copy_writer copies;
 	struct sf_readings readings;
@@ -48,7 +49,11 @@ struct sf_sampler {
 	const struct sf_event_plan *plan;
 	const struct sf_target *target;
 	const struct sf_sampler *leader; /* of its group, or NULL */
+	const struct sf_sampler *first;	 /* of its group that has a ring; NULL if that is itself */
+	const struct sf_sampler *side_band;
 	struct perf_event_attr attr;
+	struct sf_drops timed; /* what has been written of its time on the PMU */
+	u64 timed_at;
 	size_t ring_bytes;
 	int cgroup;
 	int task_event; /* makes the kernel call __perf_event_task_sched_in(); or -1 */
@@ -59,7 +64,8 @@ struct sf_sampler {
 	struct sf_cpu_counters *counters; /* by CPU; NULL without a program */
 	SF_VEC(struct sf_channel) channels;
 	bool enabled;
-	bool paused; /* sf_sampler_account() leaves its rings to fill */
+	bool evicted; /* it is pinned, and the kernel has given up on it */
+	bool paused;  /* sf_sampler_account() leaves its rings to fill */
 	sf_watch_fn *watch;
 	void *watch_context;
 };
@@ -76,6 +82,9 @@ void sf_sampler_release(struct sf_sampler *sampler);
 int sf_sampler_load(struct sf_sampler *sampler, int members_fd, struct sf_error *err);
 void sf_sampler_unload(struct sf_sampler *sampler);
 
+/* NULL if the event is not opened on @cpu. */
+struct sf_channel *sf_sampler_channel(const struct sf_sampler *sampler, int cpu);
+
 /* Opens what @channel lacks, which includes all that sf_channel_retire() has closed. */
 int sf_channel_open(struct sf_channel *channel, struct sf_error *err);
 /* For a CPU that has gone offline: keeps the counts of its per-CPU events, and closes them. */
@@ -88,6 +97,12 @@ void sf_sampler_enable(struct sf_sampler *sampler);
 void sf_sampler_disable(struct sf_sampler *sampler);
 
 void sf_channel_drain(struct sf_channel *channel);
+/*
+ * How long the target's tasks have run on the channel's CPU, if it has a hardware event for each
+ * of them; else 0. The second makes that the time in which the event has wanted a counter.
+ */
+u64 sf_channel_tasks_time(const struct sf_channel *channel);
+void sf_channel_read_tasks_time(struct sf_channel *channel);
 /* Asks the kernel for the counts of all its descriptors. */
 void sf_channel_read_counts(struct sf_channel *channel);
 

@@ -9,6 +9,8 @@
 #define DEFAULT_STACK_SIZE 8192
 #define MIN_CLOCK_PERIOD   10000 /* nanoseconds */
 
+#define TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
 /* Batched PEBS records skip the program. Asking for a wakeup by count turns batching off. */
 #define WAKEUP_SAMPLES 256
 
@@ -21,6 +23,13 @@
 #define UNWIND_REGS 0x1ffffffffULL
 #else
 #define UNWIND_REGS 0ULL
+#endif
+
+/* A leaf function's caller is in arm64's link register, which no frame pointer leads to. */
+#if defined(__aarch64__)
+#define LEAF_REGS (1ULL << 30)
+#else
+#define LEAF_REGS 0ULL
 #endif
 
 u64 sf_attrs_implied_fields(const struct sf_event_spec *spec)
@@ -93,6 +102,10 @@ static int add_stack(const struct sf_plan *plan, struct sf_event_plan *event, st
 	layout->exclude_callchain_user = event->copies_stack || event->graph == SF_CALL_GRAPH_DWARF;
 	if (event->graph == SF_CALL_GRAPH_DWARF && !UNWIND_REGS)
 		return sf_fail_usage(err, "--call-graph dwarf works on x86 and arm64 only; use -g");
+	if (event->graph == SF_CALL_GRAPH_FP && LEAF_REGS) {
+		layout->sample_type |= PERF_SAMPLE_REGS_USER;
+		layout->sample_regs_user = LEAF_REGS;
+	}
 	if (event->graph == SF_CALL_GRAPH_FP || event->copies_stack || !UNWIND_REGS)
 		return 0;
 	layout->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
@@ -143,6 +156,8 @@ int sf_attrs_finish(const struct sf_plan *plan, struct sf_event_plan *event, str
 
 	set_common(plan, event,
 		   sf_record_options_follow_command(plan->options) && !plan->options->delay);
+	if (sf_event_takes_counter(event->spec))
+		attr->read_format |= TIMES;
 	if (attr->precise_ip && event->path == SF_PATH_PASS)
 		attr->wakeup_events = WAKEUP_SAMPLES;
 	if (sent) {
@@ -153,7 +168,8 @@ int sf_attrs_finish(const struct sf_plan *plan, struct sf_event_plan *event, str
 		layout->sample_period = attr->sample_period;
 	} else {
 		attr->sample_type = SF_SAMPLE_HEAD | sf_fields_to_sample_type(event->fields) |
-				    (needs_period(event) ? PERF_SAMPLE_PERIOD : 0);
+				    (needs_period(event) ? PERF_SAMPLE_PERIOD : 0) |
+				    (event->from_registers ? PERF_SAMPLE_RAW : 0);
 		*layout = *attr;
 	}
 	if (event->fields & SF_HAS_STACK)
@@ -184,5 +200,6 @@ void sf_attrs_side_band(const struct sf_plan *plan, struct sf_event_plan *event,
 		.cgroup = (fields & SF_HAS_CGROUP) && plan->host->cgroups,
 	};
 	set_common(plan, event, sf_record_options_follow_command(plan->options));
+	event->attr.read_format |= TIMES;
 	event->layout = event->attr;
 }

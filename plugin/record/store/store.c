@@ -54,6 +54,8 @@ static void add_counts(struct sf_counts *to, const struct sf_counts *counts, s64
 	to->uncounted += sign * counts->uncounted;
 	to->breaks += sign * counts->breaks;
 	to->own += sign * counts->own;
+	to->enabled += sign * counts->enabled;
+	to->off_pmu += sign * counts->off_pmu;
 	for (size_t i = 0; i < SF_TRUNCATIONS; i++)
 		to->stacks[i] += sign * counts->stacks[i];
 }
