@@ -124,6 +124,7 @@ int sf_input_run(const struct sf_input *input, struct sf_source *source, struct 
 		.sink = sink,
 		.filter = input->filter,
 		.progress = progress,
+		.joins_cores = input->joins_cores,
 	};
 
 	if (source->session.origin.cut)

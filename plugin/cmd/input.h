@@ -12,6 +12,7 @@ struct sf_input {
 	const char *path; /* NULL for the default */
 	struct sf_filter *filter;
 	struct sf_read_options options;
+	bool joins_cores;   /* as in struct sf_pipeline_options */
 	bool may_hide_gaps; /* obey an --itrace without e; only for printing, never for totals */
 };
 

@@ -163,6 +163,7 @@ static int parse_options(struct request *request, int argc, char **argv, struct 
 	if (*table.operands)
 		return sf_fail_usage(err, "unexpected '%s'; to read that file, put -i before it",
 				     *table.operands);
+	request->input.joins_cores = request->mode != &modes[MODE_STAT];
 	return reconcile_options(request, err);
 }
 

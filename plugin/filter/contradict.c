@@ -99,6 +99,9 @@ static bool add_ranks(const struct search *search, const struct sf_test *test, b
 
 		if (!pattern->text || pattern->kind == SF_PATTERN_GLOB || (prefix && is_path(test)))
 			return false;
+		/* The event of one kind of core has a second name. */
+		if (test->field.type == SF_TYPE_EVENT && sf_names_core_pmu(pattern->text))
+			return false;
 		if (test->field.type == SF_TYPE_SYM && !is_plain(pattern, member))
 			return false;
 		sf_set_add(values, 2 * rank(search, essence(test, pattern), len, false) + 1,

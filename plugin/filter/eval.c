@@ -38,6 +38,28 @@ static bool matches_whole(const struct sf_pattern *pattern, const char *text, si
 			  !memcmp(text, pattern->text, pattern->len);
 }
 
+/* On a hybrid CPU, cpu_core/cycles/u also answers to cycles:u and to cycles. */
+static bool is_shared_name(const struct sf_pattern *pattern, const char *text, size_t len)
+{
+	sf_cleanup(free) char *name = sf_strndup(text, len);
+	sf_cleanup(free) char *shared = sf_event_shared_name(name);
+
+	return shared && pattern->kind == SF_PATTERN_EXACT &&
+	       (matches_whole(pattern, shared, strlen(shared), true) ||
+		matches_whole(pattern, shared, strcspn(shared, ",:"), true));
+}
+
+bool sf_bound_filter_joins_cores(const struct sf_bound_filter *bound, const struct sf_event *event)
+{
+	sf_vec_for_each(test, &bound->tests)
+		if (test->field.type == SF_TYPE_EVENT)
+			sf_vec_for_each(pattern, &test->patterns)
+				if (pattern->text &&
+				    is_shared_name(pattern, event->name, strlen(event->name)))
+					return true;
+	return false;
+}
+
 bool sf_pattern_matches(const struct sf_field *field, const struct sf_pattern *pattern,
 			const char *text, size_t len)
 {
@@ -46,6 +68,8 @@ bool sf_pattern_matches(const struct sf_field *field, const struct sf_pattern *p
 
 	if (!pattern->text)
 		return false;
+	if (field->type == SF_TYPE_EVENT && is_shared_name(pattern, text, len))
+		return true;
 	/* A span also answers to what follows any colon, such as its function. */
 	for (size_t i = 0; field->type == SF_TYPE_SPAN && i < len; i++)
 		if (text[i] == ':' && matches_whole(pattern, text + i + 1, len - i - 1, false))

@@ -40,6 +40,8 @@ void sf_bound_filter_warn_sparse(const struct sf_bound_filter *bound, u64 sparse
 
 /* SF_HAS_*: what it reads. */
 u64 sf_bound_filter_needs(const struct sf_bound_filter *bound);
+/* Whether it names @event, which is of one kind of core, by the name that all kinds share. */
+bool sf_bound_filter_joins_cores(const struct sf_bound_filter *bound, const struct sf_event *event);
 /* The filter as it is understood, on one line. Parsing that gives the same filter. */
 const char *sf_bound_filter_text(const struct sf_bound_filter *bound);
 

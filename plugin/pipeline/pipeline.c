@@ -18,6 +18,7 @@
 /* What the pipeline holds for one event. */
 struct event_state {
 	struct sf_bound_filter *filter;
+	struct sf_event *joined; /* what the sink gets in its place, or NULL */
 	u64 needs;
 	u64 rejected[SF_VERDICTS];
 	u64 filtered; /* here, as opposed to in the kernel */
@@ -73,6 +74,32 @@ static char *find_function(void *context, unsigned long long *address, char **mo
 	return (char *)record.frame->sym->text;
 }
 
+static struct sf_event *find_joint(struct sf_pipeline *pipeline, const char *name)
+{
+	sf_vec_for_each(state, &pipeline->events)
+		if (state->joined && !strcmp(state->joined->name, name))
+			return state->joined;
+	return NULL;
+}
+
+static struct sf_event *join(struct sf_pipeline *pipeline, const struct sf_event *event)
+{
+	sf_cleanup(free) char *name = sf_event_shared_name(event->name);
+	struct sf_event *joint = find_joint(pipeline, name);
+
+	if (!joint) {
+		joint = sf_session_add_event(pipeline->session, name, event->kind);
+		joint->unit = event->unit;
+		joint->filter = sf_strdup(event->filter);
+	}
+	joint->fields |= event->fields;
+	joint->total.enabled += event->total.enabled;
+	joint->total.off_pmu += event->total.off_pmu;
+	joint->doubts.lost_names += event->doubts.lost_names;
+	joint->doubts.truncated += event->doubts.truncated;
+	return joint;
+}
+
 /* Catches up with the session, to which a pipe may add events at any time. */
 static int add_events(struct sf_pipeline *pipeline, struct sf_error *err)
 {
@@ -85,13 +112,17 @@ static int add_events(struct sf_pipeline *pipeline, struct sf_error *err)
 		if (event->tracepoint && pipeline->options.source->machine)
 			tep_set_function_resolver(event->tracepoint->tep, find_function,
 						  pipeline->options.source);
-		if (!filter || !sf_kind_is_data(event->kind))
+		if (!filter || !sf_kind_is_data(event->kind) ||
+		    find_joint(pipeline, event->name) == event)
 			continue;
 		ret = sf_filter_bind(filter, event, SF_BIND_FILE, &state->filter, err);
 		if (ret)
 			return ret;
 		state->needs = sf_bound_filter_needs(state->filter);
 		note_filter(event, state->filter);
+		if (pipeline->options.joins_cores &&
+		    sf_bound_filter_joins_cores(state->filter, event))
+			state->joined = join(pipeline, event);
 		sf_named_functions_add(&pipeline->functions, pipeline->options.source,
 				       state->filter);
 	}
@@ -122,7 +153,8 @@ static void add_to(struct sf_counts *counts, const struct sf_record *record)
 
 static int deliver(struct sf_pipeline *pipeline, struct sf_record *record, struct sf_error *err)
 {
-	struct sf_event *event = record->event;
+	struct sf_event *own = record->event,
+			*event = pipeline->events.at[own->index].joined ?: own;
 	struct sf_sink *sink = pipeline->options.sink;
 	int ret;
 
@@ -132,7 +164,9 @@ static int deliver(struct sf_pipeline *pipeline, struct sf_record *record, struc
 			sf_vec_add(&event->cpus);
 		add_to(&event->cpus.at[record->v.cpu], record);
 	}
+	record->event = event;
 	ret = sink->record(sink, record, err);
+	record->event = own;
 	pipeline->sink_failed |= ret != 0;
 	return ret;
 }
@@ -321,7 +355,8 @@ static int send_cut_gaps(struct sf_pipeline *pipeline, struct sf_error *err)
 	for (size_t i = 0; !ret && i < pipeline->events.count; i++) {
 		record.event = session->events.at[i];
 		/* A --trace glob names many events that never happen. */
-		if (!pipeline->events.at[i].cut_off && !sf_event_is_side_band(record.event) &&
+		if (!pipeline->events.at[i].cut_off && !pipeline->events.at[i].joined &&
+		    !sf_event_is_side_band(record.event) &&
 		    (record.event->kind != SF_KIND_TRACE || record.event->total.kept))
 			ret = deliver(pipeline, &record, err);
 	}

@@ -25,6 +25,8 @@ struct sf_pipeline_options {
 	size_t nr_event_filters;
 	/* What to call the work in a progress line on a terminal; NULL for no such line. */
 	const char *progress;
+	/* The sink gets one event for those of a hybrid CPU that the filter names together. */
+	bool joins_cores;
 };
 
 /* Binds the filters. *@opened is to be freed even if that fails. */
