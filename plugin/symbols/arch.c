@@ -165,6 +165,7 @@ static const struct sf_arch arches[] = {
 		.sp = ARM64_SP,
 		.fp = ARM64_FP,
 		.perf_ip = 32,
+		.perf_link = 30,
 		.perf_numbers = { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
 				  16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31 },
 		.address_mask = (1ULL << 48) - 1,

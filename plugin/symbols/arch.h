@@ -14,6 +14,7 @@ struct sf_arch {
 	u8 sp;
 	u8 fp;
 	u8 perf_ip;
+	u8 perf_link; /* where a call leaves its return address; 0 if that is the stack */
 	u8 perf_numbers[SF_REGISTERS];
 	bool fp_gives_sp; /* the frame record lies at the very top of its frame */
 	u64 address_mask; /* of a return address, which may be signed in its other bits */

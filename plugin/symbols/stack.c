@@ -19,6 +19,7 @@ struct builder {
 	const struct sf_frame **first;
 	const struct sf_frame **next;
 	enum sf_truncation truncated;
+	const u64 *link; /* the link register, if the sample has it; else NULL */
 };
 
 /* How to look up the innermost user address, which the kernel's frames so far were entered from. */
@@ -94,6 +95,28 @@ static bool ends_early(struct builder *stack, const struct sf_frame *const *firs
 	return site->rule && site->rule->known ? !site->rule->outermost : strayed;
 }
 
+/* A function that has not saved its return address has no frame record, so the chain skips its
+ * caller. */
+static void add_leaf_caller(struct builder *stack, u64 ip, unsigned int how)
+{
+	const struct sf_arch *arch = native_arch(stack->machine);
+	struct sf_site *site = sf_site_of(stack->machine, stack->process, ip, how);
+	u64 caller = *stack->link & arch->address_mask;
+
+	if (!site->rule)
+		site->rule = sf_rule_find(&stack->machine->dsos, stack->process, arch, site->frame,
+					  false);
+	if (!site->rule || !site->rule->known || site->rule->outermost)
+		return;
+	for (u8 i = 0; i < site->rule->nr_saved; i++)
+		if (site->rule->saved[i].reg == site->rule->return_reg)
+			return;
+	if (sf_process_code_at(stack->process, caller))
+		*stack->next++ = sf_site_of(stack->machine, stack->process, caller,
+					    stack->lines | SF_LOOKUP_RETURN)
+					 ->frame;
+}
+
 /* Adds the user addresses that the kernel found by frame pointers, for as long as they are code. */
 static void add_user_chain(struct builder *stack, const u64 *ip, const u64 *end, unsigned int how)
 {
@@ -110,6 +133,8 @@ static void add_user_chain(struct builder *stack, const u64 *ip, const u64 *end,
 			*stack->next++ = frame;
 		if (!frame->dso && checks)
 			break;
+		if (stack->link && frame->dso && !(how & SF_LOOKUP_RETURN))
+			add_leaf_caller(stack, *ip, how);
 	}
 	if (!checks || stack->next == first)
 		return;
@@ -309,6 +334,16 @@ static bool start_walk(struct sf_machine *machine, const struct sf_raw_stack *ra
 	return machine->arch && sf_walk_start(walk, machine->arch, raw, origin->big_endian);
 }
 
+static const u64 *link_register(struct sf_machine *machine, const struct sf_raw_stack *raw)
+{
+	const struct sf_arch *arch = native_arch(machine);
+
+	if (!arch || !arch->perf_link || raw->regs_abi != arch->abi ||
+	    !(raw->regs_mask >> arch->perf_link & 1))
+		return NULL;
+	return raw->regs + __builtin_popcountll(raw->regs_mask & ((1ULL << arch->perf_link) - 1));
+}
+
 static struct sf_stack make_stack(struct sf_machine *machine, struct sf_process *process,
 				  const struct sf_raw_stack *raw, unsigned int how,
 				  struct sf_frames *frames)
@@ -325,6 +360,7 @@ static struct sf_stack make_stack(struct sf_machine *machine, struct sf_process 
 	if (sf_unlikely(frames->room < room))
 		frames->at = sf_vec_grow(frames->at, &frames->room, room, sizeof(*stack.next));
 	stack.next = stack.first = frames->at + 1;
+	stack.link = has_regs && by_chain ? link_register(machine, raw) : NULL;
 	chain = add_chain(&stack, raw, by_chain);
 	if (chain && by_chain) {
 		if (can_walk && stack.truncated == SF_TRUNCATED_FRAME_POINTER)
