@@ -79,7 +79,7 @@ link = $(call quiet,LD) $(CC) $(CFLAGS) $(SF_LDFLAGS) $(LDFLAGS) -o $@ $^
 link_shared = $(link) -shared -Wl,--exclude-libs,ALL
 
 .PHONY: all doc install uninstall test-programs check check-sanitized check-kernels check-packages \
-	check-matrix bench lint clean
+	check-matrix check-hardware bench lint clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -205,7 +205,7 @@ check-sanitized:
 		MARKS='not slow and not guest and not unsanitized' check
 	@! cat $(SANITIZED)/report.* 2>/dev/null
 
-check-kernels: KERNELS ?= 5.10 6.1 6.12 newest
+check-kernels: KERNELS ?= 5.10 6.1 6.12 newest arm64
 check-kernels: test-programs
 	$(call pytest,-m guest)
 
@@ -214,6 +214,9 @@ check-packages: TESTS ?= tests/packaging
 check-matrix: TESTS ?= tests/matrix
 check-packages check-matrix: test-programs
 	$(call pytest)
+
+check-hardware: all $(O)/tests/workloads/known
+	@SF_BUILD=$(abspath $(O)) $(PYTHON) $(CURDIR)/tests/hardware/check.py $(CHECKS)
 
 bench: all $(WORKLOADS)
 	SF_BUILD=$(abspath $(O)) $(PYTHON) $(CURDIR)/tests/bench/bench.py $(BENCH)
