@@ -108,7 +108,7 @@ static void share(void)
 	pthread_t other;
 
 	map_lines(1);
-	pthread_create(&other, NULL, write_word, &other);
+	pthread_create(&other, NULL, write_word, REGION);
 	write_word(NULL);
 	pthread_join(other, NULL);
 }
