@@ -96,11 +96,14 @@ const struct sf_perf_event *sf_perfdata_pt_event(const struct sf_perfdata *data)
 static int take_payload(struct sf_perf_reader *reader, struct sf_perf_record *record,
 			struct sf_pt_buffer *buffer, struct sf_error *err)
 {
+	u32 size;
+
 	if (record->type == SF_PERF_AUXTRACE)
 		return take_buffer(reader, &record->body, buffer, err);
-	if (record->type == SF_PERF_TRACING_DATA)
-		return sf_perf_reader_take(reader, NULL, sf_cursor_u32(&record->body), err);
-	return 0;
+	size = record->type == SF_PERF_TRACING_DATA ? sf_cursor_u32(&record->body) : 0;
+	return size && !sf_perf_holds_tracing_data(record, size) ?
+		       sf_perf_reader_take(reader, NULL, size, err) :
+		       0;
 }
 
 static int visit_buffers(struct sf_perfdata *data, sf_perfdata_aux_fn *visit, void *context,

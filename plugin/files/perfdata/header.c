@@ -237,6 +237,9 @@ static int take_tracing_data(struct sf_perf_header *header, struct sf_perf_reade
 	struct sf_cursor cur;
 	int ret;
 
+	if (sf_perf_holds_tracing_data(record, size))
+		return sf_perf_feature_parse(header, SF_PERF_FEATURE_TRACING_DATA, &record->body,
+					     err);
 	if (size > MAX_SECTION)
 		return sf_fail(err, -EBADMSG,
 			       "the tracing data at offset %llu is over the limit of %llu MB",

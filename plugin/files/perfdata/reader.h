@@ -74,4 +74,11 @@ static inline u64 sf_perf_record_offset(const struct sf_perf_record *record)
 	return record->body.origin - SF_PERF_RECORD_HEADER;
 }
 
+/* After the size in a record of tracing data. perf puts the data behind it, and simpleperf inside.
+ */
+static inline bool sf_perf_holds_tracing_data(const struct sf_perf_record *record, u32 size)
+{
+	return size > sizeof(u32) && sf_cursor_left(&record->body) >= size;
+}
+
 #endif
