@@ -139,7 +139,7 @@ struct sf_lines *sf_dso_source(struct sf_dsos *dsos, struct sf_dso *dso)
 		info->tried_lines = true;
 		if (file && !is_too_slow(dsos, file) && dwarf_of(dsos, dso) &&
 		    link_common(dsos, dso, file))
-			info->lines = sf_lines_new(info->dwarf, dsos->session);
+			info->lines = sf_lines_new(info->dwarf, file, dsos->session);
 	}
 	return info->lines;
 }

@@ -3,6 +3,8 @@
 
 #include <dwarf.h>
 
+#include "base/location.h"
+#include "symbols/line-program.h"
 #include "symbols/ranges.h"
 #include "symbols/symtab.h"
 
@@ -20,6 +22,9 @@ struct call {
 struct unit {
 	Dwarf_Die die;
 	bool indexed;
+	bool has_rows;
+	u64 discarded_end; /* up to here, libdw may give a line of discarded code */
+	struct sf_line_rows live_rows;
 	struct call *last_call;
 	struct sf_ranges calls; /* inner ones are added later, and so win */
 };
@@ -34,30 +39,38 @@ struct place {
 
 struct sf_lines {
 	struct sf_session *session;
+	const struct sf_binary *file;
 	SF_VEC(struct unit *) units;
 	struct sf_ranges unit_ranges;
 	struct sf_map places;
 };
 
-static void add_ranges(struct sf_ranges *ranges, Dwarf_Die *die, const void *value)
+/* Leaves out the discarded ones, and returns how far they reach. DWARF 4 does not keep that. */
+static u64 add_ranges(struct sf_ranges *ranges, Dwarf_Die *die, const void *value)
 {
 	Dwarf_Addr base, start, end;
 	ptrdiff_t at = 0;
+	u64 reach = 0;
 
-	/* The linker moves code that it discards to address 0 or 1. */
-	while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0)
-		if (start > 1)
+	while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0) {
+		if (sf_is_discarded(start))
+			reach = start < end ? sf_max(reach, end) : UINT64_MAX;
+		else
 			sf_ranges_add(ranges, start, end, value);
+	}
+	return reach;
 }
 
 /* Each unit is asked for its ranges, because clang writes no .debug_aranges. */
-struct sf_lines *sf_lines_new(Dwarf *dwarf, struct sf_session *session)
+struct sf_lines *sf_lines_new(Dwarf *dwarf, const struct sf_binary *file,
+			      struct sf_session *session)
 {
 	struct sf_lines *lines = sf_new(struct sf_lines);
 	Dwarf_CU *cu = NULL;
 	Dwarf_Die die;
 
 	lines->session = session;
+	lines->file = file;
 	while (!dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL)) {
 		struct unit *unit;
 
@@ -65,7 +78,7 @@ struct sf_lines *sf_lines_new(Dwarf *dwarf, struct sf_session *session)
 			continue;
 		unit = *sf_vec_add(&lines->units) = sf_new(struct unit);
 		unit->die = die;
-		add_ranges(&lines->unit_ranges, &die, unit);
+		unit->discarded_end = add_ranges(&lines->unit_ranges, &die, unit);
 	}
 	return lines;
 }
@@ -79,6 +92,7 @@ static void free_unit(struct unit *unit)
 		free(call);
 	}
 	sf_ranges_release(&unit->calls);
+	free(unit->live_rows.at);
 	free(unit);
 }
 
@@ -104,6 +118,15 @@ static const struct call *add_call(struct unit *unit, Dwarf_Die *die, const stru
 	return call;
 }
 
+/* The calls that were inlined in it may have addresses that count from 0, and look live. */
+static bool is_discarded_function(Dwarf_Die *die)
+{
+	Dwarf_Addr start;
+
+	return dwarf_tag(die) == DW_TAG_subprogram && !dwarf_lowpc(die, &start) &&
+	       sf_is_discarded(start);
+}
+
 static void index_calls(struct unit *unit, Dwarf_Die *parent, const struct call *outer, int depth)
 {
 	Dwarf_Die die;
@@ -113,6 +136,8 @@ static void index_calls(struct unit *unit, Dwarf_Die *parent, const struct call 
 	do {
 		int tag = dwarf_tag(&die);
 
+		if (is_discarded_function(&die))
+			continue;
 		if (tag == DW_TAG_inlined_subroutine)
 			index_calls(unit, &die, add_call(unit, &die, outer), depth + 1);
 		else
@@ -146,6 +171,15 @@ static const struct sf_name *file_name(struct sf_lines *lines, struct unit *unit
 	return sf_session_str(lines->session, whole ? whole : path);
 }
 
+static const struct sf_name *numbered_file(struct sf_lines *lines, struct unit *unit, u64 number)
+{
+	Dwarf_Files *files;
+
+	if (dwarf_getsrcfiles(&unit->die, &files, NULL))
+		return NULL;
+	return file_name(lines, unit, dwarf_filesrc(files, number, NULL, NULL));
+}
+
 static const struct sf_name *function_name(struct sf_lines *lines, Dwarf_Die *die)
 {
 	const char *mangled = text_of(die, DW_AT_linkage_name), *plain = text_of(die, DW_AT_name);
@@ -160,40 +194,93 @@ static const struct sf_name *function_name(struct sf_lines *lines, Dwarf_Die *di
 /* Notes that the place so far is in the inlined function, and moves it out to the call. */
 static void step_out(struct sf_lines *lines, struct unit *unit, Dwarf_Die die, struct place *place)
 {
-	Dwarf_Files *files;
 	Dwarf_Word number;
 
 	place->inlines[place->nr_inlines++] =
 		(struct sf_inline){ function_name(lines, &die), place->file, place->line };
 	place->line = number_of(&die, DW_AT_call_line, &number) ? number : 0;
-	place->file = NULL;
-	if (number_of(&die, DW_AT_call_file, &number) &&
-	    !dwarf_getsrcfiles(&unit->die, &files, NULL))
-		place->file = file_name(lines, unit, dwarf_filesrc(files, number, NULL, NULL));
+	place->file = number_of(&die, DW_AT_call_file, &number) ?
+			      numbered_file(lines, unit, number) :
+			      NULL;
+}
+
+/*
+ * The root of a unit's entries, which with split DWARF is in a .dwo file. libdw opens that by the
+ * name that the unit gives, so it is asked only if no stranger can have chosen the name or the
+ * file.
+ */
+static Dwarf_Die entries_of(struct sf_lines *lines, struct unit *unit)
+{
+	const char *name =
+		text_of(&unit->die, DW_AT_dwo_name) ?: text_of(&unit->die, DW_AT_GNU_dwo_name);
+	const struct sf_name *path = file_name(lines, unit, name);
+	Dwarf_Die split = { 0 };
+	struct stat st;
+
+	if (path && *path->text == '/' && sf_uid_is_trusted(lines->file->stat.st_uid) &&
+	    !lstat(path->text, &st) && S_ISREG(st.st_mode) && sf_uid_is_trusted(st.st_uid))
+		dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+	return split.addr ? split : unit->die;
+}
+
+/* libdw has unpacked the section by now. */
+static void read_live_rows(const struct sf_lines *lines, struct unit *unit)
+{
+	bool big_endian = lines->file->header.e_ident[EI_DATA] == ELFDATA2MSB;
+	GElf_Shdr header;
+	Elf_Scn *section = sf_binary_section(lines->file, ".debug_line", &header) ?:
+				   sf_binary_section(lines->file, ".zdebug_line", &header);
+	Elf_Data *data = elf_getdata(section, NULL);
+	Dwarf_Word offset;
+
+	if (data && number_of(&unit->die, DW_AT_stmt_list, &offset) && offset < data->d_size)
+		sf_line_program_run(
+			sf_cursor_over((u8 *)data->d_buf + offset, data->d_size - offset, 0,
+				       big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)),
+			&unit->live_rows);
+}
+
+static void find_line(struct sf_lines *lines, struct unit *unit, u64 address, struct place *place)
+{
+	const struct sf_line_row *live;
+	Dwarf_Line *row;
+	int line;
+
+	if (address > unit->discarded_end) {
+		row = dwarf_getsrc_die(&unit->die, address);
+		place->line = row && !dwarf_lineno(row, &line) ? sf_max(line, 0) : 0;
+		/* Line 0 is code that the compiler made up. */
+		place->file =
+			place->line ? file_name(lines, unit, dwarf_linesrc(row, NULL, NULL)) : NULL;
+		return;
+	}
+	if (!unit->has_rows)
+		read_live_rows(lines, unit);
+	unit->has_rows = true;
+	live = sf_line_rows_find(&unit->live_rows, address);
+	place->line = live ? live->line : 0;
+	place->file = place->line ? numbered_file(lines, unit, live->file) : NULL;
 }
 
 static struct place *look_up(struct sf_lines *lines, struct unit *unit, u64 address)
 {
-	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
 	const struct sf_range *range;
 	const struct call *innermost;
 	struct place *place;
 	size_t depth = 0;
-	int line;
 
-	if (!unit->indexed)
-		index_calls(unit, &unit->die, NULL, 0);
+	if (!unit->indexed) {
+		Dwarf_Die root = entries_of(lines, unit);
+
+		index_calls(unit, &root, NULL, 0);
+	}
 	unit->indexed = true;
 	range = sf_ranges_find(&unit->calls, address);
 	innermost = range ? range->value : NULL;
 	for (const struct call *call = innermost; call; call = call->outer)
 		depth++;
 	place = sf_alloc(1, sizeof(*place) + depth * sizeof(*place->inlines));
-	/* Line 0 is code that the compiler made up. */
-	if (row && !dwarf_lineno(row, &line) && line > 0) {
-		place->file = file_name(lines, unit, dwarf_linesrc(row, NULL, NULL));
-		place->line = line;
-	}
+	find_line(lines, unit, address, place);
 	for (const struct call *call = innermost; call; call = call->outer)
 		step_out(lines, unit, call->die, place);
 	return place;
@@ -232,7 +319,7 @@ static void visit_inlines(struct sf_lines *lines, Dwarf_Die *parent, u64 outer, 
 		ptrdiff_t at = 0;
 
 		while (is_call && bits && (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0)
-			if (start > 1 && start < end)
+			if (!sf_is_discarded(start) && start < end)
 				visitor->mark(visitor, start, end, bits);
 		visit_inlines(lines, &die, bits, depth + 1, visitor);
 	} while (!dwarf_siblingof(&die, &die));
@@ -241,7 +328,10 @@ static void visit_inlines(struct sf_lines *lines, Dwarf_Die *parent, u64 outer, 
 bool sf_lines_visit_inlines(struct sf_lines *lines, size_t *next, u64 deadline,
 			    struct sf_inline_visitor *visitor)
 {
-	while (*next < lines->units.count && sf_now() < deadline)
-		visit_inlines(lines, &lines->units.at[(*next)++]->die, 0, 0, visitor);
+	while (*next < lines->units.count && sf_now() < deadline) {
+		Dwarf_Die root = entries_of(lines, lines->units.at[(*next)++]);
+
+		visit_inlines(lines, &root, 0, 0, visitor);
+	}
 	return *next == lines->units.count;
 }

@@ -9,8 +9,11 @@
 
 struct sf_lines;
 
-/* @dwarf must outlive the result. */
-struct sf_lines *sf_lines_new(Dwarf *dwarf, struct sf_session *session);
+struct sf_binary;
+
+/* @dwarf is that of @file, and both must outlive the result. */
+struct sf_lines *sf_lines_new(Dwarf *dwarf, const struct sf_binary *file,
+			      struct sf_session *session);
 void sf_lines_free(struct sf_lines *lines);
 
 /*
