@@ -92,6 +92,7 @@ static u64 x86_slot_address(const struct plt *plt, struct sf_cursor stub, u64 st
 {
 	enum {
 		ENDBR = 0xf3,
+		TO_R11 = 0x41, /* mold's stubs load their index first */
 		BND = 0xf2,
 		JMP = 0xff,
 		ABSOLUTE = 0x25,
@@ -101,6 +102,8 @@ static u64 x86_slot_address(const struct plt *plt, struct sf_cursor stub, u64 st
 	s32 operand;
 
 	if (byte == ENDBR && sf_cursor_bytes(&stub, 3))
+		byte = sf_cursor_u8(&stub);
+	if (byte == TO_R11 && sf_cursor_bytes(&stub, 5))
 		byte = sf_cursor_u8(&stub);
 	if (byte == BND)
 		byte = sf_cursor_u8(&stub);
