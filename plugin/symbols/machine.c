@@ -93,6 +93,20 @@ static void find_heap(struct sf_machine *machine, struct sf_process *process,
 	}
 }
 
+/*
+ * To get huge pages, a program may put a copy of its code in anonymous memory at the same address.
+ * A library may be unloaded unseen, and other code take its place, but the program never is.
+ */
+static bool copies_program(const struct sf_process *process, const struct sf_mapping *mapping)
+{
+	const struct sf_mapping *old = mapping->dso->kind == SF_DSO_ANON ?
+					       sf_space_find(process->space, mapping->start) :
+					       NULL;
+
+	return old && old->exec && old->dso->key.path == process->program &&
+	       mapping->end <= old->end;
+}
+
 void sf_machine_mmap(struct sf_machine *machine, const struct sf_mmap *map)
 {
 	struct sf_mapping mapping = {
@@ -113,6 +127,8 @@ void sf_machine_mmap(struct sf_machine *machine, const struct sf_mmap *map)
 		return;
 	process = sf_tasks_process(&machine->tasks, map->pid);
 	mapping.dso = sf_dsos_get(&machine->dsos, map, process->root);
+	if (copies_program(process, &mapping))
+		return;
 	mapping.dso->has_code |= mapping.exec;
 	if (process->awaits_heap)
 		find_heap(machine, process, &mapping);
