@@ -17,7 +17,7 @@ BuildRequires:  gcc make clang rubygem-asciidoctor
 BuildRequires:  binutils-devel libpfm-devel zydis-devel
 BuildRequires:  pkgconfig(libtraceevent) pkgconfig(libtracefs)
 BuildRequires:  pkgconfig(libbpf) pkgconfig(libelf) pkgconfig(libdw) pkgconfig(libzstd)
-BuildRequires:  pkgconfig(sqlite3) pkgconfig(libpq) pkgconfig(zlib)
+BuildRequires:  pkgconfig(sqlite3) pkgconfig(libpq) pkgconfig(zlib) pkgconfig(liblzma)
 Requires:       libtraceevent-plugin-sample-filter = %{version}-%{release}
 Recommends:     %{name}-launcher
 

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <link.h>
 #include <linux/fs.h>
+#include <lzma.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <sys/auxv.h>
@@ -12,7 +13,14 @@
 #include <sys/mman.h>
 
 #include "base/cursor.h"
+#include "base/location.h"
 #include "symbols/open.h"
+
+#define MIN_UNPACKED (256 * 1024UL)
+#define MAX_UNPACKED (256 * 1024UL * 1024)
+
+#define MEMBER_ALIGN	4096
+#define MAX_BEFORE_CODE (256 * 1024UL * 1024)
 
 void sf_build_id_set(struct sf_build_id *id, const void *bytes, size_t size)
 {
@@ -42,7 +50,68 @@ static struct sf_binary *from_elf(Elf *elf)
 	return binary;
 }
 
-struct sf_binary *sf_binary_open(const char *path_fmt, ...)
+static struct sf_binary *from_copy(void *copy, size_t size)
+{
+	struct sf_binary *binary;
+
+	elf_version(EV_CURRENT);
+	binary = from_elf(elf_memory(copy, size));
+	if (binary)
+		binary->copy = copy;
+	else
+		free(copy);
+	return binary;
+}
+
+static u64 start_of_member(int fd, u64 offset)
+{
+	char magic[SELFMAG];
+
+	for (u64 back = 0; back < offset && back < MAX_BEFORE_CODE; back += MEMBER_ALIGN)
+		if (pread(fd, magic, SELFMAG, (off_t)(offset - back)) == SELFMAG &&
+		    !memcmp(magic, ELFMAG, SELFMAG))
+			return offset - back;
+	return 0;
+}
+
+/*
+ * A library that is mapped from an archive lies there whole, from the start of a page. Its offsets
+ * are made those of the archive, which are the ones that its mappings have.
+ */
+static struct sf_binary *from_archive(int fd, size_t size, u64 offset)
+{
+	u64 start = offset < size ? start_of_member(fd, offset) : 0;
+	u8 *archive = start ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+				   fd, 0) :
+			      MAP_FAILED;
+	struct sf_binary *binary =
+		archive == MAP_FAILED ? NULL :
+					from_elf(elf_memory((char *)archive + start, size - start));
+
+	if (!binary) {
+		if (archive != MAP_FAILED)
+			munmap(archive, size);
+		return NULL;
+	}
+	binary->bytes = binary->archive = archive;
+	binary->size = size;
+	sf_vec_for_each(segment, &binary->segments)
+		segment->p_offset += start;
+	return binary;
+}
+
+static struct sf_binary *from_file(int fd, const char *path, const struct stat *st, u64 member)
+{
+	elf_version(EV_CURRENT);
+	if (member)
+		return from_archive(fd, st->st_size, member);
+	/* libdw unpacks without a limit, so it gets no stranger's file. */
+	if (strstr(basename(path), ".ko.") && sf_uid_is_trusted(st->st_uid))
+		return from_elf(dwelf_elf_begin(fd));
+	return from_elf(elf_begin(fd, ELF_C_READ_MMAP, NULL));
+}
+
+struct sf_binary *sf_binary_open_member(u64 member, const char *path_fmt, ...)
 {
 	sf_cleanup(close) int fd = -1;
 	struct sf_binary *binary;
@@ -60,10 +129,7 @@ struct sf_binary *sf_binary_open(const char *path_fmt, ...)
 	va_end(args);
 	if (len < PATH_MAX)
 		fd = sf_open_regular(path, &st);
-	if (fd < 0)
-		return NULL;
-	elf_version(EV_CURRENT);
-	binary = from_elf(elf_begin(fd, ELF_C_READ_MMAP, NULL));
+	binary = fd < 0 ? NULL : from_file(fd, path, &st, member);
 	if (!binary)
 		return NULL;
 	/* A recording can name more files than a process may hold open. */
@@ -78,22 +144,33 @@ struct sf_binary *sf_binary_open(const char *path_fmt, ...)
 struct sf_binary *sf_binary_own_vdso(void)
 {
 	const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
-	struct sf_binary *binary;
 	size_t size;
-	void *copy;
 
 	if (!image)
 		return NULL;
 	/* The section headers come last. libelf wants memory that it may write to. */
 	size = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
-	copy = memcpy(sf_alloc(1, size), image, size);
-	elf_version(EV_CURRENT);
-	binary = from_elf(elf_memory(copy, size));
-	if (binary)
-		binary->copy = copy;
-	else
-		free(copy);
-	return binary;
+	return from_copy(memcpy(sf_alloc(1, size), image, size), size);
+}
+
+struct sf_binary *sf_binary_mini_debug_info(const struct sf_binary *binary)
+{
+	GElf_Shdr header;
+	Elf_Data *packed = elf_getdata(sf_binary_section(binary, ".gnu_debugdata", &header), NULL);
+	lzma_ret ret = LZMA_BUF_ERROR;
+
+	for (size_t room = MIN_UNPACKED; packed && ret == LZMA_BUF_ERROR && room <= MAX_UNPACKED;
+	     room *= 4) {
+		sf_cleanup(free) u8 *bytes = sf_alloc(room, 1);
+		uint64_t memory = MAX_UNPACKED;
+		size_t taken = 0, size = 0;
+
+		ret = lzma_stream_buffer_decode(&memory, 0, NULL, packed->d_buf, &taken,
+						packed->d_size, bytes, &size, room);
+		if (ret == LZMA_OK)
+			return from_copy(sf_take(bytes), size);
+	}
+	return NULL;
 }
 
 void sf_binary_free(struct sf_binary *binary)
@@ -101,6 +178,8 @@ void sf_binary_free(struct sf_binary *binary)
 	if (!binary)
 		return;
 	elf_end(binary->elf);
+	if (binary->archive)
+		munmap(binary->archive, binary->size);
 	free(binary->segments.at);
 	free(binary->path);
 	free(binary->copy);

@@ -19,10 +19,17 @@ struct sf_binary {
 	u32 generation;		    /* of its inode; 0 if unknown */
 	SF_VEC(GElf_Phdr) segments; /* the loadable ones */
 	void *copy;
+	void *archive; /* the whole of the file that it is a member of, or NULL */
 };
 
-/* These give NULL for anything but an ELF file. */
-struct sf_binary *sf_binary_open(const char *path_fmt, ...) sf_printf_like(1, 2);
+/*
+ * These give NULL for anything but an ELF file, which a compressed kernel module is too. Unless
+ * @member is 0, the path is an archive's, and the file is the one that has this offset in it.
+ */
+struct sf_binary *sf_binary_open_member(u64 member, const char *path_fmt, ...) sf_printf_like(2, 3);
+#define sf_binary_open(...) sf_binary_open_member(0, __VA_ARGS__)
+/* The file in the section .gnu_debugdata, which has the symbols that .dynsym lacks. */
+struct sf_binary *sf_binary_mini_debug_info(const struct sf_binary *binary);
 struct sf_binary *sf_binary_own_vdso(void);
 void sf_binary_free(struct sf_binary *binary);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 #define HAVE_DECL_BASENAME 1 /* else libiberty declares its own */
+#include <ctype.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
@@ -41,6 +42,26 @@ static bool demangle(struct output *out, const char *mangled, const char *versio
 	return out->text.count;
 }
 
+/* Two underscores stand for a dot, and $XX for any other character. */
+static const struct sf_name *demangle_ocaml(struct sf_session *session, const char *text)
+{
+	sf_cleanup(free) char *name = sf_alloc(strlen(text), 1);
+	char *to = name;
+
+	for (text += strlen("caml"); *text; text++) {
+		if (text[0] == '_' && text[1] == '_') {
+			*to++ = '.';
+			text++;
+		} else if (text[0] == '$' && isxdigit((u8)text[1]) && isxdigit((u8)text[2])) {
+			*to++ = (char)strtoul((char[]){ text[1], text[2], '\0' }, NULL, 16);
+			text += 2;
+		} else {
+			*to++ = *text;
+		}
+	}
+	return sf_session_str(session, name);
+}
+
 const struct sf_name *sf_demangle(struct sf_session *session, const char *text)
 {
 	sf_cleanup(free) char *mangled = NULL;
@@ -48,6 +69,8 @@ const struct sf_name *sf_demangle(struct sf_session *session, const char *text)
 	const struct sf_name *name;
 	size_t len;
 
+	if (sf_is_ocaml(text))
+		return demangle_ocaml(session, text);
 	if (!sf_is_mangled(text))
 		return sf_session_str(session, text);
 	len = strcspn(text, "@");

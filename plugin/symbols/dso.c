@@ -43,7 +43,8 @@ static bool key_matches(const void *value, const void *wanted)
 	const struct sf_dso_key *a = &((const struct sf_dso *)value)->key, *b = wanted;
 
 	return a->path == b->path && a->root == b->root && a->inode == b->inode &&
-	       a->generation == b->generation && sf_build_id_equal(&a->build_id, &b->build_id);
+	       a->generation == b->generation && a->member == b->member &&
+	       sf_build_id_equal(&a->build_id, &b->build_id);
 }
 
 static const struct special *special_of(const char *path)
@@ -54,10 +55,17 @@ static const struct special *special_of(const char *path)
 	return NULL;
 }
 
+static bool is_archive(const char *path)
+{
+	const char *dot = strrchr(path, '.') ?: "";
+
+	return !strcmp(dot, ".apk") || !strcmp(dot, ".jar") || !strcmp(dot, ".zip");
+}
+
 static u64 hash_of(const struct sf_dso_key *key)
 {
 	return sf_hash_mix(sf_hash_mix(key->path->id, key->inode),
-			   (uintptr_t)key->root + key->generation +
+			   (uintptr_t)key->root + key->generation + key->member +
 				   sf_hash_bytes(key->build_id.bytes,
 						 sf_min(key->build_id.size, sizeof(u64))));
 }
@@ -81,6 +89,7 @@ struct sf_dso *sf_dsos_get(struct sf_dsos *dsos, const struct sf_mmap *map,
 		key.root = root;
 		key.inode = map->inode;
 		key.generation = map->generation;
+		key.member = map->exec && is_archive(path) ? map->pgoff : 0;
 	}
 	hash = hash_of(&key);
 	dso = sf_map_find(&dsos->all, hash, key_matches, &key);
@@ -205,10 +214,11 @@ static bool search_process(struct search *search, const struct sf_mapping *mappi
 	/* The pid may have been reused, so a build id or an inode must confirm the file. */
 	if (!search->dsos->options.this_boot || (!search->id->size && !key->inode))
 		return false;
-	found = consider(search, sf_binary_open("/proc/%u/root%s", pid, key->path->text)) ||
-		consider(search, sf_binary_open("/proc/%u/map_files/%llx-%llx", pid, mapping->start,
-						mapping->end)) ||
-		consider(search, sf_binary_open("/proc/%u/exe", pid));
+	found = consider(search, sf_binary_open_member(key->member, "/proc/%u/root%s", pid,
+						       key->path->text)) ||
+		consider(search, sf_binary_open_member(key->member, "/proc/%u/map_files/%llx-%llx",
+						       pid, mapping->start, mapping->end)) ||
+		consider(search, sf_binary_open_member(key->member, "/proc/%u/exe", pid));
 	search->saw_another = saw_another;
 	return found;
 }
@@ -217,12 +227,13 @@ static bool search_held(struct search *search)
 {
 	struct sf_held *held = search->dsos->options.held;
 	struct sf_dso *dso = search->dso;
+	const struct sf_dso_key *key = &dso->key;
 	struct sf_held_path path;
 
 	if (!held)
 		return false;
-	path = sf_held_find(held, held_key(&dso->key));
-	if (!*path.text || !consider(search, sf_binary_open("%s", path.text)))
+	path = sf_held_find(held, held_key(key));
+	if (!*path.text || !consider(search, sf_binary_open_member(key->member, "%s", path.text)))
 		return false;
 	/* Its debug files are looked for beside it. */
 	free(dso->binary->path);
@@ -237,11 +248,14 @@ static bool search_file(struct search *search, const struct sf_mapping *mapping,
 	const char *symfs = search->dsos->options.symfs, *path = key->path->text;
 
 	if (symfs)
-		return consider(search, sf_binary_open("%s/%s", symfs, path)) ||
-		       consider(search, sf_binary_open("%s/%s", symfs, basename(path)));
+		return consider(search, sf_binary_open_member(key->member, "%s/%s", symfs, path)) ||
+		       consider(search,
+				sf_binary_open_member(key->member, "%s/%s", symfs, basename(path)));
 	return search_held(search) ||
-	       (key->root && consider(search, sf_binary_open("%s%s", key->root->text, path))) ||
-	       consider(search, sf_binary_open("%s", path)) || search_process(search, mapping, pid);
+	       (key->root && consider(search, sf_binary_open_member(key->member, "%s%s",
+								    key->root->text, path))) ||
+	       consider(search, sf_binary_open_member(key->member, "%s", path)) ||
+	       search_process(search, mapping, pid);
 }
 
 static bool search_caches(struct search *search, const char *entry)

@@ -21,6 +21,7 @@ struct sf_dso_key {
 	struct sf_build_id build_id;
 	u64 inode;
 	u64 generation;
+	u64 member; /* in an archive, the offset at which code was mapped; else 0 */
 };
 
 struct sf_dso {

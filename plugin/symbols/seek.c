@@ -21,7 +21,9 @@ static void offer_symbols(struct sf_dsos *dsos, const struct sf_symtab *table)
 	sf_vec_for_each(symbol, &table->symbols) {
 		const char *name = symbol->text;
 
-		if (sf_is_mangled(name))
+		if (sf_is_ocaml(name))
+			dsos->seeker->offer(dsos->seeker, name, strlen(name));
+		if (sf_is_mangled(name) || sf_is_ocaml(name))
 			name = sf_demangle(dsos->session, name)->text;
 		if (!symbol->plt)
 			dsos->seeker->offer(dsos->seeker, name, strlen(name));

@@ -3,6 +3,7 @@
 
 #include "base/out.h"
 #include "base/search.h"
+#include "symbols/go.h"
 #include "symbols/plt.h"
 
 /* How many smaller symbols within a function are looked past to find the function. */
@@ -117,11 +118,25 @@ static void sort(struct sf_symtab *table)
 			symbols[i].end = sf_min(symbols[i].end, symbols[i + 1].start);
 }
 
+static void read_stripped(struct sf_symtab *table, const struct sf_binary *binary)
+{
+	GElf_Shdr header, text;
+	Elf_Scn *section = sf_binary_section(binary, ".gopclntab", &header) ?:
+				   sf_binary_section(binary, ".data.rel.ro.gopclntab", &header);
+	Elf_Data *go = elf_getdata(section, NULL);
+
+	read_table(table, binary, ".dynsym");
+	table->mini = sf_binary_mini_debug_info(binary);
+	read_table(table, table->mini, ".symtab");
+	if (go && sf_binary_section(binary, ".text", &text))
+		sf_go_add_symbols(table, go->d_buf, go->d_size, text.sh_addr);
+}
+
 void sf_symtab_load(struct sf_symtab *table, const struct sf_binary *binary,
 		    const struct sf_binary *debug)
 {
-	if (!read_table(table, debug, ".symtab") && !read_table(table, binary, ".symtab"))
-		read_table(table, binary, ".dynsym");
+	if (!read_table(table, debug, ".symtab") && !read_table(table, binary, ".symtab") && binary)
+		read_stripped(table, binary);
 	if (binary)
 		sf_plt_add_symbols(table, binary);
 	sort(table);
@@ -130,6 +145,7 @@ void sf_symtab_load(struct sf_symtab *table, const struct sf_binary *binary,
 void sf_symtab_release(struct sf_symtab *table)
 {
 	free(table->symbols.at);
+	sf_binary_free(table->mini);
 }
 
 static const struct sf_name *name_of(struct sf_symbol *symbol, struct sf_session *session)
@@ -202,6 +218,8 @@ static void find_aliases(struct sf_symtab *table, struct sf_session *session,
 			continue;
 		sf_out_printf(&lines, "%s%s", count++ ? "\n" : "", other->name->text);
 	}
+	if (sf_is_ocaml(symbol->text))
+		sf_out_printf(&lines, "%s%s", lines.len ? "\n" : "", symbol->text);
 	symbol->aliases = lines.len ? sf_session_name(session, lines.data, lines.len) : NULL;
 	symbol->has_aliases = true;
 	sf_out_release(&lines);

@@ -29,11 +29,12 @@ struct sf_symbol {
 
 struct sf_symtab {
 	SF_VEC(struct sf_symbol) symbols;
+	struct sf_binary *mini; /* the MiniDebugInfo that some come from, or NULL */
 };
 
 /*
- * Reads the full table of @debug, else that of @binary, else the dynamic one. Either file may be
- * NULL, and both must outlive the table.
+ * Reads the full table of @debug, else that of @binary, else all that stripping has left. Either
+ * file may be NULL, and both must outlive the table.
  */
 void sf_symtab_load(struct sf_symtab *table, const struct sf_binary *binary,
 		    const struct sf_binary *debug);
@@ -50,7 +51,13 @@ static inline bool sf_is_mangled(const char *text)
 	return text[0] == '_' && (text[1] == 'Z' || text[1] == 'R');
 }
 
-/* @text as its C++ or Rust source has it. Any other name stays as it is. */
+/* Such as camlShop__fill_123. The runtime's own functions start with "caml_". */
+static inline bool sf_is_ocaml(const char *text)
+{
+	return !strncmp(text, "caml", strlen("caml")) && text[4] >= 'A' && text[4] <= 'Z';
+}
+
+/* @text as its C++, Rust or OCaml source has it. Any other name stays as it is. */
 const struct sf_name *sf_demangle(struct sf_session *session, const char *text);
 
 #endif
