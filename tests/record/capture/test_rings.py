@@ -91,7 +91,7 @@ def test_what_a_shared_ring_loses_is_counted_for_each_event(box):
 def test_a_shared_ring_is_opened_again_with_its_cpu(guest):
     online = "/sys/devices/system/cpu/cpu1/online"
     on_it = f"taskset -c 1 {FAULTS} 1 50"
-    steps = f"{on_it}; echo 0 >{online}; echo 1 >{online}; {NEXT_TICK}; {on_it}"
+    steps = f"{on_it}; echo 0 >{online}; echo 1 >{online}; sleep 0.5; {NEXT_TICK}; {on_it}"
     events = "-e syscalls:sys_enter_mlockall -e syscalls:sys_enter_madvise"
     guest.sh(f"{RECORD} -a {events} --filter 'behavior == 4 && len_in == 4K' -- sh -c '{steps}'")
     assert counts("syscalls:sys_enter_madvise")[::2] == (100, 0)
