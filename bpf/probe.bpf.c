@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR GPL-2.0
 /* Makes a sample of each hit of a uprobe or a kprobe. */
 #define STACKS
+#define SPARES SF_SPARE_SCRATCHES
 #include "hit.h"
 
 static __always_inline void read_values(void *ctx, struct sf_values *v,
@@ -33,7 +34,7 @@ int sf_hit(void *ctx)
 	struct sf_cpu_counters *counters = counters_of(cpu);
 	struct message message = { .v = { .cpu = cpu, .period = 1 } };
 	bool uses_scratch = config.copy.sends || config.code.by_stack;
-	__u64 *counter;
+	__u64 *counter, *users;
 
 	keep_own_stack(ctx);
 	if (!counters || !counters->listed || !is_recorded(counters))
@@ -46,14 +47,24 @@ int sf_hit(void *ctx)
 		return 0;
 	}
 	/* A run that was preempted may be using this CPU's scratch. */
+	users = &counters->busy;
+	if (uses_scratch && *(volatile __u64 *)users) {
+		__u32 index = (__u32)bpf_get_current_pid_tgid() % SPARES;
+		struct scratch *spare = scratch_of(index);
+
+		if (!spare)
+			return 0;
+		users = &spare->users;
+		cpu = SPARE | index;
+	}
 	if (uses_scratch)
-		count(counters->busy, 1);
-	if (uses_scratch && *(volatile __u64 *)&counters->busy != 1)
+		count(*users, 1);
+	if (uses_scratch && *(volatile __u64 *)users != 1)
 		counter = &counters->failed;
 	else
 		counter = sample(ctx, &message, cpu, counters);
 	count(*counter, 1);
 	if (uses_scratch)
-		count(counters->busy, -1);
+		count(*users, -1);
 	return 0;
 }

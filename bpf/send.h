@@ -95,17 +95,20 @@ static __always_inline bool send_head(void *ctx, void *head, __u64 size, __u32 c
 		return send(ctx, head, size);
 	if (!config.code.by_stack)
 		sf_copy_stack(index);
-	if (config.copy.shares)
+	if (config.copy.shares && !is_spare(cpu))
 		sf_share_copy(index, counters->copies);
 	s = scratch_of(index);
 	if (!s)
 		return false;
+	if (SPARES)
+		s->copy.is_aside = is_spare(cpu);
 	to = head_of(s, size);
 	for (__u32 i = 0; i < size / sizeof(*to); i++)
 		to[i] = ((const volatile __u32 *)head)[i];
 	if (!send(ctx, to, message_size(s, size)))
 		return false;
-	counters->copies++;
+	if (!is_spare(cpu))
+		counters->copies++;
 	return true;
 }
 

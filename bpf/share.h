@@ -17,9 +17,22 @@
  */
 #define FULL_EVERY 256U
 
+#ifndef SPARES
+#define SPARES 0
+#endif
+/* With this bit, what stands for a CPU is the number of a spare scratch. */
+#define SPARE (1U << 31)
+
+static __always_inline bool is_spare(__u32 cpu)
+{
+	return SPARES && cpu & SPARE;
+}
+
 static __always_inline __u32 next_scratch(__u32 cpu, const struct sf_cpu_counters *counters)
 {
-	return config.copy.shares ? 2 * cpu + counters->copies % 2 : cpu;
+	if (is_spare(cpu))
+		return cpu & ~SPARE;
+	return SPARES + (config.copy.shares ? 2 * cpu + counters->copies % 2 : cpu);
 }
 
 static __always_inline const volatile __u64 *step_below(const struct scratch *s, __u64 shared)

@@ -27,6 +27,7 @@
 #define OFFSET_MASK 0xffffU
 
 struct scratch {
+	__u64 users; /* how many runs want this one, if it is a spare; only the first has it */
 	__u64 sp;
 	__u64 top; /* 0 if unknown */
 	__u64 fp;
@@ -37,7 +38,7 @@ struct scratch {
 	struct sf_code_hull hull;
 	__u64 kernel[SF_COPY_KERNEL_FRAMES + 1];
 	/* A message is put together here: its head ends where the copy begins. */
-	__u8 head[SF_COPY_HEAD + 16];
+	__u8 head[SF_COPY_HEAD + 8];
 	struct sf_stack_copy copy;
 	__u8 bytes[OFFSET_MASK + 1 + PAGE];
 };

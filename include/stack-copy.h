@@ -42,7 +42,7 @@ struct sf_stack_copy {
 	__u8 abi;	/* PERF_SAMPLE_REGS_ABI_*; with NONE the task has no user stack */
 	__u8 has_holes; /* a page could not be read, and is zeros here */
 	__u8 is_whole;	/* it is known to reach the stack's top */
-	__u8 pad;
+	__u8 is_aside;	/* it is from a spare scratch, and no part of the sequence below */
 	/*
 	 * The last @shared bytes are left out. In a ring they also end the copy before this one,
 	 * which has the previous @sequence. In a block they also end @distance before this struct.
@@ -55,6 +55,9 @@ struct sf_stack_copy {
 	__u64 first_record;
 	__u64 regs[SF_ARM64_REGS];
 };
+
+/* For the probes that preempt another in the middle of its copy. They come first in the map. */
+#define SF_SPARE_SCRATCHES 32U
 
 struct sf_copy_config {
 	__u32 kernel_stack_size;

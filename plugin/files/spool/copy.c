@@ -105,7 +105,9 @@ void sf_copy_write(struct sf_copy_writer *writer, struct sf_stream *stream,
 	memcpy(&copy, from + at, sizeof(copy));
 	rest = from + at + sizeof(copy) + copy.size - copy.shared;
 	rest_len = from + record->size - rest;
-	stack = join_bytes(writer, &copy, from + at + sizeof(copy));
+	stack = from + at + sizeof(copy);
+	if (!copy.is_aside)
+		stack = join_bytes(writer, &copy, stack);
 	len = at + sizeof(copy) + copy.size + rest_len;
 	top = copy.regs[SP] + copy.size;
 	base = &writer->bases[sf_hash_mix(0, top) % SF_COPY_BASES];
@@ -113,7 +115,7 @@ void sf_copy_write(struct sf_copy_writer *writer, struct sf_stream *stream,
 	copy.shared = 0;
 	if (base->top == top)
 		copy.shared = count_shared(base, stream, len, stack + copy.size, copy.size, known);
-	writer->last_base = base;
+	writer->last_base = copy.is_aside ? NULL : base;
 	writer->last_shared = copy.shared ?: copy.size;
 	len -= copy.shared;
 	to = sf_stream_reserve(stream, len);

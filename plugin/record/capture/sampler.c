@@ -85,7 +85,8 @@ int sf_sampler_load(struct sf_sampler *sampler, int members_fd, struct sf_error 
 		bpf_map__set_max_entries(
 			sf_bpf_map(&sampler->bpf, "scratches"),
 			sampler->whole->host->nr_cpus *
-				(1 + (plan->copies_waker || plan->config.copy.shares)));
+					(1 + (plan->copies_waker || plan->config.copy.shares)) +
+				(plan->path == SF_PATH_PROBE ? SF_SPARE_SCRATCHES : 0));
 	if (plan->fields & SF_HAS_SPAN || plan->path == SF_PATH_SPAN)
 		bpf_map__reuse_fd(sf_bpf_map(&sampler->bpf, "span_slots"), sampler->span_slots);
 	if (plan->code.code_bits)
