@@ -95,8 +95,7 @@ static bool ends_early(struct builder *stack, const struct sf_frame *const *firs
 	return site->rule && site->rule->known ? !site->rule->outermost : strayed;
 }
 
-/* A function that has not saved its return address has no frame record, so the chain skips its
- * caller. */
+/* A function that has not saved its return address has no frame record to lead to its caller. */
 static void add_leaf_caller(struct builder *stack, u64 ip, unsigned int how)
 {
 	const struct sf_arch *arch = native_arch(stack->machine);
