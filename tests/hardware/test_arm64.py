@@ -47,6 +47,15 @@ def test_stacks_are_whole(arm64, graph, program):
     assert len(samples) == 512 and "truncated" not in stat()["page-faults"]
 
 
+def test_a_real_program_has_whole_stacks(arm64):
+    rows_up_to = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 500000)"
+    options = ("-g", "-F", 200, "--filter", "stack == sqlite3_step")
+    arm64.sf("record", *options, "sqlite3", ":memory:", f"{rows_up_to} SELECT sum(i) FROM n")
+    samples = script(kind="sample")
+    assert len(samples) > 50
+    assert sum("__libc_start_main" in functions(each) for each in samples) > 0.95 * len(samples)
+
+
 @pytest.mark.parametrize("program", ["deep", "deep-fp"])
 @pytest.mark.parametrize("function, kept", [("level1", 512), ("now", 0)])
 def test_a_filter_on_the_stack(arm64, program, function, kept):
