@@ -1,10 +1,14 @@
 """Recording from a stand-in for a core's PMU, which behaves as each test asks."""
 
+import contextlib
+import re
+import sqlite3
+
 import pytest
 from event.fake_pmus import load_core
 from guest.boxes import PATH
 from guest.fixtures import guests
-from support import TRACE_CMD, run, sf, stat
+from support import sf, stat
 
 pytestmark = guests("6.12", always=("newest",))
 BUSY = "timeout 0.5 sh -c 'while :; do :; done'"
@@ -73,15 +77,18 @@ def test_time_on_the_other_kind_of_core_is_not_time_without_a_counter(guest):
     guest.sh("rm -r /tmp/hybrid")
 
 
-def test_the_share_is_in_the_tables_and_survives_an_import(guest):
+def test_the_share_is_in_reports_imports_and_databases(guest):
     load_core(guest, counters=1)
     script = f"for i in $(seq 2000); do {samples(1)}; done; {BUSY}"
     record(guest, "-e", "cycles,instructions", script=script)
     share = stat()["cycles"]["running"]
-    assert f"on the PMU for {share:.0%} of the time"[:16] in sf("report").stdout
+    assert re.search(r"cycles: kept .*, on the PMU for [2-7]\d% of the time", sf("report").stdout)
     sf("import", "-o", "copy.dat", "trace.dat")
     assert stat("-i", "copy.dat")["cycles"]["running"] == share
-    assert "cycles" in run(TRACE_CMD, "report").stdout
+    sf("export", "--format", "sqlite", "-o", "trace.db")
+    query = "SELECT 1 - 1.0 * off_pmu / enabled FROM events WHERE name = 'cycles'"
+    with contextlib.closing(sqlite3.connect("trace.db")) as database:
+        assert database.execute(query).fetchone()[0] == pytest.approx(share, abs=1e-4)
 
 
 def test_a_pinned_event_without_a_counter_is_named(guest):

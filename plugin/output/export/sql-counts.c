@@ -70,6 +70,8 @@ static void write_event(struct sql_sink *sql, const struct sf_event *event)
 	sf_sql_text(row, event->unit);
 	sf_sql_text(row, event->filter);
 	put_counts(row, &event->total);
+	sf_sql_nonzero(row, (s64)event->total.enabled);
+	sf_sql_number_if(row, event->total.enabled, (s64)event->total.off_pmu);
 	sf_sql_insert(row, SF_SQL_EVENTS);
 	for (size_t slot = 0; slot < load->spans.count; slot++) {
 		const struct span *span = &load->spans.at[slot];
