@@ -8,6 +8,7 @@
 #include "filter/bound.h"
 #include "filter/show.h"
 #include "filter/words.h"
+#include "model/syscall-args.h"
 
 #define PRESENT_CPUS "/sys/devices/system/cpu/present"
 
@@ -111,6 +112,14 @@ static int read_number(const struct sf_checker *checker, enum sf_type type,
 	if (ret == -EDOM)
 		return sf_span_fail(&token->span, checker->err, hint,
 				    "'%s' does not come to a whole number", token->text);
+	/* trace-cmd shows such an argument as it is stored, and so it may be given. */
+	if (!ret && !negative && test->bias && test->field.arg &&
+	    sf_signed_syscall_arg(test->field.arg)) {
+		*value = test->field.size == sizeof(u32) && *value <= UINT32_MAX ?
+				 (u64)(s32)*value :
+				 *value;
+		return 0;
+	}
 	if (ret || (test->bias && !is_pointer && *value > SF_SIGN_BIAS - !negative))
 		return sf_span_fail(&token->span, checker->err, NULL,
 				    "'%s' does not fit in %s64 bits", token->text,

@@ -4,6 +4,7 @@
 #include <event-parse.h>
 
 #include "filter/bound.h"
+#include "model/syscall-args.h"
 
 /* The kernel takes a filter shorter than a page, and strings shorter than 256 bytes. */
 #define MAX_FILTER 4000
@@ -50,6 +51,31 @@ static void print_range(struct sf_out *out, const struct sf_test *test, const ch
 		print_compare(out, test, name, "<=", range->high);
 		sf_out_char(out, ')');
 	}
+}
+
+static void print_stored(struct sf_out *out, const char *name, u64 low, u64 high)
+{
+	sf_out_printf(out, " || (%s >= %llu && %s <= %llu)", name, low, name, high);
+}
+
+/* To ftrace the argument is unsigned, and a negative int may or may not have been extended. */
+static bool print_signed_arg(struct sf_out *out, const struct sf_test *test, const char *name)
+{
+	sf_out_printf(out, "%s < 0", name); /* never true there, and each range follows an || */
+	sf_vec_for_each(range, &test->ranges) {
+		s64 low = (s64)(sf_max(range->low, test->domain.low) ^ test->bias);
+		s64 high = (s64)(sf_min(range->high, test->domain.high) ^ test->bias);
+
+		if (low > high)
+			continue;
+		if (high >= 0)
+			print_stored(out, name, sf_max(low, 0), high);
+		if (low < 0 && test->field.size == sizeof(u32))
+			print_stored(out, name, (u32)low, (u32)sf_min(high, -1));
+		if (low < 0 && test->field.arg->size == sizeof(u64))
+			print_stored(out, name, low, sf_min(high, -1));
+	}
+	return true;
 }
 
 static bool print_ranges(struct sf_out *out, const struct sf_test *test, const char *name)
@@ -108,16 +134,24 @@ static bool print_test(struct sf_out *out, const struct sf_bound_filter *bound,
 		       const struct sf_test *test, bool want)
 {
 	const char *name = ftrace_name(bound, test);
+	bool is_signed_arg =
+		test->field.arg && !test->masked && sf_signed_syscall_arg(test->field.arg);
 	bool done;
 
 	if (!name || test->na)
 		return false;
+	/* The caller may leave anything in the upper half of an int. User space then decides. */
+	if (is_signed_arg && test->field.size < test->field.arg->size)
+		sf_out_printf(out, "((%s > %u && %s < %llu) || ", name, UINT32_MAX, name,
+			      (u64)INT32_MIN);
 	sf_out_str(out, want != test->negated ? "(" : "!(");
 	if (test->field.type == SF_TYPE_STRING)
 		done = print_patterns(out, test, name);
+	else if (is_signed_arg)
+		done = print_signed_arg(out, test, name);
 	else
 		done = test->masked ? print_mask(out, test, name) : print_ranges(out, test, name);
-	sf_out_char(out, ')');
+	sf_out_str(out, is_signed_arg && test->field.size < test->field.arg->size ? "))" : ")");
 	return done;
 }
 

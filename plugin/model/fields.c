@@ -3,6 +3,7 @@
 
 #include <event-parse.h>
 
+#include "model/syscall-args.h"
 #include "model/tables.h"
 
 #define ARGS_PREFIX "args."
@@ -73,7 +74,7 @@ static int describe_arg(struct tep_format_field *arg, struct sf_field *field)
 	*field = (struct sf_field){ .name = arg->name, .needs = SF_HAS_RAW, .arg = arg };
 	if (arg->offset < 0 || arg->size < 0 || arg->size > UINT16_MAX)
 		return -EOPNOTSUPP;
-	field->size = arg->size;
+	field->size = sf_signed_syscall_arg(arg) ?: (unsigned int)arg->size;
 	/* libtraceevent takes arrays of u8 for strings too, but those hold addresses and such. */
 	if (array && strstr(arg->type, "char")) {
 		field->type = SF_TYPE_STRING;
@@ -131,7 +132,8 @@ const char *sf_field_suggest(const struct sf_event *event, const char *typed)
 bool sf_field_is_signed(const struct sf_field *field)
 {
 	return field->type == SF_TYPE_INTEGER &&
-	       (!field->arg || field->arg->flags & TEP_FIELD_IS_SIGNED);
+	       (!field->arg || sf_signed_syscall_arg(field->arg) ||
+		field->arg->flags & TEP_FIELD_IS_SIGNED);
 }
 
 static const char *raw_bytes(const struct sf_record *record, u64 offset, u64 size)
@@ -143,14 +145,14 @@ static const char *raw_bytes(const struct sf_record *record, u64 offset, u64 siz
 
 static bool read_arg(const struct sf_field *field, const struct sf_record *record, u64 *value)
 {
-	const char *bytes = raw_bytes(record, field->arg->offset, field->size);
+	const char *bytes = raw_bytes(record, field->arg->offset, field->arg->size);
 	unsigned int spare = 64 - 8 * field->size;
 	u64 aligned;
 
 	if (!bytes)
 		return false;
-	memcpy(&aligned, bytes, field->size);
-	*value = tep_read_number(field->arg->event->tep, &aligned, field->size);
+	memcpy(&aligned, bytes, field->arg->size);
+	*value = tep_read_number(field->arg->event->tep, &aligned, field->arg->size);
 	if (sf_field_is_signed(field))
 		*value = (s64)(*value << spare) >> spare;
 	return true;

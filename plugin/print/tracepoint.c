@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/json.h"
+#include "model/syscall-args.h"
 
 /* How far libtraceevent may read past a field's start without asking how long the field is. */
 #define SLACK 512
@@ -93,10 +94,10 @@ static bool is_address(const struct tep_format_field *field)
 static void put_number(struct sf_json *json, const struct tep_format_field *field,
 		       struct sf_cursor *cur, size_t size)
 {
-	unsigned int spare = 64 - 8 * size;
+	unsigned int declared = sf_signed_syscall_arg(field), spare = 64 - 8 * (declared ?: size);
 	u64 value = get_number(cur, size);
 
-	if (field->flags & TEP_FIELD_IS_SIGNED)
+	if (declared || field->flags & TEP_FIELD_IS_SIGNED)
 		sf_json_s64(json, NULL, (s64)(value << spare) >> spare);
 	else
 		sf_json_u64(json, NULL, value);

@@ -91,6 +91,33 @@ def test_a_tracepoints_fields(text, kept):
     assert record("syscalls:sys_enter_madvise", text, workload("faults"), PAGES, 5) == kept
 
 
+def test_a_system_calls_arguments_have_their_declared_types(box):
+    """The program gives AT_FDCWD in three forms, two descriptors, and a negative offset."""
+    Path("calls.c").write_text(
+        """#include <sys/syscall.h>
+        #include <unistd.h>
+        int main(void) {
+            long dfds[] = { -100, 0xffffff9c, 0x12ffffff9c, 7, 0x1200000007 };
+            for (int i = 0; i < 5; i++) syscall(SYS_mkdirat, dfds[i], "", 0);
+            return syscall(SYS_pread64, 7, 0, 0, -5L) != -1;
+        }"""
+    )
+    run(need_program("cc"), "calls.c", "-o", "calls")
+    for text, dfds in {
+        "dfd == -100": [-100] * 3,
+        "dfd == 0xffffff9c": [-100] * 3,
+        "dfd >= 0": [7] * 2,
+        "dfd != 7": [-100] * 3,
+        "dfd in -200..8": [-100] * 3 + [7] * 2,
+    }.items():
+        box.sf("record", "-e", "syscalls:sys_enter_mkdirat", "--filter", text, "./calls")
+        assert [each["fields"]["dfd"] for each in script(kind="sample")] == dfds
+        assert stat()["syscalls:sys_enter_mkdirat"]["filtered"] == 5 - len(dfds)
+    assert "user space" not in box.sf("check", "-e", "syscalls:sys_enter_mkdirat", "dfd < 0").stdout
+    box.sf("record", "-e", "syscalls:sys_enter_pread64", "--filter", "pos >= -1", "./calls")
+    assert stat()["syscalls:sys_enter_pread64"]["filtered"] == 1
+
+
 def test_ftrace_decides_the_cpu_and_strings_of_any_length(box):
     """The shell is one exec and the two it starts are the others."""
     event, command = "sched:sched_process_exec", ("/bin/sh", "-c", "/bin/true; /bin/sleep 0; :")
