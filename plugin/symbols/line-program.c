@@ -48,12 +48,14 @@ static bool read_header(struct sf_cursor *cur, struct header *header)
 
 	*cur = sf_cursor_slice(cur, wide ? sf_cursor_u64(cur) : length);
 	version = sf_cursor_u16(cur);
+	if (cur->overrun)
+		return false;
 	sf_cursor_bytes(cur, version >= 5 ? 2 : 0); /* the sizes of an address and a segment */
 	rest = sf_cursor_slice(cur, wide ? sf_cursor_u64(cur) : sf_cursor_u32(cur));
 	header->insn_length = sf_cursor_u8(&rest);
 	sf_cursor_bytes(&rest,
 			version >= 4 ? 2 : 1); /* operations in an instruction, and is_stmt */
-	header->line_base = (int8_t)sf_cursor_u8(&rest);
+	header->line_base = (sf_cursor_u8(&rest) ^ 0x80) - 0x80; /* a signed byte */
 	header->line_range = sf_cursor_u8(&rest);
 	header->opcode_base = sf_cursor_u8(&rest);
 	header->nr_operands = sf_cursor_bytes(&rest, header->opcode_base - 1ULL);
