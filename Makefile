@@ -20,7 +20,7 @@ moduledir = $(libdir)/trace-cmd-sample-filter
 SYSTEM_PLUGINS = $(shell $(PKG_CONFIG) --variable=libdir libtraceevent 2>/dev/null)/traceevent/plugins
 plugindir ?= $(if $(filter /usr /usr/local,$(prefix:/=)),$(SYSTEM_PLUGINS),$(libdir)/traceevent/plugins)
 
-PACKAGES := libtraceevent libtracefs libbpf libelf libdw libzstd zlib liblzma
+PACKAGES := libtraceevent libtracefs libtracecmd libbpf libelf libdw libzstd zlib liblzma
 EXPORT_PACKAGES := sqlite3 libpq
 # The libraries' headers are not ours to warn about.
 includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1) 2>/dev/null))

@@ -15,11 +15,13 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc make clang rubygem-asciidoctor
 BuildRequires:  binutils-devel libpfm-devel zydis-devel
-BuildRequires:  pkgconfig(libtraceevent) pkgconfig(libtracefs)
+BuildRequires:  pkgconfig(libtraceevent) pkgconfig(libtracefs) pkgconfig(libtracecmd)
+BuildRequires:  pkgconfig(libdebuginfod)
 BuildRequires:  pkgconfig(libbpf) pkgconfig(libelf) pkgconfig(libdw) pkgconfig(libzstd)
 BuildRequires:  pkgconfig(sqlite3) pkgconfig(libpq) pkgconfig(zlib) pkgconfig(liblzma)
 Requires:       libtraceevent-plugin-sample-filter = %{version}-%{release}
 Recommends:     %{name}-launcher
+Suggests:       elfutils-debuginfod-client
 
 %description
 Samples hardware, software and tracepoint events, drops in the kernel those

@@ -51,6 +51,8 @@
 #define SF_HAS_BRANCHES (1ULL << 39)
 #define SF_HAS_SPAN	(1ULL << 40) /* in the kernel: a span is open, and may yet be kept */
 #define SF_HAS_PROBE	(1ULL << 41) /* a probe was hit, with however few arguments */
+#define SF_HAS_INSTANCE (1ULL << 42)
+#define SF_HAS_TEXT	(1ULL << 43)
 
 enum sf_cut {
 	SF_CUT_START = 1, /* the wait or span began before the recording */

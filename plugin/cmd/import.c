@@ -55,7 +55,11 @@ static int import(const struct request *request, struct sf_error *err)
 	ret = ret ?: sf_input_open(&request->input, &source, err);
 	if (ret)
 		return ret;
-	sink = sf_tracedat_create(&output, &source->session);
+	/* Stock trace-cmd's file has all its names, and more than one of ours has room for. */
+	if (!request->input.filter && sf_tracedat_stock_fd(source) >= 0)
+		sink = sf_tracedat_copy(&output, sf_tracedat_stock_fd(source));
+	else
+		sink = sf_tracedat_create(&output, &source->session);
 	ret = sf_input_run(&request->input, source, sink, request->quiet ? NULL : "importing", err);
 	/* What came before any damage has been written. */
 	if ((!ret || ret == -EBADMSG) && !request->quiet)

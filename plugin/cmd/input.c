@@ -129,6 +129,9 @@ int sf_input_run(const struct sf_input *input, struct sf_source *source, struct 
 
 	if (source->session.origin.cut)
 		sf_warn("%s: " SF_CUT_OFF_NOTE, input->path ?: SF_DEFAULT_FILE);
+	if (sf_origin_has_ticks(&source->session.origin))
+		sf_warn("%s has the clock %s, so its times are ticks of that, not nanoseconds",
+			input->path ?: SF_DEFAULT_FILE, source->session.origin.clock);
 	return sf_pipeline_run(&pipeline, err);
 }
 

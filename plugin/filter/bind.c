@@ -20,6 +20,8 @@ static const struct {
 	  "record a probe or a span" },
 	{ SF_HAS_RETVAL, "a span has it, if it ends in a return with a value", "record a span" },
 	{ SF_HAS_SPAN, "the other events have it beside a --span" },
+	{ SF_HAS_INSTANCE, "only files of stock trace-cmd have it",
+	  "record with trace-cmd record -B" },
 	{ SF_HAS_UID, NULL, "no sample holds it unless the filter of the recording needed it" },
 };
 
@@ -213,6 +215,11 @@ static int check_recorded(const struct sf_session *session, const struct sf_test
 
 	if (test->field.type == SF_TYPE_EVENT)
 		return check_event_names(session, test, err);
+	if (test->field.type == SF_TYPE_DURATION && test->field.needs == SF_HAS_TIME &&
+	    sf_origin_has_ticks(&session->origin))
+		return sf_span_fail(
+			&name->span, err, "compare time with the numbers that script shows",
+			"the clock %s does not count in seconds", session->origin.clock);
 	sf_vec_for_each(event, &session->events) {
 		if (sf_field_lookup(*event, name->text, &field) != -ENOENT &&
 		    sf_kind_is_data((*event)->kind) && event_has(*event, &field))

@@ -13,7 +13,7 @@ static const char *const type_names[] = {
 	[SF_TYPE_EVT] = "word",		 [SF_TYPE_COMM] = "text",     [SF_TYPE_EVENT] = "text",
 	[SF_TYPE_SYM] = "text",		 [SF_TYPE_DSO] = "path",      [SF_TYPE_STACK] = "text",
 	[SF_TYPE_MAPPING] = "path",	 [SF_TYPE_CGROUP] = "cgroup", [SF_TYPE_INTEGER] = "number",
-	[SF_TYPE_SPAN] = "text",
+	[SF_TYPE_SPAN] = "text",	 [SF_TYPE_INSTANCE] = "text",
 };
 
 void sf_filter_quote(struct sf_out *out, const char *text)

@@ -81,6 +81,7 @@ static const char *const takes[] = {
 	[SF_TYPE_STACK] = "a name, or a pattern after ~",
 	[SF_TYPE_MAPPING] = "heap, stack, anon, a file's name or path, or a pattern after ~",
 	[SF_TYPE_CGROUP] = "a cgroup's path or id, or a pattern after ~",
+	[SF_TYPE_INSTANCE] = "an instance's name, or a pattern after ~",
 	[SF_TYPE_SPAN] = "a span's event or function, or a pattern after ~",
 	[SF_TYPE_STRING] = "text, or a pattern after ~",
 };

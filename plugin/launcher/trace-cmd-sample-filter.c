@@ -18,7 +18,8 @@ int main(int argc, char **argv)
 
 	if (sf_beside_self(path, SF_MODULE_DIR "/", name))
 		return 1;
-	object = dlopen(path, RTLD_LAZY);
+	/* The plugins of libtraceevent expect to find its symbols in the program. */
+	object = dlopen(path, RTLD_LAZY | RTLD_GLOBAL);
 	if (object)
 		entry = (__typeof__(entry))dlsym(object, "sf_main");
 	if (!entry) {

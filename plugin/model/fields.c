@@ -178,6 +178,8 @@ const struct sf_name *sf_field_name(const struct sf_field *field, const struct s
 		return record->cgroup_path;
 	if (field->type == SF_TYPE_SPAN)
 		return record->span;
+	if (field->type == SF_TYPE_INSTANCE)
+		return record->trace.instance;
 	if (!record->frame)
 		return NULL;
 	return field->type == SF_TYPE_SYM ? record->frame->sym : record->frame->dso;

@@ -33,6 +33,7 @@ enum sf_type {
 	SF_TYPE_MAPPING,
 	SF_TYPE_CGROUP,
 	SF_TYPE_SPAN,
+	SF_TYPE_INSTANCE,
 	SF_TYPE_STRING, /* of a tracepoint */
 };
 
@@ -171,7 +172,7 @@ static sf_always_inline u64 sf_field_load(const struct sf_field *field,
 
 /* The number as it is stored, sign-extended if it is signed. */
 bool sf_field_number(const struct sf_field *field, const struct sf_record *record, u64 *value);
-/* Of sym, dso, mapping, cgroup and span. */
+/* Of sym, dso, mapping, cgroup, span and instance. */
 const struct sf_name *sf_field_name(const struct sf_field *field, const struct sf_record *record);
 /* Of comm, process and a tracepoint's string. The text may have no zero after it. */
 const char *sf_field_chars(const struct sf_field *field, const struct sf_record *record,

@@ -261,6 +261,12 @@ struct sf_record {
 	union {
 		struct sf_wait wait;
 		struct {
+			const struct sf_name *instance; /* of ftrace, unless it is the top one */
+			/* As trace-cmd prints it; empty if that is with the record before. */
+			const char *text;
+			u32 text_size;
+		} trace;
+		struct {
 			const struct sf_evd *evds;
 			u32 nr_evds;
 		} evt;

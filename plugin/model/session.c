@@ -37,6 +37,16 @@ void sf_session_release(struct sf_session *session)
 	*session = (struct sf_session){ 0 };
 }
 
+bool sf_origin_has_ticks(const struct sf_origin *origin)
+{
+	static const char *const clocks[] = { "counter", "uptime", "x86-tsc", "ppc-tb" };
+
+	for (size_t i = 0; origin->clock && i < ARRAY_SIZE(clocks); i++)
+		if (!strcmp(origin->clock, clocks[i]))
+			return true;
+	return false;
+}
+
 struct sf_event *sf_session_add_event(struct sf_session *session, const char *name,
 				      enum sf_kind kind)
 {

@@ -109,6 +109,9 @@ struct sf_origin {
 	bool cut;     /* its end is missing: the recorder was killed, or the file is damaged */
 };
 
+/* Whether its clock counts something other than nanoseconds. Only stock trace-cmd uses those. */
+bool sf_origin_has_ticks(const struct sf_origin *origin);
+
 struct sf_session {
 	struct sf_origin origin;
 	SF_VEC(struct sf_event *) events;

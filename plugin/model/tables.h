@@ -28,6 +28,7 @@ enum sf_field_id {
 	FIELD_LOCK, FIELD_BLK, FIELD_DURATION, FIELD_RUNNABLE, FIELD_STATE, FIELD_EVT_TYPE,
 	FIELD_VECTOR, FIELD_IFLAG, FIELD_CUT, FIELD_ARG0, FIELD_ARG1, FIELD_ARG2, FIELD_ARG3,
 	FIELD_ARG4, FIELD_ARG5, FIELD_RETVAL, FIELD_SPAN, FIELD_SPAN_DURATION,
+	FIELD_INSTANCE,
 	SF_NAMED_FIELDS,
 	/* What is only written out. */
 	FIELD_KIND = SF_NAMED_FIELDS, FIELD_MODE, FIELD_DATA_SRC, FIELD_CGROUP_PATH, FIELD_DATA_SYM,
@@ -160,6 +161,9 @@ static const struct sf_field sf_field_table[SF_FIELDS] = {
 	[FIELD_SPAN_DURATION] = { "span_duration", IN(span_duration), HAS(SPAN), .tag = 86,
 		FILTER(DURATION, "the length of that span"), .option = "--span", .yields = true,
 		.schema = 2 },
+	[FIELD_INSTANCE] = { "instance", AT(trace.instance), HAS(INSTANCE), AS(NAME),
+		FILTER(INSTANCE, "the ftrace instance, in a file of stock trace-cmd"),
+		.yields = true, .schema = 2 },
 
 	[FIELD_KIND] = { "kind", IN(kind), AS(KIND) },
 	[FIELD_MODE] = { "mode", IN(v.mode), HAS(MODE), AS(MODE), FROM(SAMPLE) },
@@ -258,7 +262,8 @@ static const struct sf_kind_info sf_kind_table[SF_KINDS] = {
 			FIELD_STATE, FIELD_CUT, FIELD_WAKER_PID, FIELD_WAKER_TID, FIELD_WAKER_COMM,
 			FIELD_WAKER_INTERRUPT, FIELD_WAKER_STACK_ID, IN_SPAN) },
 	[SF_KIND_TRACE] = { "trace", .id = 3, .data = true, .table = "trace_events",
-		.columns = LIST(TASK, FIELD_ARGS, IN_SPAN) },
+		.json = LIST(FIELD_INSTANCE),
+		.columns = LIST(TASK, FIELD_ARGS, IN_SPAN, FIELD_INSTANCE) },
 	[SF_KIND_EVT] = { "evt", .id = 4, .data = true, .table = "pt_evt",
 		.fixed = LIST(FIELD_EVT_TYPE, FIELD_VECTOR),
 		.json = LIST(FIELD_EVT_TYPE, FIELD_VECTOR_BYTE, FIELD_VECTOR_NAME),

@@ -8,6 +8,27 @@
 /* How far libtraceevent may read past a field's start without asking how long the field is. */
 #define SLACK 512
 
+const struct tep_format_field *sf_tracepoint_callers(const struct tep_event *tracepoint)
+{
+	if (strcmp(tracepoint->system, "ftrace") != 0 ||
+	    (strcmp(tracepoint->name, "kernel_stack") != 0 &&
+	     strcmp(tracepoint->name, "user_stack") != 0))
+		return NULL;
+	return tep_find_field((struct tep_event *)tracepoint, "caller");
+}
+
+/* A kernel_stack has as many callers as fit before its end or a ULONG_MAX, not the declared eight.
+ */
+static struct sf_cursor callers_of(struct sf_cursor cur, size_t step)
+{
+	size_t size = 0;
+
+	while (size + step <= sf_cursor_left(&cur) &&
+	       memcmp(cur.data + cur.pos + size, &(u64){ UINT64_MAX }, step) != 0)
+		size += step;
+	return sf_cursor_slice(&cur, size);
+}
+
 /* The bytes of @field, in a cursor that is overrun if they are not all in the record. */
 static struct sf_cursor bytes_of(const struct tep_format_field *field, const void *raw, size_t size)
 {
@@ -17,6 +38,8 @@ static struct sf_cursor bytes_of(const struct tep_format_field *field, const voi
 	u32 place, start;
 
 	sf_cursor_bytes(&cur, (u32)field->offset);
+	if (field->flags & TEP_FIELD_IS_ARRAY && field == sf_tracepoint_callers(field->event))
+		return callers_of(cur, tep_get_long_size(tep) == 4 ? 4 : 8);
 	if (!(field->flags & TEP_FIELD_IS_DYNAMIC))
 		return sf_cursor_slice(&cur, field->size ? (u32)field->size : sf_cursor_left(&cur));
 	place = field->size == 2 ? sf_cursor_u16(&cur) : sf_cursor_u32(&cur);

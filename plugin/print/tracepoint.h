@@ -15,6 +15,9 @@ void sf_tracepoint_text(struct sf_out *out, struct tep_event *tracepoint, const 
 void sf_tracepoint_json(struct sf_out *out, const struct tep_event *tracepoint, const void *raw,
 			size_t size);
 
+/* The array of addresses in ftrace's kernel_stack or user_stack; NULL for any other event. */
+const struct tep_format_field *sf_tracepoint_callers(const struct tep_event *tracepoint);
+
 typedef void sf_function_visit_fn(void *context, struct tep_handle *tep, u64 address);
 
 /* Calls @visit with each value that the print format shows as the name of a function. */

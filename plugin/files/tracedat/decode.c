@@ -241,6 +241,12 @@ static sf_always_inline bool get_list(struct sf_dat_decoder *decoder, unsigned i
 	case SF_DAT_TAG_BUCKETS:
 		return record->kind != SF_KIND_HISTOGRAM ||
 		       get_buckets(decoder, sf_cursor_over(bytes, len, 0, false), record);
+	case SF_DAT_TAG_TEXT:
+		if (record->kind == SF_KIND_TRACE) {
+			record->trace.text = (const char *)bytes;
+			record->trace.text_size = len;
+		}
+		return true;
 	case SF_DAT_TAG_EVDS:
 		return record->kind != SF_KIND_EVT ||
 		       get_evds(decoder, sf_cursor_over(bytes, len, 0, false), record);
@@ -271,6 +277,9 @@ static sf_always_inline bool get_number(struct sf_dat_decoder *decoder, unsigned
 		return (record->cgroup_path = name_at(decoder, value));
 	case SF_DAT_TAG_SPAN:
 		return (record->span = name_at(decoder, value));
+	case SF_DAT_TAG_INSTANCE:
+		return record->kind != SF_KIND_TRACE ||
+		       (record->trace.instance = name_at(decoder, value));
 	case SF_DAT_TAG_TARGET:
 		return (record->target = frame_at(decoder, value));
 	case SF_DAT_TAG_DETAIL:
@@ -361,7 +370,7 @@ static sf_always_inline enum sf_kind kind_of(u64 id)
 /* The SF_HAS_* bits that this version knows. The compiler makes a constant of it. */
 static sf_always_inline u64 known_bits(void)
 {
-	u64 has = SF_HAS_FLAGS | SF_HAS_BRANCHES | SF_HAS_SRCLINE | SF_HAS_PROBE;
+	u64 has = SF_HAS_FLAGS | SF_HAS_BRANCHES | SF_HAS_SRCLINE | SF_HAS_PROBE | SF_HAS_TEXT;
 
 	SF_UNROLL
 	for (u32 id = 0; id < SF_FIELDS; id++)
@@ -419,6 +428,10 @@ static void settle(struct sf_dat_decoder *decoder, struct sf_record *record)
 		v->has &= ~SF_HAS_MAPPING;
 	if (!record->span)
 		v->has &= ~SF_HAS_SPAN;
+	if (record->kind != SF_KIND_TRACE || !record->trace.instance)
+		v->has &= ~SF_HAS_INSTANCE;
+	if (record->kind != SF_KIND_TRACE || !record->trace.text)
+		v->has &= ~SF_HAS_TEXT;
 	if (!record->raw)
 		v->has &= ~SF_HAS_RAW;
 	if (decoder->skip_stacks)

@@ -72,7 +72,9 @@ void sf_dat_encoder_add_events(struct sf_dat_encoder *encoder, const struct sf_s
 		if (!event->tracepoint || sf_map_get(&encoder->types, event->tracepoint->id))
 			continue;
 		type = sf_new(u32);
-		*type = SF_DAT_FIRST_TRACEPOINT + encoder->tracepoints.count;
+		*type = SF_DAT_FIRST_TRACEPOINT + encoder->nr_types++;
+		/* trace-cmd takes the id after this one's for blktrace, which has no format. */
+		encoder->nr_types += !strcmp(event->name, "ftrace:user_stack");
 		*sf_vec_add(&encoder->tracepoints) = event->tracepoint;
 		sf_map_add(&encoder->types, event->tracepoint->id, type);
 	}
@@ -337,6 +339,25 @@ static void note_function(void *context, struct tep_handle *tep, u64 address)
 	sf_out_char(out, '\n');
 }
 
+/*
+ * trace-cmd's plugins and bprint show functions that no print format tells of, so any word may be
+ * one. A word without a name matters only where the line of a function would lie below it.
+ */
+static void note_words(struct sf_dat_encoder *encoder, const struct sf_record *record)
+{
+	struct tep_handle *tep = record->event->tracepoint->tep;
+	size_t size = tep_get_long_size(tep) == 4 ? 4 : 8;
+
+	for (size_t at = SF_DAT_COMMON_SIZE; at + size <= record->raw_size; at += 4) {
+		u64 word = sf_dat_load((const u8 *)record->raw + at, size, encoder->swap);
+
+		if (word >> (8 * size - 1) && tep_find_function(tep, word))
+			encoder->lowest_function = sf_min(encoder->lowest_function ?: word, word);
+		if (encoder->lowest_function && word >= encoder->lowest_function)
+			note_function(encoder, tep, word);
+	}
+}
+
 static u8 *copy_raw(struct sf_dat_encoder *encoder, u8 *to, const struct sf_record *record)
 {
 	const struct tep_event *tracepoint = record->event->tracepoint;
@@ -347,6 +368,8 @@ static u8 *copy_raw(struct sf_dat_encoder *encoder, u8 *to, const struct sf_reco
 		sf_dat_store(to, sf_dat_tracepoint_type(encoder, tracepoint), 2, encoder->swap);
 		sf_tracepoint_functions(tracepoint, record->raw, record->raw_size, note_function,
 					encoder);
+		if (sf_record_has(record, SF_HAS_TEXT))
+			note_words(encoder, record);
 	}
 	return to + record->raw_size;
 }
@@ -403,8 +426,20 @@ static u8 *put_values(u8 *to, const struct sf_record *record, u64 which)
 	return to;
 }
 
+static u8 *put_trace(struct sf_dat_encoder *encoder, u8 *to, const struct sf_record *record)
+{
+	if (sf_record_has(record, SF_HAS_INSTANCE))
+		to = put_name(encoder, to, SF_DAT_TAG_INSTANCE, record->trace.instance);
+	if (!sf_record_has(record, SF_HAS_TEXT))
+		return to;
+	to = put_number(to, SF_DAT_TAG_TEXT, record->trace.text_size);
+	return mempcpy(to, record->trace.text, record->trace.text_size);
+}
+
 static u8 *put_items_of_kind(struct sf_dat_encoder *encoder, u8 *to, const struct sf_record *record)
 {
+	if (record->kind == SF_KIND_TRACE)
+		return put_trace(encoder, to, record);
 	if (record->kind == SF_KIND_GAP)
 		return put_name(encoder, to, SF_DAT_TAG_DETAIL, record->gap.detail);
 	if (record->kind == SF_KIND_HISTOGRAM)
@@ -508,16 +543,31 @@ static u8 *put_record(struct sf_dat_encoder *encoder, u8 *head, const struct sf_
 	return pad(head, put_tail(encoder, to, record, left));
 }
 
+/* trace-cmd takes all that follows for frames of a stack, up to a ULONG_MAX. */
+static u8 *end_callers(u8 *to, const struct tep_event *tracepoint)
+{
+	size_t size = tep_get_long_size(tracepoint->tep) == 4 ? 4 : 8;
+
+	if (!sf_tracepoint_callers(tracepoint) || !memcmp(to - size, &(u64){ UINT64_MAX }, size))
+		return to;
+	return (u8 *)memset(to, 0xff, size) + size;
+}
+
 /* Stock tools see the tracepoint's own record, and ignore ours behind it. */
 static u8 *put_native(struct sf_dat_encoder *encoder, u8 *start, const struct sf_record *record,
 		      u64 left)
 {
-	u8 *to = pad(start, copy_raw(encoder, start, record));
+	u8 *to = copy_raw(encoder, start, record);
+	size_t size;
 
+	if (sf_unlikely(record->event->fields & SF_HAS_STACK))
+		to = end_callers(to, record->event->tracepoint);
+	size = to - start;
+	to = pad(start, to);
 	if (sf_record_has(record, SF_HAS_TID))
 		sf_dat_store(start + SF_DAT_COMMON_PID, record->v.tid, 4, encoder->swap);
 	to = put_record(encoder, to, record, left & ~SF_HAS_RAW);
-	sf_dat_store(to, record->raw_size, 4, encoder->swap);
+	sf_dat_store(to, size, 4, encoder->swap);
 	return to + 4;
 }
 
@@ -532,6 +582,8 @@ static size_t largest_size(const struct sf_record *record)
 		size += record->histogram.count * 2 * VARINT_MAX;
 	else if (record->kind == SF_KIND_OFFCPU)
 		size += record->wait.waker.stack.depth * ENTRY_MAX;
+	else if (sf_record_has(record, SF_HAS_TEXT))
+		size += record->trace.text_size;
 	return size;
 }
 

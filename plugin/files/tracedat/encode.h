@@ -34,6 +34,7 @@ struct sf_dat_encoder {
 	u32 next_entry;
 	struct sf_dat_ranges taken; /* by others, and above next_entry; the lowest last */
 	struct sf_map functions;    /* the addresses of those that tracepoints point to */
+	u64 lowest_function;	    /* among the words of stock trace-cmd's records, or 0 */
 	/* Entries, by the session's ids; 0 for those that no record has used yet. */
 	SF_VEC(u32) names;
 	SF_VEC(u32) frames;
@@ -46,7 +47,8 @@ struct sf_dat_encoder {
 	u32 nr_preamble;
 	SF_VEC(u32) events;			      /* entries, by index */
 	SF_VEC(const struct tep_event *) tracepoints; /* from SF_DAT_FIRST_TRACEPOINT on */
-	struct sf_map types;			      /* by the id that a tracepoint came with */
+	u32 nr_types;
+	struct sf_map types; /* by the id that a tracepoint came with */
 };
 
 /* The preamble gets the events that @session has now. */

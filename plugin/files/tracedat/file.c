@@ -196,9 +196,29 @@ static int refuse_latency(struct sf_error *err)
 	return sf_fail(err, -EINVAL, "it holds a latency tracer's text; use trace-cmd report");
 }
 
-static int get_cpus_v6(struct sf_dat_file *file, u64 offset, struct sf_error *err)
+static const char *add_instance(struct sf_dat_file *file, const char *name)
 {
-	const size_t title = sizeof("flyrecord");
+	return *sf_vec_add(&file->instances) = sf_strndup(name, NAME_MAX);
+}
+
+/* A list of CPUs may be followed by the size and the text of trace_clock, as in "[local] global".
+ */
+static void get_clock_v6(struct sf_dat_file *file, u64 offset)
+{
+	char text[256] = "", name[32];
+	const char *chosen;
+
+	if (pread(file->fd, text, sizeof(text) - 1, (off_t)offset + 8) > 0 &&
+	    (chosen = strchr(text, '[')) && sscanf(chosen, "[%31[a-z0-9_-]", name) == 1)
+		file->clock = sf_strdup(name);
+}
+
+static int get_cpus_v6(struct sf_dat_file *file, u64 offset, const char *instance,
+		       struct sf_error *err)
+{
+	struct sf_dat_extent extent = { 0, file->page_size,
+					.instance = add_instance(file, instance) };
+	const size_t title = sizeof("flyrecord"), before = file->extents.count;
 	local_buffer table = { 0 };
 	struct sf_cursor cur;
 	int ret = load(file, offset, title + file->nr_cpus * 16ULL, &table, err);
@@ -210,8 +230,10 @@ static int get_cpus_v6(struct sf_dat_file *file, u64 offset, struct sf_error *er
 	if (memcmp(table.data, "flyrecord", title) != 0)
 		return damaged(err, "the list of CPUs", offset);
 	cur = sf_cursor_over(table.data + title, table.len - title, offset + title, file->swap);
-	for (u32 cpu = 0; !ret && cpu < file->nr_cpus; cpu++)
-		ret = get_extent(file, &cur, (struct sf_dat_extent){ cpu, file->page_size }, err);
+	for (; !ret && extent.cpu < file->nr_cpus; extent.cpu++)
+		ret = get_extent(file, &cur, extent, err);
+	if (!file->clock && file->extents.count > before)
+		get_clock_v6(file, offset + table.len);
 	return ret;
 }
 
@@ -229,15 +251,18 @@ static int get_front_v6(struct sf_dat_file *file, struct sf_cursor *cur, struct 
 		while (!ret && (id = sf_cursor_u16(cur))) {
 			struct sf_cursor value = sf_cursor_slice(cur, sf_cursor_u32(cur));
 
-			if (id == SF_DAT_BUFFER && !value.overrun)
-				ret = get_cpus_v6(file, sf_cursor_u64(&value), err);
-			else if (id != SF_DAT_CPUCOUNT)
+			if (id == SF_DAT_BUFFER && !value.overrun) {
+				u64 offset = sf_cursor_u64(&value);
+
+				ret = get_cpus_v6(file, offset, sf_cursor_string(&value), err);
+			} else if (id != SF_DAT_CPUCOUNT) {
 				get_plain_option(file, id, &value);
+			}
 		}
 	}
 	if (!ret)
 		ret = sf_cursor_check(cur, "the header", err);
-	return ret ? ret : get_cpus_v6(file, cur->origin + cur->pos, err);
+	return ret ? ret : get_cpus_v6(file, cur->origin + cur->pos, "", err);
 }
 
 static void forget_formats(struct sf_dat_file *file)
@@ -317,10 +342,12 @@ static int get_buffer_v7(struct sf_dat_file *file, struct sf_cursor *value, stru
 	int ret = get_section_header(file, sf_cursor_u64(value), SF_DAT_BUFFER, &extent.compressed,
 				     &size, err);
 
-	sf_cursor_string(value);
+	extent.instance = add_instance(file, sf_cursor_string(value));
 	clock = sf_cursor_string(value);
-	if (!file->clock)
+	if (!file->extents.count) {
+		free(file->clock);
 		file->clock = sf_strdup(clock);
+	}
 	extent.page_size = sf_cursor_u32(value);
 	for (u32 count = sf_cursor_u32(value); !ret && count; count--) {
 		extent.cpu = sf_cursor_u32(value);
@@ -437,6 +464,9 @@ void sf_dat_file_release(struct sf_dat_file *file)
 	forget_formats(file);
 	free(file->formats.at);
 	free(file->extents.at);
+	sf_vec_for_each(name, &file->instances)
+		free(*name);
+	free(file->instances.at);
 	free(file->kallsyms);
 	free(file->printk);
 	free(file->cmdlines);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /*
- * Opens any trace.dat of version 6 or 7. libtracecmd would, but it trusts every length in a file,
- * and keeps the text of formats and of the PRINTK section to itself.
+ * Opens and checks any trace.dat of version 6 or 7. libtracecmd trusts every length in a file, and
+ * keeps the text of formats and of the PRINTK section to itself.
  */
 #ifndef SF_TRACEDAT_FILE_H
 #define SF_TRACEDAT_FILE_H
@@ -18,6 +18,7 @@ struct sf_dat_extent {
 	u32 cpu;
 	u32 page_size;
 	bool compressed;
+	const char *instance;
 	u64 offset;
 	u64 size;
 };
@@ -40,12 +41,13 @@ struct sf_dat_file {
 
 	SF_VEC(struct sf_dat_format) formats;
 	SF_VEC(struct sf_dat_extent) extents;
+	SF_VEC(char *) instances;
 	/* Each is NULL if the file lacks it. */
 	char *kallsyms;
 	char *printk;
 	char *cmdlines;
 	char *uname;
-	char *clock;
+	char *clock; /* of the first buffer that has data */
 
 	/* Nanoseconds are (stamp * time_mult >> time_shift) + time_offset. */
 	u32 time_mult;

@@ -3,18 +3,26 @@
 
 #include <event-parse.h>
 
+#include "files/tracedat/foreign-stacks.h"
+#include "files/tracedat/host.h"
 #include "files/tracedat/schema.h"
 #include "model/formats.h"
+#include "print/tracepoint.h"
 
 #define TYPES 0x10000
 
 struct sf_dat_foreign {
 	const struct sf_dat_file *file;
+	struct sf_source *source; /* whose progress counts records */
 	struct sf_session *session;
+	struct sf_sink *sink;
 	struct sf_event *losses; /* a ring buffer does not say whose events it lost */
 	struct sf_map events;	 /* by type */
 	struct sf_map comms;	 /* by tid */
+	struct sf_dat_stacks stacks;
+	u64 skipped;
 	bool missed;
+	bool damaged;
 	u8 occurs[TYPES];
 };
 
@@ -31,6 +39,7 @@ static int note_type(void *context, const struct sf_dat_item *item, struct sf_er
 
 	foreign->occurs[type_of(foreign, item)] = true;
 	foreign->missed |= item->missed;
+	foreign->source->total++;
 	return 0;
 }
 
@@ -48,24 +57,65 @@ static int add_event(struct sf_dat_foreign *foreign, const struct sf_dat_format 
 	name = sf_format("%s:%s", format->system, tracepoint->name);
 	event = sf_session_add_event(foreign->session, name, SF_KIND_TRACE);
 	event->fields = SF_HAS_TIME | SF_HAS_CPU | SF_HAS_TID | SF_HAS_COMM | SF_HAS_RAW;
+	if (foreign->file->instances.count > 1)
+		event->fields |= SF_HAS_INSTANCE;
+	if (sf_tracepoint_callers(tracepoint)) {
+		event->fields |= SF_HAS_IP | SF_HAS_FRAME | SF_HAS_STACK;
+		if (!foreign->stacks.modules.count)
+			sf_dat_stacks_load(&foreign->stacks, foreign->file->kallsyms);
+	}
 	event->raw = SF_RAW_TRACEPOINT;
 	event->tracepoint = tracepoint;
 	sf_map_add(&foreign->events, format->id, event);
 	return 0;
 }
 
+/* The first name of a thread stands, as in libtraceevent. */
+static void add_comm(struct sf_dat_foreign *foreign, u32 tid, const char *name, size_t len)
+{
+	if (len && !sf_map_get(&foreign->comms, tid))
+		sf_map_add(&foreign->comms, tid,
+			   memcpy(sf_alloc(SF_COMM_LEN, 1), name, sf_min(len, SF_COMM_LEN - 1)));
+}
+
 static void add_comms(struct sf_dat_foreign *foreign, const char *line)
 {
 	for (const char *end; line && *line; line = end + !!*end) {
-		char *name, *comm;
+		char *name;
 		u32 tid = strtoul(line, &name, 10);
 
 		end = strchrnul(line, '\n');
-		if (*name != ' ' || name > end || sf_map_get(&foreign->comms, tid))
-			continue;
-		comm = sf_alloc(SF_COMM_LEN, 1);
-		memcpy(comm, name + 1, sf_min(end - name - 1, SF_COMM_LEN - 1));
-		sf_map_add(&foreign->comms, tid, comm);
+		if (*name == ' ' && name < end)
+			add_comm(foreign, tid, name + 1, end - name - 1);
+	}
+}
+
+static void learn_comm(struct sf_dat_foreign *foreign, const struct sf_record *record,
+		       const char *tid_field, const char *comm_field)
+{
+	struct sf_field field;
+	const char *name;
+	size_t len;
+	u64 tid;
+
+	if (sf_field_lookup(record->event, tid_field, &field) ||
+	    !sf_field_number(&field, record, &tid) || !tid || sf_map_get(&foreign->comms, tid) ||
+	    sf_field_lookup(record->event, comm_field, &field))
+		return;
+	name = sf_field_chars(&field, record, &len);
+	add_comm(foreign, tid, name, name ? len : 0);
+}
+
+/* The kernel's list of names is short. trace-cmd fills it up from the scheduler's events. */
+static void learn_comms(struct sf_dat_foreign *foreign, const struct sf_record *record)
+{
+	const char *name = record->event->name;
+
+	if (!strcmp(name, "sched:sched_switch")) {
+		learn_comm(foreign, record, "args.prev_pid", "args.prev_comm");
+		learn_comm(foreign, record, "args.next_pid", "args.next_comm");
+	} else if (!strncmp(name, "sched:sched_wakeup", strlen("sched:sched_wakeup"))) {
+		learn_comm(foreign, record, "args.pid", "args.comm");
 	}
 }
 
@@ -79,24 +129,29 @@ static void describe_origin(const struct sf_dat_file *file, struct sf_session *s
 	for (size_t i = 0; word && i < ARRAY_SIZE(words); i++, word = strchr(word + 1, ' '))
 		*words[i] = sf_strndup(word + 1, strcspn(word + 1, " "));
 	origin->nr_cpus = sf_min(file->nr_cpus, SF_MAX_CPUS);
-	origin->clock = file->clock ? sf_session_str(session, file->clock)->text : NULL;
+	if (file->clock)
+		origin->clock =
+			file->time_mult ? "tsc2nsec" : sf_session_str(session, file->clock)->text;
 	if (file->uname)
 		sf_dat_store(origin->id, sf_hash_bytes(file->uname, strlen(file->uname)), 8,
 			     sf_dat_swaps(false));
 }
 
-int sf_dat_foreign_new(const struct sf_dat_file *file, struct sf_session *session,
+int sf_dat_foreign_new(const struct sf_dat_file *file, struct sf_source *source,
 		       struct sf_dat_foreign **result, struct sf_error *err)
 {
 	struct sf_dat_foreign *foreign = *result = sf_new(struct sf_dat_foreign);
+	struct sf_session *session = &source->session;
 	int ret = 0;
 
 	foreign->file = file;
-	foreign->session = session;
+	foreign->source = source;
+	foreign->session = foreign->stacks.session = session;
 	describe_origin(file, session);
 	add_comms(foreign, file->cmdlines);
 	/* Such a file may describe every event of its kernel. Reading it reports any damage. */
-	sf_dat_merge(file, note_type, foreign, &(u64){ 0 }, &(struct sf_error){ 0 });
+	foreign->damaged =
+		sf_dat_merge(file, note_type, foreign, &(u64){ 0 }, &(struct sf_error){ 0 });
 	sf_vec_for_each(format, &file->formats)
 		if (!ret && format->id && format->id < TYPES && foreign->occurs[format->id] &&
 		    !sf_map_get(&foreign->events, format->id))
@@ -112,51 +167,103 @@ void sf_dat_foreign_free(struct sf_dat_foreign *foreign)
 		return;
 	sf_map_release(&foreign->events, NULL);
 	sf_map_release(&foreign->comms, free);
+	sf_dat_stacks_release(&foreign->stacks);
 	free(foreign);
 }
 
-static u64 time_of(const struct sf_dat_file *file, u64 stamp)
+bool sf_dat_foreign_is_damaged(const struct sf_dat_foreign *foreign)
 {
-	u64 high = stamp >> file->time_shift, low = stamp - (high << file->time_shift);
-
-	if (file->time_mult)
-		stamp = high * file->time_mult + (low * file->time_mult >> file->time_shift);
-	return stamp + file->time_offset;
+	return foreign->damaged;
 }
 
 static int pass_loss(struct sf_dat_foreign *foreign, const struct sf_dat_item *item,
-		     struct sf_record record, struct sf_sink *sink, struct sf_error *err)
+		     struct sf_record record, struct sf_error *err)
 {
 	record.kind = SF_KIND_GAP;
 	record.event = foreign->losses;
 	record.gap = (struct sf_gap){ .reason = SF_GAP_LOST, .count = item->missed_count };
-	return sink->record(sink, &record, err);
+	return foreign->sink->record(foreign->sink, &record, err);
 }
 
-int sf_dat_foreign_pass(struct sf_dat_foreign *foreign, const struct sf_dat_item *item,
-			struct sf_sink *sink, struct sf_error *err)
+static void add_task(struct sf_dat_foreign *foreign, struct sf_record *record)
 {
+	struct sf_values *v = &record->v;
+	const char *comm;
+
+	v->has |= SF_HAS_TID;
+	v->pid = v->tid =
+		sf_dat_load((const u8 *)record->raw + SF_DAT_COMMON_PID, 4, foreign->file->swap);
+	learn_comms(foreign, record);
+	comm = sf_map_get(&foreign->comms, v->tid);
+	if (comm || !v->tid) {
+		memcpy(v->comm, comm ? comm : (char[SF_COMM_LEN]){ "swapper" }, SF_COMM_LEN);
+		v->has |= SF_HAS_COMM;
+	}
+}
+
+static int pass(void *context, const struct sf_dat_item *item, struct sf_error *err)
+{
+	struct sf_dat_foreign *foreign = context;
 	struct sf_record record = {
 		.kind = SF_KIND_TRACE,
 		.event = sf_map_get(&foreign->events, type_of(foreign, item)),
-		.v.has = SF_HAS_TIME | SF_HAS_CPU,
-		.v.time = time_of(foreign->file, item->stamp),
-		.v.cpu = item->cpu,
+		.v = { .has = SF_HAS_TIME | SF_HAS_CPU, .time = item->stamp, .cpu = item->cpu },
 	};
-	int ret = item->missed && foreign->losses ? pass_loss(foreign, item, record, sink, err) : 0;
-	const char *comm;
+	int ret = item->missed && foreign->losses ? pass_loss(foreign, item, record, err) : 0;
 
+	foreign->source->done++;
+	foreign->skipped += !record.event;
 	if (ret || !record.event)
-		return ret ? ret : SF_DAT_UNKNOWN;
-	record.v.has |= SF_HAS_TID | SF_HAS_RAW;
-	record.v.tid = sf_dat_load(item->data + SF_DAT_COMMON_PID, 4, foreign->file->swap);
-	record.v.pid = record.v.tid;
+		return ret;
+	record.v.has |= SF_HAS_RAW;
 	record.raw = item->data;
 	record.raw_size = item->size;
-	comm = sf_map_get(&foreign->comms, record.v.tid);
-	if (comm || !record.v.tid) {
-		memcpy(record.v.comm, comm ? comm : (char[SF_COMM_LEN]){ "swapper" }, SF_COMM_LEN);
-		record.v.has |= SF_HAS_COMM;
+	add_task(foreign, &record);
+	if (*item->instance) {
+		record.v.has |= SF_HAS_INSTANCE;
+		record.trace.instance = sf_session_str(foreign->session, item->instance);
 	}
-	return sink->record(sink, &record, err);
+	if (item->text && foreign->sink->wants & SF_HAS_TEXT) {
+		record.v.has |= SF_HAS_TEXT;
+		record.trace.text = item->text;
+		record.trace.text_size = item->text_size;
+	}
+	if (record.event->fields & SF_HAS_STACK)
+		sf_dat_stacks_add(&foreign->stacks, &record, foreign->file->swap);
+	return foreign->sink->record(foreign->sink, &record, err);
+}
+
+/* Without libtracecmd, the options that change the time are applied here. */
+static int pass_stamped(void *context, const struct sf_dat_item *item, struct sf_error *err)
+{
+	const struct sf_dat_file *file = ((struct sf_dat_foreign *)context)->file;
+	u64 high = item->stamp >> file->time_shift, low = item->stamp - (high << file->time_shift);
+	struct sf_dat_item timed = *item;
+
+	if (file->time_mult)
+		timed.stamp = high * file->time_mult + (low * file->time_mult >> file->time_shift);
+	timed.stamp += file->time_offset;
+	return pass(context, &timed, err);
+}
+
+int sf_dat_foreign_read(struct sf_dat_foreign *foreign, struct sf_sink *sink, u64 *skipped,
+			struct sf_error *err)
+{
+	const struct sf_source *source = foreign->source;
+	bool with_text = sink->wants & SF_HAS_TEXT;
+	int ret = -EPROTONOSUPPORT;
+
+	foreign->sink = sink;
+	if (!foreign->damaged)
+		ret = sf_dat_host_read(foreign->file, with_text, pass, foreign, err);
+	if (ret == -EPROTONOSUPPORT) {
+		if (with_text)
+			sf_note("libtracecmd cannot read this file, so its events are printed by their formats alone");
+		ret = sf_dat_merge(foreign->file, pass_stamped, foreign, &(u64){ 0 }, err);
+	}
+	if (!ret && source->done < source->total)
+		sf_warn("libtracecmd left out %llu of the file's %llu records",
+			source->total - source->done, source->total);
+	*skipped += foreign->skipped;
+	return ret;
 }

@@ -8,13 +8,15 @@
 
 struct sf_dat_foreign;
 
-/* Fills in @session's origin, and adds each event that @file has a record of. */
-int sf_dat_foreign_new(const struct sf_dat_file *file, struct sf_session *session,
+/* Fills in the origin of @source, and adds each event that @file has a record of. */
+int sf_dat_foreign_new(const struct sf_dat_file *file, struct sf_source *source,
 		       struct sf_dat_foreign **result, struct sf_error *err);
 void sf_dat_foreign_free(struct sf_dat_foreign *foreign);
 
-/* Gives SF_DAT_UNKNOWN, without a message, for an item whose format the file lacks. */
-int sf_dat_foreign_pass(struct sf_dat_foreign *foreign, const struct sf_dat_item *item,
-			struct sf_sink *sink, struct sf_error *err);
+bool sf_dat_foreign_is_damaged(const struct sf_dat_foreign *foreign);
+
+/* As a source's read(). It adds to *@skipped the records whose format the file lacks. */
+int sf_dat_foreign_read(struct sf_dat_foreign *foreign, struct sf_sink *sink, u64 *skipped,
+			struct sf_error *err);
 
 #endif

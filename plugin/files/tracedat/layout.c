@@ -79,8 +79,8 @@ static void put_tracepoint(const struct layout *layout, struct bytes *to, size_t
 	const char *id = strstr(format, "\nID: ");
 	struct sf_out text = { .fd = SF_OUT_MEMORY };
 
-	sf_out_printf(&text, "%.*s\nID: %zu%s", (int)(id - format), format,
-		      SF_DAT_FIRST_TRACEPOINT + index, strchrnul(id + 1, '\n'));
+	sf_out_printf(&text, "%.*s\nID: %u%s", (int)(id - format), format,
+		      sf_dat_tracepoint_type(layout->encoder, tracepoint), strchrnul(id + 1, '\n'));
 	put_sized(to, &text, 8);
 }
 

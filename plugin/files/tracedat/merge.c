@@ -35,6 +35,7 @@ static int open_reader(struct reader *reader, const struct sf_dat_file *file, si
 
 	*reader = (struct reader){
 		.item.cpu = extent->cpu,
+		.item.instance = extent->instance,
 		.file = file,
 		.extent = extent,
 		.next = extent->offset,

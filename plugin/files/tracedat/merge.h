@@ -11,9 +11,12 @@ struct sf_dat_item {
 	u32 size;
 	u32 cpu;
 	u64 stamp;
-	u64 offset;	  /* of its page or its compressed chunk, for messages */
-	bool missed;	  /* the kernel lost events just before it */
-	u64 missed_count; /* or 0 if it does not say how many */
+	u64 offset;	      /* of its page or its compressed chunk, for messages */
+	bool missed;	      /* the kernel lost events just before it */
+	u64 missed_count;     /* or 0 if it does not say how many */
+	const char *instance; /* the name of its buffer; empty for the top one */
+	const char *text;     /* from sf_dat_host_read(), and not terminated; else NULL */
+	u32 text_size;
 };
 
 typedef int sf_dat_visit_fn(void *context, const struct sf_dat_item *item, struct sf_error *err);

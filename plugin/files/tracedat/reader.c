@@ -93,6 +93,8 @@ static int open_ours(struct reader *reader, u64 *span, struct sf_error *err)
 	if (ret)
 		return ret;
 	load_functions(session, load_dictionary(reader, file->kallsyms));
+	sf_vec_for_each(extent, &file->extents)
+		reader->source.total += extent->size;
 	reader->decoder.session = session;
 	reader->decoder.word = word_of;
 	reader->decoder.swap = file->swap;
@@ -102,7 +104,7 @@ static int open_ours(struct reader *reader, u64 *span, struct sf_error *err)
 static int open_foreign(struct reader *reader, struct sf_error *err)
 {
 	struct sf_session *session = &reader->source.session;
-	int ret = sf_dat_foreign_new(&reader->file, session, &reader->foreign, err);
+	int ret = sf_dat_foreign_new(&reader->file, &reader->source, &reader->foreign, err);
 
 	load_functions(session, reader->file.kallsyms);
 	if (reader->file.printk)
@@ -139,8 +141,7 @@ static int pass_ours(struct reader *reader, const struct sf_dat_item *item, stru
 static int visit(void *context, const struct sf_dat_item *item, struct sf_error *err)
 {
 	struct reader *reader = context;
-	int ret = reader->foreign ? sf_dat_foreign_pass(reader->foreign, item, reader->sink, err) :
-				    pass_ours(reader, item, err);
+	int ret = pass_ours(reader, item, err);
 
 	if (sf_unlikely(ret == SF_DAT_UNKNOWN)) {
 		reader->skipped++;
@@ -156,7 +157,10 @@ static int read_records(struct sf_source *source, struct sf_sink *sink, struct s
 
 	reader->sink = sink;
 	reader->decoder.skip_stacks = !(sink->wants & SF_HAS_STACK);
-	ret = sf_dat_merge(&reader->file, visit, reader, &source->done, err);
+	if (reader->foreign)
+		ret = sf_dat_foreign_read(reader->foreign, sink, &reader->skipped, err);
+	else
+		ret = sf_dat_merge(&reader->file, visit, reader, &source->done, err);
 	if (reader->skipped)
 		sf_warn("%s has records of a kind that this version does not know; skipped %llu",
 			reader->path, reader->skipped);
@@ -201,8 +205,16 @@ int sf_tracedat_open(const char *path, struct sf_source **source, struct sf_erro
 		return sf_fail(err, ret, "cannot read %s: %s", path, err->text);
 	}
 	identify(reader, span);
-	sf_vec_for_each(extent, &reader->file.extents)
-		reader->source.total += extent->size;
 	*source = &reader->source;
 	return 0;
+}
+
+int sf_tracedat_stock_fd(const struct sf_source *source)
+{
+	const struct reader *reader = container_of(source, struct reader, source);
+
+	if (source->read != read_records || !reader->foreign ||
+	    sf_dat_foreign_is_damaged(reader->foreign))
+		return -1;
+	return reader->file.fd;
 }

@@ -69,6 +69,8 @@ enum sf_dat_tag {
 	SF_DAT_TAG_EVDS = 13,
 	SF_DAT_TAG_SPAN = 14,
 	SF_DAT_TAG_BUCKETS = 15,
+	SF_DAT_TAG_INSTANCE = 16,
+	SF_DAT_TAG_TEXT = 17,
 	/* From 32 on they are the tags of fields. */
 };
 

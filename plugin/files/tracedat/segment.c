@@ -112,7 +112,7 @@ static int check(const struct sf_dat_writer *writer, struct sf_error *err)
 			"a record has %zu bytes, and a trace.dat holds %lu; record fewer fields",
 			encoder->bytes.len, SF_DAT_RECORD_MAX);
 	if (sf_unlikely(encoder->next_entry > SF_DAT_ENTRIES ||
-			encoder->tracepoints.count > MAX_TRACEPOINTS))
+			encoder->nr_types > MAX_TRACEPOINTS))
 		return sf_fail(
 			err, -E2BIG,
 			"a trace.dat holds %u distinct names and addresses of code, and %d tracepoints; narrow the filter, or record with --switch-output",

@@ -14,7 +14,7 @@
 /* What records need looked up. */
 #define SF_DAT_WANTS                                                                   \
 	(SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_FRAME | SF_HAS_STACK | SF_HAS_MAPPING | \
-	 SF_HAS_SRCLINE)
+	 SF_HAS_SRCLINE | SF_HAS_TEXT)
 
 /* It must not move. */
 struct sf_dat_writer {

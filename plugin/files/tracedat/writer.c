@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* The sink that writes a trace.dat, through one segment in a file without a name. */
+#include <fcntl.h>
+
+#include "base/file.h"
 #include "files/tracedat/layout.h"
 #include "files/tracedat/segment.h"
 #include "files/tracedat/tracedat.h"
+
+#define COPY_STEP (64 * 1024UL)
 
 struct dat_sink {
 	struct sf_sink sink;
@@ -78,5 +83,37 @@ struct sf_sink *sf_tracedat_create(struct sf_outfile *file, struct sf_session *s
 	*dat = (struct dat_sink){
 		{ SF_DAT_WANTS, take_record, finish, destroy }, session, file, .fd = -1
 	};
+	return &dat->sink;
+}
+
+static int skip_record(struct sf_sink *sink, struct sf_record *record, struct sf_error *err)
+{
+	return 0;
+}
+
+static int finish_copy(struct sf_sink *sink, struct sf_error *err)
+{
+	struct dat_sink *dat = container_of(sink, struct dat_sink, sink);
+	int ret = sf_outfile_open(dat->file, err);
+	char bytes[COPY_STEP];
+	ssize_t got;
+
+	for (off_t at = 0; !ret && (got = pread(dat->fd, bytes, sizeof(bytes), at)); at += got) {
+		if (got < 0)
+			return sf_fail_errno(err, "cannot read the input");
+		ret = sf_write_all(dat->file->fd, bytes, got);
+		if (ret)
+			return sf_outfile_fail(dat->file, ret, err);
+	}
+	return ret ?: sf_outfile_commit(dat->file, err);
+}
+
+struct sf_sink *sf_tracedat_copy(struct sf_outfile *file, int fd)
+{
+	struct dat_sink *dat = sf_new(struct dat_sink);
+
+	*dat = (struct dat_sink){ { 0, skip_record, finish_copy, destroy },
+				  .file = file,
+				  .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0) };
 	return &dat->sink;
 }

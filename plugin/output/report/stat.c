@@ -185,14 +185,19 @@ static void put_report(const struct stat_sink *stat)
 	const struct sf_origin *origin = &stat->session->origin;
 	struct sf_out *out = stat->options->out;
 	u64 end = origin->end ? origin->end : stat->last_time;
+	u64 elapsed = end > origin->start ? end - origin->start : 0;
 
 	put_fact(out, "command:", origin->cmdline);
 	put_fact(out, "host:", origin->hostname);
 	put_fact(out, "kernel:", origin->kernel);
 	put_fact(out, "arch:", origin->arch);
 	sf_out_str(out, "elapsed: ");
-	put_seconds(out, end > origin->start ? end - origin->start : 0);
-	sf_out_str(out, " s\n\n");
+	if (sf_origin_has_ticks(origin)) {
+		sf_out_printf(out, "%llu ticks\n\n", elapsed);
+	} else {
+		put_seconds(out, elapsed);
+		sf_out_str(out, " s\n\n");
+	}
 	sf_vec_for_each(event, &stat->session->events)
 		if (is_listed(*event))
 			put_event(out, *event, stat->options->color);

@@ -275,6 +275,8 @@ static void put_details(struct printer *printer, const struct sf_record *record)
 		put_waker(printer, record);
 	else if (record->kind == SF_KIND_EVT)
 		put_evds(json, record);
+	if (sf_record_has(record, SF_HAS_TEXT))
+		sf_json_text(json, "text", record->trace.text, record->trace.text_size);
 	if (record->kind == SF_KIND_POWER || has_tracepoint(record))
 		sf_json_fields(sf_json_value(json, "fields"), record);
 	else if (sf_record_has(record, SF_HAS_RAW))
@@ -337,8 +339,8 @@ struct sf_sink *sf_script_json(const struct sf_session *session,
 	struct printer *printer = sf_new(struct printer);
 
 	printer->sink = (struct sf_sink){
-		.wants = SF_HAS_COMM | SF_HAS_PROCESS | SF_HAS_FRAME | SF_HAS_MAPPING |
-			 (options->max_stack ? SF_HAS_STACK : 0) |
+		.wants = SF_HAS_COMM | SF_HAS_TEXT | SF_HAS_PROCESS | SF_HAS_FRAME |
+			 SF_HAS_MAPPING | (options->max_stack ? SF_HAS_STACK : 0) |
 			 (options->no_inlines ? 0 : SF_HAS_SRCLINE),
 		.record = take_record,
 		.destroy = destroy,

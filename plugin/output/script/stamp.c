@@ -66,8 +66,8 @@ static void make_text(struct sf_out *out, const struct sf_stamp_key *key)
 	if (fields & SF_F_MISC)
 		sf_out_printf(out, "%-6c", key->has & SF_HAS_MODE ? "UKH"[key->mode] : '-');
 	if (fields & SF_F_TIME && key->has & SF_HAS_TIME) {
-		sf_column_decimal(out, key->seconds, 5, ' ');
-		sf_out_char(out, '.');
+		sf_column_decimal(out, key->seconds, key->style.decimals ? 5 : 12, ' ');
+		sf_out_str(out, key->style.decimals ? "." : "");
 	} else if (key->style.asked & SF_F_TIME) {
 		sf_out_str(out, "           -: ");
 	}
@@ -85,7 +85,7 @@ void sf_stamps_put(struct sf_stamps *stamps, struct sf_out *out, struct sf_stamp
 {
 	struct sf_stamp_key key = {
 		.style = style,
-		.seconds = v->time / NSEC_PER_SEC,
+		.seconds = style.decimals ? v->time / NSEC_PER_SEC : v->time,
 		.has = v->has & (SHOWN | (style.fields & SF_F_MISC ? SF_HAS_MODE : 0)),
 		.pid = v->pid,
 		.tid = v->tid,

@@ -11,7 +11,7 @@ struct sf_stamp_style {
 	u32 fields;
 	u32 asked; /* these are marked, not left out, where a record lacks them */
 	u32 comm_width;
-	u32 decimals; /* of the time: 6 or 9 */
+	u32 decimals; /* of the time: 6 or 9; 0 for a count of ticks */
 };
 
 /* All but the fraction of a second seldom changes on a CPU, so its text is kept. */

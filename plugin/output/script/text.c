@@ -44,6 +44,7 @@ struct printer {
 	struct sf_snippets names;
 	struct sf_stamps stamps;
 	u8 ibs_quirks;
+	u8 decimals;
 	u64 hidden_gaps;
 };
 
@@ -65,7 +66,7 @@ static void put_stamp(struct printer *printer, const struct style *style, const 
 		.fields = style->fields & STAMP_FIELDS,
 		.asked = style->asked & STAMP_FIELDS,
 		.comm_width = stacked ? 0 : COMM_WIDTH,
-		.decimals = printer->options->nanoseconds ? 9 : 6,
+		.decimals = printer->decimals,
 	};
 
 	if (stamp.fields)
@@ -294,6 +295,26 @@ static void put_places(struct sf_out *out, const struct style *style,
 		put_line(out, style->fields, frame, 0);
 }
 
+/* The text of a kernel_stack has a line for each frame, which a stack below it would repeat. */
+static void put_trace(struct sf_out *out, const struct sf_record *record, bool stacked)
+{
+	const char *text = record->trace.text, *end;
+
+	if (!sf_record_has(record, SF_HAS_TEXT) || !record->trace.text_size) {
+		sf_tracepoint_text(out, record->event->tracepoint, record->raw, record->raw_size);
+		return;
+	}
+	end = stacked ? memchr(text, '\n', record->trace.text_size) : NULL;
+	sf_out_text(out, text, end ? (size_t)(end - text) : record->trace.text_size);
+}
+
+/* trace-cmd prints a leaf's funcgraph_exit with its entry, but a filter may have dropped that. */
+static bool was_printed(const struct sf_record *record)
+{
+	return sf_record_has(record, SF_HAS_TEXT) && !record->trace.text_size &&
+	       !record->event->filter && !strcmp(record->event->name, "ftrace:funcgraph_exit");
+}
+
 static void put_record(struct printer *printer, const struct style *style,
 		       const struct sf_record *record)
 {
@@ -303,6 +324,12 @@ static void put_record(struct printer *printer, const struct style *style,
 	bool stacked = fields & SF_F_PLACE && printer->options->max_stack &&
 		       sf_record_has(record, SF_HAS_STACK) && record->stack.depth;
 
+	if (sf_unlikely(was_printed(record)))
+		return;
+	if (sf_unlikely(sf_record_has(record, SF_HAS_INSTANCE)) && fields & SF_F_EVENT) {
+		sf_print_name(out, record->trace.instance);
+		sf_out_str(out, ": ");
+	}
 	put_stamp(printer, style, &record->v, stacked);
 	if (fields & SF_F_PERIOD)
 		put_period(out, &record->v, style->asked & SF_F_PERIOD);
@@ -311,7 +338,7 @@ static void put_record(struct printer *printer, const struct style *style,
 	if (fields & SF_F_FLAGS)
 		put_flags(out, record->flags);
 	if (fields & SF_F_TRACE && event->tracepoint && sf_record_has(record, SF_HAS_RAW))
-		sf_tracepoint_text(out, event->tracepoint, record->raw, record->raw_size);
+		put_trace(out, record, stacked);
 	if (fields & SF_F_SYNTH)
 		put_synth(out, record);
 	put_memory(out, style, record);
@@ -360,6 +387,8 @@ static void add_styles(struct printer *printer)
 	const struct sf_script_options *options = printer->options;
 	size_t width = 0;
 
+	if (!sf_origin_has_ticks(&printer->session->origin))
+		printer->decimals = options->nanoseconds ? 9 : 6;
 	printer->ibs_quirks = sf_ibs_quirks(printer->session->origin.cpuid);
 	sf_vec_for_each(event, &printer->session->events)
 		if (sf_kind_is_data((*event)->kind))
@@ -429,6 +458,7 @@ static u64 lookups_for(const struct sf_script_options *options, const struct sf_
 	return (fields & SF_F_COMM ? SF_HAS_COMM : 0) |
 	       (fields & SF_F_PLACE & ~SF_F_IP ? SF_HAS_FRAME : 0) | (stacks ? SF_HAS_STACK : 0) |
 	       (fields & SF_F_MAPPING ? SF_HAS_MAPPING : 0) |
+	       (fields & SF_F_TRACE ? SF_HAS_TEXT : 0) |
 	       (inlines || fields & SF_F_SRCLINE ? SF_HAS_SRCLINE : 0);
 }
 

@@ -112,7 +112,8 @@ def test_zlib_is_read_too(foreign):
     struct.pack_into("<IIQQ", data, old - 4, 1, 0, len(data), len(chunks))
     data[section + 2] = 1
     Path("zlib.dat").write_bytes(data + chunks)
-    assert script("-i", "zlib.dat") == [record for record in script() if record["cpu"] == 0]
+    expected = [(record["time"], record["fields"]) for record in script() if record["cpu"] == 0]
+    assert [(record["time"], record["fields"]) for record in script("-i", "zlib.dat")] == expected
 
 
 def test_text_follows_the_print_format(foreign):
