@@ -105,6 +105,7 @@ static void take_late_name(void *context, const struct sf_frame *frame)
 
 	sf_dat_encode_names(&worker->store.writer.encoder, frame);
 	worker->late_names++;
+	worker->replay.source.named_late = true;
 }
 
 static void save(void *context, bool all, struct sf_out *out)

@@ -21,6 +21,7 @@ struct sf_inline {
 	const struct sf_name *sym;
 	const struct sf_name *file; /* where in sym the address is; NULL if unknown */
 	u32 line;
+	u32 first_line; /* where sym is defined; 0 if unknown */
 };
 
 /* A place in code, held once by its session. @id counts from 0. Unknown names are NULL. */
@@ -28,16 +29,24 @@ struct sf_frame {
 	u32 id;
 	bool kernel;
 	u64 ip;
-	u64 offset; /* of ip from the start of sym */
+	u64 offset; /* of ip from the start of sym, or of label */
 	const struct sf_name *sym;
+	/* Without a sym: where the unwind table starts its function, as "[cc1+0x8a3f20]". */
+	const struct sf_name *label;
 	const struct sf_name *aliases; /* its other names, one on each line */
 	const struct sf_name *dso;     /* a path, or a name in brackets such as [kernel.kallsyms] */
 	const struct sf_name
 		*file; /* where in sym the address, or the outermost inlined call, is */
 	u32 line;
+	u32 first_line;
 	u32 nr_inlines;
 	const struct sf_inline *inlines; /* innermost first */
-	u32 unnamed_in; /* the process whose map of generated code may yet name it, or 0 */
+	/* The part of dso that was mapped, as model/text-map.h spells it; NULL if that is no file.
+	 */
+	const struct sf_name *text_map;
+	u64 file_offset; /* with text_map: of ip, or in a caller of the call's last byte */
+	/* Not 0 if generated code may yet get a name, or another; ip and this then identify it. */
+	u32 unnamed_in;
 };
 
 /* Why a stack ends before its outermost frame. The numbers are in users' files. */

@@ -122,20 +122,22 @@ static bool frame_matches(const void *value, const void *wanted)
 	if (a->ip != b->ip || a->sym != b->sym || a->dso != b->dso || a->offset != b->offset ||
 	    a->kernel != b->kernel || a->file != b->file || a->line != b->line ||
 	    a->nr_inlines != b->nr_inlines || a->unnamed_in != b->unnamed_in ||
-	    a->aliases != b->aliases)
+	    a->aliases != b->aliases || a->label != b->label || a->text_map != b->text_map ||
+	    a->file_offset != b->file_offset || a->first_line != b->first_line)
 		return false;
 	for (u32 i = 0; i < a->nr_inlines; i++)
 		if (a->inlines[i].sym != b->inlines[i].sym ||
 		    a->inlines[i].file != b->inlines[i].file ||
-		    a->inlines[i].line != b->inlines[i].line)
+		    a->inlines[i].line != b->inlines[i].line ||
+		    a->inlines[i].first_line != b->inlines[i].first_line)
 			return false;
 	return true;
 }
 
 const struct sf_frame *sf_session_frame(struct sf_session *session, const struct sf_frame *frame)
 {
-	u64 hash =
-		sf_hash_mix(sf_hash_mix(frame->ip, (uintptr_t)frame->sym), (uintptr_t)frame->dso);
+	u64 hash = sf_hash_mix(sf_hash_mix(frame->ip, (uintptr_t)(frame->sym ?: frame->label)),
+			       (uintptr_t)frame->dso + frame->unnamed_in);
 	struct sf_frame *copy = sf_map_find(&session->frame_index, hash, frame_matches, frame);
 	size_t extra = frame->nr_inlines * sizeof(*frame->inlines);
 

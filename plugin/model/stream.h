@@ -29,6 +29,8 @@ struct sf_source {
 	struct sf_machine *machine;
 	/* Task and mapping records shared the samples' rings, so any loss may include some. */
 	bool mixed_rings;
+	/* Generated code has got names after its records were passed on. */
+	bool named_late;
 	/* How far reading has come, for a progress display. @total is 0 if unknown. */
 	u64 done;
 	u64 total;

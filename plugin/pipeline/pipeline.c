@@ -9,6 +9,7 @@
 #include "model/truncation.h"
 #include "pipeline/functions.h"
 #include "pipeline/spans.h"
+#include "pipeline/unnamed.h"
 #include "symbols/machine.h"
 
 /* A piece that trace-cmd split cuts out has its counts right to within this much time. */
@@ -36,6 +37,7 @@ struct sf_pipeline {
 	SF_VEC(struct event_state) events;
 	struct sf_named_functions functions;
 	struct sf_spans spans;
+	struct sf_unnamed unnamed;
 	struct sf_progress progress;
 	u64 records;
 	u64 now;
@@ -327,6 +329,7 @@ int sf_pipeline_push(struct sf_pipeline *pipeline, struct sf_record *record, str
 	if (state->filter && sf_kind_is_data(record->kind) && !passes(pipeline, state, record))
 		return 0;
 	resolve(pipeline, record, pipeline->options.sink->wants);
+	sf_unnamed_count(&pipeline->unnamed, record);
 	return deliver(pipeline, record, err);
 }
 
@@ -503,6 +506,8 @@ int sf_pipeline_finish(struct sf_pipeline *pipeline, bool damaged, struct sf_err
 		return ret;
 	explain_empty_results(pipeline);
 	sf_named_functions_warn(&pipeline->functions);
+	if (sink->wants & SF_HAS_FRAME)
+		sf_unnamed_explain(&pipeline->unnamed, pipeline->options.source->named_late);
 	return 0;
 }
 
@@ -513,6 +518,7 @@ void sf_pipeline_free(struct sf_pipeline *pipeline)
 	sf_progress_clear(&pipeline->progress);
 	sf_named_functions_release(&pipeline->functions);
 	sf_spans_release(&pipeline->spans);
+	sf_unnamed_release(&pipeline->unnamed);
 	sf_vec_for_each(state, &pipeline->events) {
 		sf_bound_filter_free(state->filter);
 		free(state->unsent.at);

@@ -64,8 +64,8 @@ void sf_frame_label(struct sf_out *out, const struct sf_frame *frame)
 {
 	const char *file = frame->dso ? sf_base_name(frame->dso) : SF_UNKNOWN;
 
-	if (frame->sym) {
-		sf_print_name(out, frame->sym);
+	if (frame->sym || frame->label) {
+		sf_print_name(out, frame->sym ?: frame->label);
 		return;
 	}
 	sf_out_str(out, *file == '[' ? "" : "[");
@@ -76,9 +76,9 @@ void sf_frame_label(struct sf_out *out, const struct sf_frame *frame)
 void sf_frame_describe(struct sf_out *out, const struct sf_frame *frame)
 {
 	sf_frame_label(out, frame);
-	if (frame->sym && frame->offset)
+	if ((frame->sym || frame->label) && frame->offset)
 		sf_out_printf(out, "+0x%llx", frame->offset);
-	if (!frame->sym && frame->ip)
+	if (!frame->sym && !frame->label && frame->ip)
 		sf_out_printf(out, " 0x%llx", frame->ip);
 	if (frame->file) {
 		struct sf_inline call = sf_frame_call(frame, frame->nr_inlines);
@@ -96,6 +96,7 @@ void sf_frame_json(struct sf_json *json, const struct sf_frame *frame)
 	sf_json_str(json, "sym", frame->sym ? frame->sym->text : NULL);
 	if (frame->sym && frame->offset)
 		sf_json_u64(json, "offset", frame->offset);
+	sf_json_str(json, "label", frame->label ? frame->label->text : NULL);
 	sf_json_str(json, "dso", frame->dso ? frame->dso->text : NULL);
 	if (frame->file) {
 		sf_json_str(json, "file", frame->file->text);

@@ -13,7 +13,7 @@ static inline struct sf_inline sf_frame_call(const struct sf_frame *frame, u32 i
 {
 	if (index < frame->nr_inlines)
 		return frame->inlines[index];
-	return (struct sf_inline){ frame->sym, frame->file, frame->line };
+	return (struct sf_inline){ frame->sym, frame->file, frame->line, frame->first_line };
 }
 
 /* The name of one call of @frame, and with @offset how far into a function that is not inlined. */
@@ -33,7 +33,7 @@ enum sf_frame_part {
 void sf_print_frame(struct sf_out *out, const struct sf_frame *frame, u32 index,
 		    unsigned int parts);
 
-/* The function's name, or else its DSO's in brackets, escaped as by sf_out_text(). */
+/* The function's name, or its label, or else its DSO's in brackets, escaped as by sf_out_text(). */
 void sf_frame_label(struct sf_out *out, const struct sf_frame *frame);
 /* The label, then any offset or address and source line, then [k] for a kernel frame. */
 void sf_frame_describe(struct sf_out *out, const struct sf_frame *frame);

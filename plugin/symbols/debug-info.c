@@ -5,6 +5,7 @@
 
 #include "symbols/debug-file.h"
 #include "symbols/lines.h"
+#include "symbols/unwind-table.h"
 
 /* Unpacking takes about 20 ms for each megabyte of file. The C library's has four. */
 #define HURRIED_SIZE (256 * 1024UL)
@@ -13,11 +14,13 @@ struct sf_debug_info {
 	bool tried_dwarf;
 	bool tried_lines;
 	bool tried_eh_frame;
+	bool tried_functions;
 	Dwarf *dwarf;
 	struct sf_binary *common_file; /* what dwz moved out of several debug files */
 	Dwarf *common;
 	struct sf_lines *lines;
 	Dwarf_CFI *eh_frame;
+	struct sf_ranges functions; /* by .eh_frame */
 	struct sf_map rules;
 };
 
@@ -26,6 +29,7 @@ void sf_debug_info_free(struct sf_debug_info *info)
 	if (!info)
 		return;
 	sf_map_release(&info->rules, sf_rule_free);
+	sf_ranges_release(&info->functions);
 	sf_lines_free(info->lines);
 	dwarf_cfi_end(info->eh_frame);
 	dwarf_end(info->dwarf);
@@ -155,6 +159,25 @@ void sf_dso_lines(struct sf_dsos *dsos, struct sf_dso *dso, u64 address, struct 
 
 	if (lines)
 		sf_lines_describe(lines, address, frame);
+}
+
+u64 sf_dso_function_start(struct sf_dso *dso, u64 address)
+{
+	struct sf_debug_info *info = info_of(dso);
+	const struct sf_range *function;
+
+	if (!info->tried_functions) {
+		GElf_Shdr header;
+		Elf_Scn *section = sf_binary_section(dso->binary, ".eh_frame", &header);
+		Elf_Data *data = elf_rawdata(section, NULL);
+
+		if (section && data)
+			sf_unwind_table_read(&info->functions, dso->binary->header.e_ident, data,
+					     header.sh_addr);
+	}
+	info->tried_functions = true;
+	function = sf_ranges_find(&info->functions, address);
+	return function ? function->start : 0;
 }
 
 const struct sf_rule *sf_dso_rule(struct sf_dsos *dsos, struct sf_dso *dso, u64 address,

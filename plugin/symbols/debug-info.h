@@ -18,5 +18,7 @@ void sf_dso_lines(struct sf_dsos *dsos, struct sf_dso *dso, u64 address, struct 
 /* The rule at a link-time address, or sf_no_rule. It holds as long as @dso. */
 const struct sf_rule *sf_dso_rule(struct sf_dsos *dsos, struct sf_dso *dso, u64 address,
 				  const struct sf_arch *arch);
+/* The start of the function at @address by the unwind table, or 0. */
+u64 sf_dso_function_start(struct sf_dso *dso, u64 address);
 
 #endif

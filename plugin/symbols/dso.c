@@ -347,6 +347,22 @@ const struct sf_binary *sf_dso_open(struct sf_dsos *dsos, const struct sf_mappin
 	return dso->binary;
 }
 
+const struct sf_name *sf_dso_text_map(struct sf_dsos *dsos, const struct sf_mapping *mapping)
+{
+	struct sf_dso *dso = mapping->dso;
+	struct sf_text_map *map = &dso->text_map;
+	const struct sf_build_id *id = sf_dso_build_id(dsos, dso);
+
+	if (dso->text_map_name && map->pgoff == mapping->pgoff &&
+	    map->size == mapping->end - mapping->start)
+		return dso->text_map_name;
+	if (!id->size && dso->binary && !dso->reported)
+		id = &dso->binary->build_id;
+	*map = (struct sf_text_map){ mapping->pgoff, mapping->end - mapping->start };
+	memcpy(map->build_id, sf_build_id_text(id).hex, sizeof(map->build_id));
+	return dso->text_map_name = sf_text_map_name(dsos->session, map);
+}
+
 size_t sf_dso_roots(const struct sf_dsos *dsos, const struct sf_dso *dso,
 		    const char *roots[SF_DSO_ROOTS])
 {

@@ -3,6 +3,7 @@
 #ifndef SF_SYMBOLS_DSO_H
 #define SF_SYMBOLS_DSO_H
 
+#include "model/text-map.h"
 #include "symbols/space.h"
 #include "symbols/symtab.h"
 
@@ -40,8 +41,10 @@ struct sf_dso {
 	struct sf_binary *binary; /* NULL if it was not found */
 	struct sf_binary *debug;  /* likewise */
 	struct sf_symtab symtab;
-	struct sf_debug_info *info; /* or NULL */
-	struct sf_survey *survey;   /* likewise */
+	struct sf_debug_info *info;  /* or NULL */
+	struct sf_survey *survey;    /* likewise */
+	struct sf_text_map text_map; /* the one that was last asked for */
+	const struct sf_name *text_map_name;
 };
 
 /* All of one recording's. Its first two members must be set, and the rest zeroed. */
@@ -73,6 +76,9 @@ const struct sf_build_id *sf_dso_build_id(const struct sf_dsos *dsos, const stru
  */
 const struct sf_binary *sf_dso_open(struct sf_dsos *dsos, const struct sf_mapping *mapping,
 				    u32 pid);
+
+/* For the text_map of a frame in @mapping, whose file has been looked for. */
+const struct sf_name *sf_dso_text_map(struct sf_dsos *dsos, const struct sf_mapping *mapping);
 
 #define SF_DSO_ROOTS 3
 /* Lists the directories that may stand for "/" in the paths of its debug files, and counts them. */

@@ -26,13 +26,15 @@ struct unit {
 	u64 discarded_end; /* up to here, libdw may give a line of discarded code */
 	struct sf_line_rows live_rows;
 	struct call *last_call;
-	struct sf_ranges calls; /* inner ones are added later, and so win */
+	struct sf_ranges calls;	    /* inner ones are added later, and so win */
+	struct sf_ranges functions; /* each has the line where it is defined for its value */
 };
 
 /* The answer for one address. */
 struct place {
 	const struct sf_name *file;
 	u32 line;
+	u32 first_line;
 	u32 nr_inlines;
 	struct sf_inline inlines[];
 };
@@ -92,6 +94,7 @@ static void free_unit(struct unit *unit)
 		free(call);
 	}
 	sf_ranges_release(&unit->calls);
+	sf_ranges_release(&unit->functions);
 	free(unit->live_rows.at);
 	free(unit);
 }
@@ -127,6 +130,16 @@ static bool is_discarded_function(Dwarf_Die *die)
 	       sf_is_discarded(start);
 }
 
+static u32 first_line_of(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word line;
+
+	if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_line, &attribute), &line))
+		return 0;
+	return line;
+}
+
 static void index_calls(struct unit *unit, Dwarf_Die *parent, const struct call *outer, int depth)
 {
 	Dwarf_Die die;
@@ -138,6 +151,9 @@ static void index_calls(struct unit *unit, Dwarf_Die *parent, const struct call 
 
 		if (is_discarded_function(&die))
 			continue;
+		if (tag == DW_TAG_subprogram &&
+		    (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges)))
+			add_ranges(&unit->functions, &die, (void *)(uintptr_t)first_line_of(&die));
 		if (tag == DW_TAG_inlined_subroutine)
 			index_calls(unit, &die, add_call(unit, &die, outer), depth + 1);
 		else
@@ -197,7 +213,8 @@ static void step_out(struct sf_lines *lines, struct unit *unit, Dwarf_Die die, s
 	Dwarf_Word number;
 
 	place->inlines[place->nr_inlines++] =
-		(struct sf_inline){ function_name(lines, &die), place->file, place->line };
+		(struct sf_inline){ function_name(lines, &die), place->file, place->line,
+				    first_line_of(&die) };
 	place->line = number_of(&die, DW_AT_call_line, &number) ? number : 0;
 	place->file = number_of(&die, DW_AT_call_file, &number) ?
 			      numbered_file(lines, unit, number) :
@@ -280,6 +297,8 @@ static struct place *look_up(struct sf_lines *lines, struct unit *unit, u64 addr
 	for (const struct call *call = innermost; call; call = call->outer)
 		depth++;
 	place = sf_alloc(1, sizeof(*place) + depth * sizeof(*place->inlines));
+	range = sf_ranges_find(&unit->functions, address);
+	place->first_line = range ? (uintptr_t)range->value : 0;
 	find_line(lines, unit, address, place);
 	for (const struct call *call = innermost; call; call = call->outer)
 		step_out(lines, unit, call->die, place);
@@ -300,6 +319,7 @@ void sf_lines_describe(struct sf_lines *lines, u64 address, struct sf_frame *fra
 	}
 	frame->file = place->file;
 	frame->line = place->line;
+	frame->first_line = place->first_line;
 	frame->nr_inlines = place->nr_inlines;
 	frame->inlines = place->inlines;
 }

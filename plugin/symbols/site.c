@@ -2,6 +2,7 @@
 /* From an address in code to its frame. */
 #include <sys/mman.h>
 
+#include "print/frame.h"
 #include "symbols/debug-info.h"
 #include "symbols/jit.h"
 #include "symbols/state.h"
@@ -41,6 +42,22 @@ static void set_symbol(struct sf_frame *frame, struct sf_hit hit, u64 at)
 	frame->offset = hit.name ? at - hit.start : 0;
 }
 
+/* @address is the link-time one of frame->file_offset, which lies @back bytes before the ip. */
+static void add_label(struct sf_machine *machine, struct sf_dso *dso, u64 address, u64 back,
+		      struct sf_frame *frame)
+{
+	u64 start = sf_dso_function_start(dso, address);
+	sf_cleanup(free) char *label = NULL;
+
+	if (!start)
+		return;
+	label = sf_format("[%s+0x%llx]",
+			  dso->kind == SF_DSO_VDSO ? "vdso" : sf_base_name(frame->dso),
+			  frame->file_offset - (address - start));
+	frame->label = sf_session_str(machine->session, label);
+	frame->offset = address + back - start;
+}
+
 static bool describe_file(struct sf_machine *machine, const struct sf_process *process,
 			  const struct sf_mapping *mapping, unsigned int how,
 			  struct sf_frame *frame)
@@ -49,16 +66,25 @@ static bool describe_file(struct sf_machine *machine, const struct sf_process *p
 	u64 back = !!(how & SF_LOOKUP_RETURN), address;
 	struct sf_hit hit;
 
-	if (!binary ||
-	    !sf_binary_address(binary, sf_mapping_offset(mapping, frame->ip - back), &address))
+	if (binary || mapping->dso->kind == SF_DSO_FILE) {
+		frame->text_map = sf_dso_text_map(&machine->dsos, mapping);
+		frame->file_offset = sf_mapping_offset(mapping, frame->ip - back);
+	}
+	if (!binary || !sf_binary_address(binary, frame->file_offset, &address))
 		return binary;
 	hit = sf_dso_symbol(&machine->dsos, mapping->dso, address);
 	/* A signal handler returns to the first byte of a function that never called it. */
 	if (!hit.name && back) {
-		back = 0;
-		hit = sf_dso_symbol(&machine->dsos, mapping->dso, ++address);
+		hit = sf_dso_symbol(&machine->dsos, mapping->dso, address + 1);
+		if (hit.name) {
+			back = 0;
+			address++;
+			frame->file_offset++;
+		}
 	}
 	set_symbol(frame, hit, address + back);
+	if (!hit.name)
+		add_label(machine, mapping->dso, address, back, frame);
 	if (how & SF_LOOKUP_SYSCALL && frame->offset)
 		address--;
 	if (how & SF_LOOKUP_LINES)

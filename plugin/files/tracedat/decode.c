@@ -49,7 +49,7 @@ static u64 next_number(const char **text)
 
 static struct sf_inline next_place(struct sf_dat_decoder *decoder, const char **text)
 {
-	struct sf_inline place;
+	struct sf_inline place = { 0 };
 
 	place.sym = name_at(decoder, next_number(text));
 	place.file = name_at(decoder, next_number(text));
@@ -76,7 +76,15 @@ static const struct sf_frame *load_frame(struct sf_dat_decoder *decoder, u64 ent
 	while (*text == ',' && frame.nr_inlines < MAX_INLINES)
 		inlines[frame.nr_inlines++] = next_place(decoder, &text);
 	if (*text == '=')
-		frame.aliases = name_at(decoder, strtoull(text + 1, NULL, 16));
+		frame.aliases = name_at(decoder, strtoull(text + 1, (char **)&text, 16));
+	if (*text++ == '@') {
+		frame.text_map = name_at(decoder, next_number(&text));
+		frame.file_offset = next_number(&text);
+		frame.label = name_at(decoder, next_number(&text));
+		frame.first_line = next_number(&text);
+		for (u32 i = 0; i < frame.nr_inlines; i++)
+			inlines[i].first_line = next_number(&text);
+	}
 	return entry_at(decoder, entry)->frame = sf_session_frame(decoder->session, &frame);
 }
 

@@ -148,14 +148,17 @@ static inline u32 name_entry(struct sf_dat_encoder *encoder, const struct sf_nam
 	return *slot;
 }
 
-static void add_numbers(struct sf_out *out, u64 first, u64 second, u64 third)
+static void add_number(struct sf_out *out, u64 number)
 {
 	sf_out_char(out, ',');
-	sf_out_hex(out, first);
-	sf_out_char(out, ',');
-	sf_out_hex(out, second);
-	sf_out_char(out, ',');
-	sf_out_hex(out, third);
+	sf_out_hex(out, number);
+}
+
+static void add_numbers(struct sf_out *out, u64 first, u64 second, u64 third)
+{
+	add_number(out, first);
+	add_number(out, second);
+	add_number(out, third);
 }
 
 static u64 late_key(const struct sf_frame *frame)
@@ -166,9 +169,11 @@ static u64 late_key(const struct sf_frame *frame)
 /* The two entries before such a frame's are kept for the names of its dso and its function. */
 static void await_names(struct sf_dat_encoder *encoder, const struct sf_frame *frame)
 {
+	const char *so_far = frame->sym ? frame->sym->text : SF_DAT_NO_NAME;
+
 	make_room(encoder, 3);
 	add_text(encoder, SF_DAT_NO_NAME, strlen(SF_DAT_NO_NAME));
-	add_text(encoder, SF_DAT_NO_NAME, strlen(SF_DAT_NO_NAME));
+	add_text(encoder, so_far, strlen(so_far));
 	sf_out_printf(&encoder->lines[SF_DAT_CHUNK_UNNAMED], "%x %llx %llx\n", encoder->next_entry,
 		      late_key(frame), frame->ip);
 }
@@ -189,6 +194,8 @@ static u32 add_frame(struct sf_dat_encoder *encoder, const struct sf_frame *fram
 	struct sf_out *out = &encoder->lines[SF_DAT_CHUNK_WORDS];
 	u32 sym = name_entry(encoder, frame->sym), dso = name_entry(encoder, frame->dso);
 	u32 file = name_entry(encoder, frame->file), aliases = name_entry(encoder, frame->aliases);
+	u32 text_map = name_entry(encoder, frame->text_map),
+	    label = name_entry(encoder, frame->label);
 	u32 entry;
 
 	/* A new name adds a line, so all must be there before this line begins. */
@@ -208,6 +215,13 @@ static u32 add_frame(struct sf_dat_encoder *encoder, const struct sf_frame *fram
 	if (aliases) {
 		sf_out_char(out, '=');
 		sf_out_hex(out, aliases);
+	}
+	if (text_map) {
+		sf_out_char(out, '@');
+		add_numbers(out, text_map, frame->file_offset, label);
+		add_number(out, frame->first_line);
+		for (u32 i = 0; i < frame->nr_inlines; i++)
+			add_number(out, frame->inlines[i].first_line);
 	}
 	sf_out_char(out, '\n');
 	return entry;

@@ -35,6 +35,7 @@ static u32 store_function(struct sf_chains *chains, const struct sf_frame *frame
 	struct sf_frame copy = {
 		.kernel = frame->kernel,
 		.sym = store_name(chains, sym),
+		.label = sym ? NULL : store_name(chains, frame->label),
 		.dso = store_name(chains, frame->dso),
 	};
 
@@ -46,16 +47,21 @@ static u32 store_place(struct sf_chains *chains, const struct sf_frame *frame)
 	sf_cleanup(free) struct sf_inline *inlines = sf_alloc(frame->nr_inlines, sizeof(*inlines));
 	struct sf_frame copy = *frame;
 
-	if (chains->grain == SF_GRAIN_SITE && frame->sym)
-		copy.ip = 0;
+	copy.text_map = store_name(chains, frame->text_map);
+	if (chains->grain == SF_GRAIN_SITE && (frame->sym || frame->label)) {
+		copy.ip = copy.file_offset = 0;
+		copy.text_map = NULL;
+	}
+	copy.unnamed_in = 0;
 	copy.sym = store_name(chains, frame->sym);
+	copy.label = store_name(chains, frame->label);
 	copy.dso = store_name(chains, frame->dso);
 	copy.file = store_name(chains, frame->file);
 	copy.inlines = inlines;
 	for (u32 i = 0; i < frame->nr_inlines; i++) {
+		inlines[i] = frame->inlines[i];
 		inlines[i].sym = store_name(chains, frame->inlines[i].sym);
 		inlines[i].file = store_name(chains, frame->inlines[i].file);
-		inlines[i].line = frame->inlines[i].line;
 	}
 	return sf_session_frame(chains->store, &copy)->id;
 }

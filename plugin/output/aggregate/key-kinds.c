@@ -4,6 +4,9 @@
 #include "filter/show.h"
 #include "print/print.h"
 
+/* In a value of sym, above the id of a name. */
+#define IS_LABEL (1ULL << 32)
+
 struct task {
 	u32 id;
 	struct task_identity {
@@ -28,7 +31,13 @@ void sf_key_release(struct sf_key *key)
 
 static bool read_field(struct sf_key *key, const struct sf_record *record, u64 *value)
 {
-	return sf_field_key(&key->field, key->session, record, value);
+	if (sf_field_key(&key->field, key->session, record, value))
+		return true;
+	if (key->field.type != SF_TYPE_SYM || !sf_record_has(record, SF_HAS_FRAME) ||
+	    !record->frame || !record->frame->label)
+		return false;
+	*value = IS_LABEL | record->frame->label->id;
+	return true;
 }
 
 static void put_name(const struct sf_key *key, u64 id, struct sf_table *table)
@@ -69,7 +78,10 @@ static void put_word(const struct sf_key *key, const struct sf_field *field, u64
 static void put_value(const struct sf_key *key, const struct sf_field *field, u64 value,
 		      struct sf_table *table)
 {
-	if (field->type == SF_TYPE_DSO)
+	if (field->type == SF_TYPE_SYM && value & IS_LABEL)
+		sf_table_text(table, table->json ? "label" : key->label,
+			      key->session->names.at[(u32)value]->text);
+	else if (field->type == SF_TYPE_DSO)
 		put_path(key, value, table);
 	else if (sf_field_is_text(field))
 		put_name(key, value, table);

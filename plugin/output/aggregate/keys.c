@@ -284,7 +284,7 @@ static int compare_values(const struct sf_key *key, u64 a, u64 b)
 	const struct sf_name **names = key->session->names.at;
 
 	if (key->kind == &sf_key_field && sf_field_is_text(&key->field))
-		return strcmp(names[a]->text, names[b]->text);
+		return strcmp(names[(u32)a]->text, names[(u32)b]->text);
 	return a < b ? -1 : 1;
 }
 

@@ -176,7 +176,10 @@ static void add_counts(struct sf_stacks *stacks, const struct sf_event *event)
 static int commit(struct sf_exporter *exporter, struct sf_error *err)
 {
 	struct sf_stacks *stacks = container_of(exporter, struct sf_stacks, exporter);
+	const struct sf_origin *origin = &stacks->session->origin;
 
+	if (origin->end > origin->start)
+		stacks->duration += origin->end - origin->start;
 	sf_vec_for_each(event, &stacks->session->events)
 		add_counts(stacks, *event);
 	return 0;

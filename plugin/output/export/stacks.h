@@ -41,6 +41,7 @@ struct sf_stacks {
 	struct sf_chains chains;
 	SF_VEC(struct sf_series *) series; /* when it is written, only those with records */
 	SF_VEC(char *) sources;		   /* a line on each input */
+	u64 duration;			   /* of the inputs whose end is known */
 	u32 truncated;			   /* the frame that stands for the lost end of a stack */
 	const struct sf_name *thread_dso;  /* the dso of the frames that stand for threads */
 

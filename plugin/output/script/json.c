@@ -114,6 +114,7 @@ static void make_alone(struct sf_out *out, const void *object, const void *conte
 	struct sf_json *json = WITHIN(out);
 
 	put_name(json, "sym", frame->sym);
+	put_name(json, "label", frame->label);
 	put_name(json, "dso", frame->dso);
 	if (frame->sym)
 		sf_json_u64(json, "offset", frame->offset);
@@ -132,6 +133,7 @@ static void make_stacked(struct sf_out *out, const void *object, const void *con
 		sf_json_begin(&json, NULL, '{');
 		sf_json_hex(&json, "ip", frame->ip);
 		put_name(&json, "sym", call.sym);
+		put_name(&json, "label", call.sym ? NULL : frame->label);
 		put_name(&json, "dso", frame->dso);
 		put_line(&json, &call);
 		if (i < frame->nr_inlines)
