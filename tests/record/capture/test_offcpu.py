@@ -102,7 +102,8 @@ def test_the_count_is_the_kernels_own_number_of_switches():
     )
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     switches = after.ru_nvcsw + after.ru_nivcsw - before.ru_nvcsw - before.ru_nivcsw
-    assert 40000 <= sum(counts("offcpu")) <= switches
+    # A round trip on one CPU takes two switches, but the last of each thread's is its exit.
+    assert 39990 <= sum(counts("offcpu")) <= switches
     assert sum(counts("offcpu")) == pytest.approx(sum(counts("cs")), abs=10)
 
 
