@@ -1,5 +1,6 @@
 """Gives each test a directory of its own, collects the C unit tests, and prints the totals."""
 
+import os
 import re
 import signal
 
@@ -8,6 +9,8 @@ from support import BUILD, ROOT, run
 
 pytest_plugins = ["guest.fixtures"]
 TEST_SECONDS = 900
+# Only the tests that start a server of their own may ask one.
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 
 @pytest.fixture(autouse=True)

@@ -19,6 +19,9 @@
 #define MAX_FRAMES  (512 * 1024UL)
 /* After this many bytes of records, the size of a file is looked at again. */
 #define SIZE_STEP (16 * 1024ULL)
+/* How long debuginfod may send nothing, and how long --stream and --live stand still for it. */
+#define MOST_SILENCE	  (5 * NSEC_PER_SEC)
+#define MOST_WAIT_IN_VIEW (200 * NSEC_PER_MSEC)
 
 struct sf_worker {
 	struct sf_consumer consumer;
@@ -106,6 +109,16 @@ static void take_late_name(void *context, const struct sf_frame *frame)
 	sf_dat_encode_names(&worker->store.writer.encoder, frame);
 	worker->late_names++;
 	worker->replay.source.named_late = true;
+}
+
+/* The drain goes on meanwhile, and loses nothing while the backlog has room. */
+static bool may_wait(void *context, u64 waited, u64 silence)
+{
+	const struct sf_worker *worker = context;
+	const struct sf_recorder *recorder = worker->recorder;
+
+	return sf_backlog_waiting(recorder->backlog) < recorder->plan->rings.backlog / 4 &&
+	       silence < MOST_SILENCE && (!worker->options->view || waited < MOST_WAIT_IN_VIEW);
 }
 
 static void save(void *context, bool all, struct sf_out *out)
@@ -354,6 +367,7 @@ static int open_worker(struct sf_worker *worker, bool late, struct sf_error *err
 		.hurry = late && sf_now() - worker->created < NSEC_PER_SEC,
 		.held = recorder->held,
 		.named = spool ? take_late_name : NULL,
+		.may_wait = may_wait,
 		.context = worker,
 	};
 	int ret;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* Keeps a machine current, and its memory flat, while its recording goes on. */
+#include "symbols/generated.h"
 #include "symbols/held.h"
-#include "symbols/jit.h"
 #include "symbols/kallsyms.h"
 #include "symbols/state.h"
 
@@ -12,33 +12,10 @@
 /* A file that was held for a mapping waits this long for the mapping's record. */
 #define HELD_GRACE NSEC_PER_SEC
 
-static void name_late(struct sf_machine *machine, struct sf_process *process, bool to_end)
-{
-	const struct sf_machine_options *options = &machine->dsos.options;
-	struct sf_map unnamed = process->unnamed;
-
-	if (!process->jit)
-		return;
-	if (!sf_jit_read(process->jit, options, process, to_end) && !process->jit_grew)
-		return;
-	process->jit_grew = false;
-	sf_tasks_restamp(&machine->tasks, process);
-	process->unnamed = (struct sf_map){ 0 };
-	sf_map_for_each(slot, &unnamed) {
-		struct sf_frame frame = { .ip = slot->key, .unnamed_in = process->pid };
-
-		if (sf_describe_generated(machine, process, (uintptr_t)slot->value, &frame))
-			options->named(options->context, &frame);
-		else
-			sf_map_add(&process->unnamed, slot->key, slot->value);
-	}
-	sf_map_release(&unnamed, NULL);
-}
-
 void sf_machine_name_late(struct sf_machine *machine)
 {
 	sf_map_for_each(slot, &machine->tasks.processes)
-		name_late(machine, slot->value, true);
+		sf_generated_name_late(machine, slot->value, true);
 }
 
 /* A Java VM can write its map as it exits. */
@@ -48,7 +25,7 @@ static void bury_dead(struct sf_machine *machine)
 
 	while ((task = sf_tasks_oldest_dead(&machine->tasks, machine->swept_deaths))) {
 		if (task->process->refs == 1)
-			name_late(machine, task->process, true);
+			sf_generated_name_late(machine, task->process, true);
 		sf_tasks_bury(&machine->tasks);
 	}
 	machine->swept_deaths = machine->tasks.deaths;
@@ -63,8 +40,8 @@ static void sweep(struct sf_machine *machine, u64 time)
 	sf_map_for_each(slot, &machine->tasks.processes) {
 		struct sf_process *process = slot->value;
 
-		if (process->jit && (thorough || !sf_jit_is_empty(process->jit)))
-			name_late(machine, process, false);
+		if (thorough || sf_generated_has_names(process))
+			sf_generated_name_late(machine, process, false);
 		if (process->root)
 			sf_held_touch(held, sf_held_root_key(process->root->text), time);
 	}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* Where files are kept by build id, and separate debug files. Nothing comes from the network. */
+/* Where files are kept by build id, and separate debug files. */
 #ifndef SF_SYMBOLS_DEBUG_FILE_H
 #define SF_SYMBOLS_DEBUG_FILE_H
 

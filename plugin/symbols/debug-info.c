@@ -4,6 +4,7 @@
 #include <elfutils/libdwelf.h>
 
 #include "symbols/debug-file.h"
+#include "symbols/debuginfod.h"
 #include "symbols/lines.h"
 #include "symbols/unwind-table.h"
 
@@ -84,7 +85,7 @@ static struct sf_binary *find_common(struct sf_dsos *dsos, const struct sf_dso *
 		if (!common)
 			common = sf_binary_with_id(sf_binary_open("%s/%s", roots[i], name), id);
 	}
-	return common;
+	return common ?: sf_debuginfod_fetch(dsos->debuginfod, SF_DEBUGINFOD_DEBUG, id, name);
 }
 
 /* Left to itself, libdw would open whatever the link names, a pipe too. */

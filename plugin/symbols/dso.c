@@ -6,7 +6,9 @@
 #include "base/error.h"
 #include "symbols/debug-file.h"
 #include "symbols/debug-info.h"
+#include "symbols/debuginfod.h"
 #include "symbols/held.h"
+#include "symbols/open.h"
 #include "symbols/seek.h"
 #include "symbols/survey.h"
 
@@ -152,6 +154,7 @@ void sf_dsos_release(struct sf_dsos *dsos)
 {
 	sf_dsos_free_changed(dsos);
 	free(dsos->changed.at);
+	sf_debuginfod_free(dsos->debuginfod);
 	sf_map_release(&dsos->all, free_dso);
 	sf_map_release(&dsos->build_ids, free);
 }
@@ -297,7 +300,9 @@ static void search_for(struct sf_dsos *dsos, const struct sf_mapping *mapping, u
 	if (dso->kind == SF_DSO_VDSO)
 		search_vdso(&search, mapping);
 	if (dso->kind != SF_DSO_FILE || search_file(&search, mapping, pid) ||
-	    search_caches(&search, "elf"))
+	    search_caches(&search, "elf") ||
+	    consider(&search, sf_debuginfod_fetch(dsos->debuginfod, SF_DEBUGINFOD_EXECUTABLE,
+						  search.id, dso->key.path->text)))
 		return;
 	if (search.saw_another) {
 		report_change(dso);
@@ -347,6 +352,32 @@ const struct sf_binary *sf_dso_open(struct sf_dsos *dsos, const struct sf_mappin
 	return dso->binary;
 }
 
+static int open_below(const char *root, const char *path, u64 inode, struct stat *st)
+{
+	sf_cleanup(free) char *whole = sf_format("%s%s", root, path);
+	int fd = sf_open_regular(whole, st);
+
+	if (fd < 0 || !inode || (u32)inode == (u32)st->st_ino)
+		return fd;
+	close(fd);
+	return -1;
+}
+
+int sf_dso_open_plain(const struct sf_dsos *dsos, const struct sf_dso_key *key, struct stat *st)
+{
+	const char *symfs = dsos->options.symfs, *path = key->path->text;
+	int fd = -1;
+
+	if (symfs) {
+		fd = open_below(symfs, path, 0, st);
+		return fd >= 0 ? fd : open_below(symfs, strrchr(path, '/') ?: "", 0, st);
+	}
+	if (dsos->options.held)
+		fd = open_below(sf_held_find(dsos->options.held, held_key(key)).text, "",
+				key->inode, st);
+	return fd >= 0 ? fd : open_below(key->root ? key->root->text : "", path, key->inode, st);
+}
+
 const struct sf_name *sf_dso_text_map(struct sf_dsos *dsos, const struct sf_mapping *mapping)
 {
 	struct sf_dso *dso = mapping->dso;
@@ -393,6 +424,10 @@ const struct sf_binary *sf_dso_debug(struct sf_dsos *dsos, struct sf_dso *dso)
 		dso->debug = sf_perf_cache_open(dsos->options.symfs, id, "debug");
 	if (!dso->debug)
 		dso->debug = sf_perf_cache_open(NULL, id, "debug");
+	if (!dso->debug && dsos->debuginfod && dso->kind == SF_DSO_FILE &&
+	    !sf_binary_section(dso->binary, ".debug_info", &(GElf_Shdr){ 0 }))
+		dso->debug = sf_debuginfod_fetch(dsos->debuginfod, SF_DEBUGINFOD_DEBUG, id,
+						 dso->key.path->text);
 	return dso->debug;
 }
 

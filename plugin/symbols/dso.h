@@ -54,6 +54,7 @@ struct sf_dsos {
 	bool told_of_missing;
 	u64 round; /* grows as the recording goes on; a file is looked at once in each */
 	struct sf_map all;
+	struct sf_debuginfod *debuginfod;  /* or NULL */
 	struct sf_function_seeker *seeker; /* or NULL */
 	SF_VEC(struct sf_dso *) changed;   /* what was read of files that were then written to */
 	struct sf_map build_ids;	   /* from the recording's header, by the id of the path */
@@ -77,6 +78,8 @@ const struct sf_build_id *sf_dso_build_id(const struct sf_dsos *dsos, const stru
 const struct sf_binary *sf_dso_open(struct sf_dsos *dsos, const struct sf_mapping *mapping,
 				    u32 pid);
 
+/* Opens the recorded file of @key, which need not be ELF, as sf_open_regular() does. */
+int sf_dso_open_plain(const struct sf_dsos *dsos, const struct sf_dso_key *key, struct stat *st);
 /* For the text_map of a frame in @mapping, whose file has been looked for. */
 const struct sf_name *sf_dso_text_map(struct sf_dsos *dsos, const struct sf_mapping *mapping);
 

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/location.h"
 #include "symbols/open.h"
-#include "symbols/ranges.h"
 
 #define MAX_MAP_SIZE (1024 * 1024 * 1024UL)
 
@@ -14,8 +13,8 @@
 struct sf_jit {
 	SF_VEC(char *) texts; /* which the functions' names point into */
 	struct sf_ranges functions;
-	long uid;      /* of its process, if that was running here; else -1 */
-	u32 inner_pid; /* 0 if unknown */
+	long uid; /* of its process, if that was running here; else -1 */
+	struct sf_jit_writer writer;
 	bool warned;
 	size_t offset; /* after the last whole line that was read */
 	u64 overlap;   /* a hash of the bytes before that */
@@ -135,24 +134,26 @@ u32 sf_inner_pid(u32 pid)
 }
 
 /* A process in a container writes to its own /tmp, and names the file after the id that it sees. */
-static bool read_contained_map(struct reading *reading, const struct sf_process *process)
+static bool read_contained_map(struct reading *reading)
 {
-	sf_cleanup(free) char *live_root = sf_format("/proc/%u/root", process->pid);
+	const struct sf_jit_writer *writer = &reading->jit->writer;
+	sf_cleanup(free) char *live_root = sf_format("/proc/%u/root", writer->pid);
 
-	return read_map(reading, process->root ? process->root->text : live_root,
-			reading->jit->inner_pid ?: process->pid);
+	return read_map(reading, writer->root ? writer->root->text : live_root,
+			writer->inner_pid ?: writer->pid);
 }
 
 struct sf_jit *sf_jit_new(const struct sf_machine_options *options,
-			  const struct sf_process *process)
+			  const struct sf_jit_writer *writer)
 {
 	struct sf_jit *jit = sf_new(struct sf_jit);
 
+	jit->writer = *writer;
 	/* The last of a task's four user ids is the one that its new files get. */
 	jit->uid =
-		options->this_boot && !options->symfs ? last_in_status(process->pid, "\nUid:") : -1;
-	if (options->this_boot)
-		jit->inner_pid = process->inner_pid ?: sf_inner_pid(process->pid);
+		options->this_boot && !options->symfs ? last_in_status(writer->pid, "\nUid:") : -1;
+	if (options->this_boot && !writer->inner_pid)
+		jit->writer.inner_pid = sf_inner_pid(writer->pid);
 	return jit;
 }
 
@@ -165,14 +166,13 @@ void sf_jit_free(struct sf_jit *jit)
 	free(jit);
 }
 
-bool sf_jit_read(struct sf_jit *jit, const struct sf_machine_options *options,
-		 const struct sf_process *process, bool to_end)
+bool sf_jit_read(struct sf_jit *jit, const struct sf_machine_options *options, bool to_end)
 {
 	struct reading reading = { jit, to_end };
 
-	if (!(options->symfs && read_map(&reading, options->symfs, process->pid)) &&
-	    !(options->this_boot && read_contained_map(&reading, process)))
-		read_map(&reading, "", process->pid);
+	if (!(options->symfs && read_map(&reading, options->symfs, jit->writer.pid)) &&
+	    !(options->this_boot && read_contained_map(&reading)))
+		read_map(&reading, "", jit->writer.pid);
 	return reading.gained;
 }
 
@@ -181,11 +181,7 @@ bool sf_jit_is_empty(const struct sf_jit *jit)
 	return !jit->texts.count;
 }
 
-struct sf_hit sf_jit_find(struct sf_jit *jit, struct sf_session *session, u64 addr)
+const struct sf_range *sf_jit_find(struct sf_jit *jit, u64 addr)
 {
-	const struct sf_range *function = sf_ranges_find(&jit->functions, addr);
-
-	if (!function)
-		return (struct sf_hit){ 0 };
-	return (struct sf_hit){ sf_session_str(session, function->value), function->start };
+	return sf_ranges_find(&jit->functions, addr);
 }

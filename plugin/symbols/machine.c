@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
+#include "symbols/debuginfod.h"
+#include "symbols/generated.h"
+#include "symbols/jitdump.h"
 #include "symbols/state.h"
 
 /* The heap starts at a random place, at most this far above the program. */
@@ -14,6 +17,7 @@ struct sf_machine *sf_machine_new(struct sf_session *session,
 	machine->dsos.session = session;
 	machine->dsos.options = *options;
 	machine->dsos.options.symfs = machine->symfs;
+	machine->dsos.debuginfod = sf_debuginfod_new(&machine->dsos.options);
 	if (options->held)
 		sf_binaries_survive_truncation();
 	if (options->own_frames)
@@ -54,7 +58,7 @@ void sf_machine_comm(struct sf_machine *machine, u32 pid, u32 tid, const char *c
 void sf_machine_fork(struct sf_machine *machine, u32 pid, u32 tid, u32 ppid, u32 ptid)
 {
 	if (tid)
-		sf_tasks_fork(&machine->tasks, pid, tid, ppid, ptid);
+		sf_tasks_fork(&machine->tasks, pid, tid, ppid, ptid, machine->now);
 }
 
 void sf_machine_exit(struct sf_machine *machine, u32 pid, u32 tid)
@@ -129,6 +133,8 @@ void sf_machine_mmap(struct sf_machine *machine, const struct sf_mmap *map)
 	mapping.dso = sf_dsos_get(&machine->dsos, map, process->root);
 	if (copies_program(process, &mapping))
 		return;
+	if (map->exec && sf_jitdump_is_at(map->path))
+		sf_generated_add_dump(process, &mapping.dso->key);
 	mapping.dso->has_code |= mapping.exec;
 	if (process->awaits_heap)
 		find_heap(machine, process, &mapping);
@@ -164,6 +170,11 @@ void sf_machine_root(struct sf_machine *machine, u32 pid, const char *root)
 void sf_machine_inner_pid(struct sf_machine *machine, u32 pid, u32 inner_pid)
 {
 	sf_tasks_process(&machine->tasks, pid)->inner_pid = inner_pid;
+}
+
+void sf_machine_time(struct sf_machine *machine, u64 time)
+{
+	machine->now = time;
 }
 
 void sf_machine_wall_time(struct sf_machine *machine, u64 time)

@@ -45,8 +45,14 @@ struct sf_machine_options {
 	bool own_frames;
 	/* Set while the recorded programs run, so that their files may still change. */
 	struct sf_held *held;
-	/* If set, it is told of generated code that gets its name after it was sampled. */
+	/* If set, it is told of generated code that gets its name, or another, after it was
+	 * sampled. */
 	sf_named_fn *named;
+	/*
+	 * If set, it decides whether to go on waiting for debuginfod. For the last @silence of
+	 * those nanoseconds, nothing has come from the server.
+	 */
+	bool (*may_wait)(void *context, u64 waited, u64 silence);
 	void *context;
 };
 
@@ -79,6 +85,9 @@ void sf_machine_inner_pid(struct sf_machine *machine, u32 pid, u32 inner_pid);
  * and was written later has changed.
  */
 void sf_machine_wall_time(struct sf_machine *machine, u64 time);
+
+/* The fork that follows happened at this time, by the records' clock. */
+void sf_machine_time(struct sf_machine *machine, u64 time);
 
 /* The process of thread @tid, or @tid if it is unknown. */
 u32 sf_machine_pid_of(struct sf_machine *machine, u32 tid);

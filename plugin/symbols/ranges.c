@@ -31,7 +31,7 @@ static void sort(struct sf_ranges *ranges)
 	ranges->sorted = ranges->all.count;
 }
 
-const struct sf_range *sf_ranges_find(struct sf_ranges *ranges, u64 addr)
+const struct sf_range *sf_ranges_find_among(struct sf_ranges *ranges, u64 addr, size_t count)
 {
 	const struct sf_range *all = ranges->all.at, *best = NULL;
 	size_t at;
@@ -39,13 +39,19 @@ const struct sf_range *sf_ranges_find(struct sf_ranges *ranges, u64 addr)
 	if (ranges->all.count - ranges->sorted > MAX_UNSORTED)
 		sort(ranges);
 	for (size_t i = ranges->all.count; i-- > ranges->sorted;)
-		if (all[i].start <= addr && addr < all[i].end)
+		if (all[i].start <= addr && addr < all[i].end && all[i].order < count)
 			return &all[i];
 	at = sf_search_first(i, ranges->sorted, all[i].start > addr);
 	while (at-- && all[at].reach > addr)
-		if (addr < all[at].end && (!best || all[at].order > best->order))
+		if (addr < all[at].end && all[at].order < count &&
+		    (!best || all[at].order > best->order))
 			best = &all[at];
 	return best;
+}
+
+const struct sf_range *sf_ranges_find(struct sf_ranges *ranges, u64 addr)
+{
+	return sf_ranges_find_among(ranges, addr, SIZE_MAX);
 }
 
 void sf_ranges_release(struct sf_ranges *ranges)

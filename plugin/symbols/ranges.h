@@ -22,6 +22,8 @@ struct sf_ranges {
 void sf_ranges_add(struct sf_ranges *ranges, u64 start, u64 end, const void *value);
 /* Of the ranges that hold @addr, the one added last; or NULL. It holds until the next call. */
 const struct sf_range *sf_ranges_find(struct sf_ranges *ranges, u64 addr);
+/* Likewise, among the first @count that were added. */
+const struct sf_range *sf_ranges_find_among(struct sf_ranges *ranges, u64 addr, size_t count);
 void sf_ranges_release(struct sf_ranges *ranges);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* Fills in the names of a record. */
+#include "symbols/generated.h"
 #include "symbols/state.h"
 
 /* A stack grows after the fault below it has been sampled. The kernel maps nothing else so near. */
@@ -78,13 +79,16 @@ static struct sf_process *process_of(struct sf_machine *machine, u32 pid)
 static void add_waker(struct sf_machine *machine, struct sf_wait *wait, u64 wants, unsigned int how)
 {
 	const struct sf_task *task = sf_map_get(&machine->tasks.by_tid, wait->waker.tid);
+	struct sf_process *process = process_of(machine, wait->waker.pid);
 
 	if (task && !wait->waker.comm[0])
 		memcpy(wait->waker.comm, task->comm.text, SF_COMM_LEN);
 	if (!(wants & SF_HAS_STACK) || wait->waker.stack.depth)
 		return;
-	wait->waker.stack = sf_stack_resolve(machine, process_of(machine, wait->waker.pid),
-					     &wait->waker.raw_stack, how, &machine->waker_stack);
+	if (process->has_dump)
+		sf_generated_follow(machine, process);
+	wait->waker.stack = sf_stack_resolve(machine, process, &wait->waker.raw_stack, how,
+					     &machine->waker_stack);
 	drop_tracing_frames(&wait->waker.stack);
 }
 
@@ -185,6 +189,9 @@ static void add_code(struct sf_machine *machine, struct sf_process *process,
 		machine->bpf && record->kind == SF_KIND_SAMPLE && v->mode == SF_MODE_KERNEL &&
 		(v->has & (SF_HAS_IP | SF_HAS_MODE | SF_HAS_FRAME)) == (SF_HAS_IP | SF_HAS_MODE);
 
+	machine->now = v->has & SF_HAS_TIME ? v->time : UINT64_MAX;
+	if (sf_unlikely(process->has_dump))
+		sf_generated_follow(machine, process);
 	if (record->kind == SF_KIND_OFFCPU) {
 		if (stack)
 			add_wait_stack(machine, process, record, how);

@@ -34,10 +34,13 @@ void sf_dso_seek(struct sf_dsos *dsos, struct sf_dso *dso)
 {
 	/* Only the vdso needs a real mapping to be found, and then only for its word size. */
 	const struct sf_mapping mapping = { .start = UINTPTR_MAX, .dso = dso };
+	/* A file that has had no samples is not worth a download. */
+	struct sf_debuginfod *debuginfod = sf_take(dsos->debuginfod);
 
 	if (dsos->seeker && dso->has_code && !dsos->seeker->is_done(dsos->seeker) &&
 	    sf_dso_open(dsos, &mapping, 0))
 		offer_symbols(dsos, sf_dso_symtab(dsos, dso));
+	dsos->debuginfod = debuginfod;
 }
 
 static void offer_kernel_symbol(void *context, const struct sf_ksym *symbol, u64 end)

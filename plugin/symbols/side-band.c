@@ -71,6 +71,8 @@ static void take_task(struct sf_perf_record *raw, struct sf_machine *machine)
 
 	if (cur->overrun)
 		return;
+	if (sf_cursor_left(cur) >= sizeof(u64))
+		sf_machine_time(machine, sf_cursor_u64(cur));
 	if (raw->type == PERF_RECORD_EXIT)
 		sf_machine_exit(machine, pid, tid);
 	/* perf synthesizes such a FORK for a running task, which keeps its own mappings. */

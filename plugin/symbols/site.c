@@ -4,7 +4,7 @@
 
 #include "print/frame.h"
 #include "symbols/debug-info.h"
-#include "symbols/jit.h"
+#include "symbols/generated.h"
 #include "symbols/state.h"
 
 #define MIN_SITES 1024
@@ -92,41 +92,6 @@ static bool describe_file(struct sf_machine *machine, const struct sf_process *p
 	return true;
 }
 
-bool sf_describe_generated(struct sf_machine *machine, const struct sf_process *process,
-			   unsigned int how, struct sf_frame *frame)
-{
-	struct sf_hit hit =
-		sf_jit_find(process->jit, machine->session, frame->ip - !!(how & SF_LOOKUP_RETURN));
-	char path[32];
-
-	if (!hit.name)
-		return false;
-	set_symbol(frame, hit, frame->ip);
-	snprintf(path, sizeof(path), "/tmp/perf-%u.map", process->pid);
-	frame->dso = sf_session_str(machine->session, path);
-	return true;
-}
-
-static void describe_by_map(struct sf_machine *machine, struct sf_process *process,
-			    unsigned int how, struct sf_frame *frame)
-{
-	const struct sf_machine_options *options = &machine->dsos.options;
-	bool first = !process->jit;
-
-	if (first)
-		process->jit = sf_jit_new(options, process);
-	if (first || process->jit_round != machine->dsos.round)
-		process->jit_grew |= sf_jit_read(process->jit, options, process, !options->held);
-	process->jit_round = machine->dsos.round;
-	if (sf_describe_generated(machine, process, how, frame) || !options->named)
-		return;
-	frame->unnamed_in = process->pid;
-	/* A value may not be NULL, so a bit above those of @how is set. */
-	if (!sf_map_get(&process->unnamed, frame->ip))
-		sf_map_add(&process->unnamed, frame->ip,
-			   (void *)(uintptr_t)(how | 1U << SF_LOOKUP_BITS));
-}
-
 static void describe_user(struct sf_machine *machine, struct sf_process *process, unsigned int how,
 			  struct sf_frame *frame)
 {
@@ -137,7 +102,7 @@ static void describe_user(struct sf_machine *machine, struct sf_process *process
 	frame->dso = mapping->dso->key.path;
 	/* Some compilers write their code to a memfd or to a file that they delete. */
 	if (!describe_file(machine, process, mapping, how, frame))
-		describe_by_map(machine, process, how, frame);
+		sf_generated_describe(machine, process, !!(how & SF_LOOKUP_RETURN), frame);
 }
 
 struct sf_site *sf_site_fill(struct sf_machine *machine, struct sf_process *process, u64 ip,

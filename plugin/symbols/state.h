@@ -45,6 +45,7 @@ struct sf_machine {
 	struct sf_kernel kernel;
 	u64 kernel_stamp;	   /* like the stamp of struct sf_process, and unique among those */
 	const struct sf_name *bpf; /* the dso of BPF programs, with options.own_frames */
+	u64 now;		   /* the time of the record in hand */
 	u64 wall_time;
 	u64 next_sweep;
 	u64 sweeps;
@@ -72,9 +73,6 @@ enum sf_lookup {
 
 /* Also empties a table that is in use. */
 void sf_sites_init(struct sf_sites *sites);
-/* Names @frame from what has been read of the map of @process. Returns whether that had it. */
-bool sf_describe_generated(struct sf_machine *machine, const struct sf_process *process,
-			   unsigned int how, struct sf_frame *frame);
 struct sf_site *sf_site_fill(struct sf_machine *machine, struct sf_process *process, u64 ip,
 			     unsigned int how, u64 tag);
 

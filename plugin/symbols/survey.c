@@ -239,8 +239,8 @@ static bool add_code(struct sf_machine *machine, const struct sf_process *proces
 	const struct sf_binary *binary;
 
 	add_range(ranges, mapping->start, SF_IS_CODE);
-	/* Without a comparison of stack, only the files that have had samples matter. */
-	if (!of_stack && !dso->searched)
+	/* Files that have had no samples matter only to stack, and are not worth a download. */
+	if ((!of_stack || machine->dsos.debuginfod) && !dso->searched)
 		return dso->kind != SF_DSO_FILE && dso->kind != SF_DSO_VDSO;
 	binary = sf_dso_open(&machine->dsos, mapping, process->pid);
 	file = binary ? survey_file(&machine->dsos, dso, tests, deadline) : NULL;

@@ -2,7 +2,7 @@
 #include "symbols/tasks.h"
 
 #include "symbols/dso.h"
-#include "symbols/jit.h"
+#include "symbols/generated.h"
 
 static struct sf_process *add_process(struct sf_tasks *tasks, u32 pid)
 {
@@ -23,8 +23,7 @@ static void drop_process(struct sf_tasks *tasks, struct sf_process *process)
 		sf_map_remove(&tasks->processes, process->pid);
 	sf_space_drop(process->space);
 	sf_space_drop(process->before_exec);
-	sf_jit_free(process->jit);
-	sf_map_release(&process->unnamed, NULL);
+	sf_generated_release(process);
 	tasks->dead_frames += process->frames;
 	free(process);
 }
@@ -107,13 +106,14 @@ void sf_tasks_comm(struct sf_tasks *tasks, u32 pid, u32 tid, const char *comm, b
 	process->before_exec = sf_take(process->space);
 	process->in_exec = process->awaits_heap = true;
 	process->program = NULL;
+	sf_generated_exec(process);
 	sf_tasks_restamp(tasks, process);
 }
 
-void sf_tasks_fork(struct sf_tasks *tasks, u32 pid, u32 tid, u32 ppid, u32 ptid)
+void sf_tasks_fork(struct sf_tasks *tasks, u32 pid, u32 tid, u32 ppid, u32 ptid, u64 time)
 {
 	const struct sf_task *parent = sf_map_get(&tasks->by_tid, ptid);
-	const struct sf_process *from = sf_map_get(&tasks->processes, ppid);
+	struct sf_process *from = sf_map_get(&tasks->processes, ppid);
 	bool thread = pid != tid || pid == ppid;
 	struct sf_process *process = thread ? get_process(tasks, pid) : add_process(tasks, pid);
 	struct sf_comm comm = parent ? parent->comm : (struct sf_comm){ 0 };
@@ -123,6 +123,7 @@ void sf_tasks_fork(struct sf_tasks *tasks, u32 pid, u32 tid, u32 ppid, u32 ptid)
 		process->root = from->root;
 		process->awaits_heap = from->awaits_heap;
 		process->program = from->program;
+		sf_generated_fork(process, from, time);
 	}
 	set_comm(add_task(tasks, process, tid), comm);
 }

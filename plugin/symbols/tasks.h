@@ -28,11 +28,15 @@ struct sf_process {
 	bool awaits_heap;	       /* since an exec */
 	const struct sf_name *program; /* the first file mapped since then, or NULL */
 	const struct sf_name *root;    /* or NULL */
-	struct sf_jit *jit;	       /* once it has been looked for */
-	u64 jit_round;		       /* when that was last read */
-	bool jit_grew;		       /* since its names were last given out */
-	struct sf_map unnamed; /* the addresses that @jit had no name for, with options.named */
-	size_t frames;	       /* how many the session has gained for it */
+	/* These are symbols/generated.c's. */
+	struct sf_generated *generated; /* or NULL */
+	bool has_dump;
+	u64 dumped_functions; /* how many the stamp is for */
+	u64 generated_gains;  /* by when late frames were last named */
+	u64 epoch_end;	      /* 0 while no name can change */
+	struct sf_map late_frames;
+
+	size_t frames; /* how many the session has gained for it */
 };
 
 struct sf_task {
@@ -58,7 +62,7 @@ void sf_tasks_release(struct sf_tasks *tasks);
 struct sf_process *sf_tasks_process(struct sf_tasks *tasks, u32 pid);
 
 void sf_tasks_comm(struct sf_tasks *tasks, u32 pid, u32 tid, const char *comm, bool exec);
-void sf_tasks_fork(struct sf_tasks *tasks, u32 pid, u32 tid, u32 ppid, u32 ptid);
+void sf_tasks_fork(struct sf_tasks *tasks, u32 pid, u32 tid, u32 ppid, u32 ptid, u64 time);
 void sf_tasks_exit(struct sf_tasks *tasks, u32 tid);
 
 /* The task that has been dead longest, if it was among the first @deaths; or NULL. */

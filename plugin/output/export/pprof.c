@@ -233,7 +233,8 @@ static int program_first(const void *left, const void *right)
 	return (a->id > b->id) - (a->id < b->id);
 }
 
-/* pprof looks for the file of a mapping that has no names, and replaces all names with its own. */
+/* pprof looks for the file of a mapping without names. For the others it would lose some of ours.
+ */
 static void put_mapping(struct writer *writer, const struct mapping *mapping)
 {
 	const struct sf_text_map *map = &mapping->map;

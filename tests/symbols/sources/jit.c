@@ -2,6 +2,7 @@
 /* Runs a copy of a function from anonymous memory, and names it in /tmp/perf-PID.map. */
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "touch.h"
@@ -44,6 +45,10 @@ int main(int argc, char **argv)
 		return 1;
 	memcpy(code, (const void *)store, CODE_SIZE);
 	__builtin___clear_cache(code, code + CODE_SIZE);
+#ifdef FORK
+	if (fork())
+		return wait(NULL) < 0;
+#endif
 	((void (*)(volatile char *))code)(page);
 	if (argc > 2)
 		linger();
