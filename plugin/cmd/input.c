@@ -86,7 +86,7 @@ static int open_perf_data(const struct sf_input *input, const char *path, struct
 	struct sf_read_options options = input->options;
 	sf_cleanup(free) char *letters = NULL;
 
-	if (options.itrace && !input->may_hide_gaps) {
+	if (options.itrace && !input->lists_records) {
 		letters = sf_format("e,%s", options.itrace);
 		options.itrace = letters;
 	}
@@ -125,6 +125,7 @@ int sf_input_run(const struct sf_input *input, struct sf_source *source, struct 
 		.filter = input->filter,
 		.progress = progress,
 		.joins_cores = input->joins_cores,
+		.lists_records = input->lists_records,
 	};
 
 	if (source->session.origin.cut)

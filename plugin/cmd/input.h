@@ -13,7 +13,7 @@ struct sf_input {
 	struct sf_filter *filter;
 	struct sf_read_options options;
 	bool joins_cores;   /* as in struct sf_pipeline_options */
-	bool may_hide_gaps; /* obey an --itrace without e; only for printing, never for totals */
+	bool lists_records; /* likewise; it also obeys an --itrace without e, as totals must not */
 };
 
 /* The functions of the rows below. Each stores into a struct sf_input. */

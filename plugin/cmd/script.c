@@ -102,7 +102,7 @@ static int dump_packets(const char *path, struct sf_out *out, struct sf_error *e
 static int run_script(int argc, char **argv, struct sf_error *err)
 {
 	struct sf_out out;
-	struct request request = { .input.may_hide_gaps = true,
+	struct request request = { .input.lists_records = true,
 				   .options = { .out = &out, .max_stack = UINT32_MAX } };
 	int written, ret = parse_options(&request, argc, argv, err);
 

@@ -506,7 +506,7 @@ int sf_pipeline_finish(struct sf_pipeline *pipeline, bool damaged, struct sf_err
 		return ret;
 	explain_empty_results(pipeline);
 	sf_named_functions_warn(&pipeline->functions);
-	if (sink->wants & SF_HAS_FRAME)
+	if (sink->wants & SF_HAS_FRAME && !pipeline->options.lists_records)
 		sf_unnamed_explain(&pipeline->unnamed, pipeline->options.source->named_late);
 	return 0;
 }

@@ -27,6 +27,8 @@ struct sf_pipeline_options {
 	const char *progress;
 	/* The sink gets one event for those of a hybrid CPU that the filter names together. */
 	bool joins_cores;
+	/* The sink shows each record, so it takes no note to see which lack a name. */
+	bool lists_records;
 };
 
 /* Binds the filters. *@opened is to be freed even if that fails. */
