@@ -164,4 +164,5 @@ def test_memory_stays_flat():
         command = f"taskset -c 0 {FAULTS} 1000 {rounds} 5"
         run(*peak, "-m", "1M", "-g", *KNOWN_FAULTS, "--", "sh", "-c", command)
         sizes.append(int(Path("peak").read_text()))
-    assert sizes[1] < sizes[0] + 8192
+    # The backlog grows by up to 16 MiB while the worker is behind. A sample has over 100 bytes.
+    assert sizes[1] < sizes[0] + 24 * 1024
