@@ -425,6 +425,27 @@ static int settle_ibs(struct sf_record_options *options, size_t index, bool by_d
 	return ret ?: sf_event_settle_ibs(spec, options->period, needs, by_default || dwarf, err);
 }
 
+/* Any mistake in @text is told when the plan parses it. */
+static bool reads_waker_stack(const char *text)
+{
+	sf_cleanup(sf_filter_free) struct sf_filter *filter = NULL;
+	sf_cleanup(sf_bound_filter_free) struct sf_bound_filter *bound = NULL;
+	struct sf_error ignored;
+
+	return !sf_filter_parse(&filter, text, &ignored) &&
+	       !sf_filter_bind(filter, NULL, SF_BIND_FILE, &bound, &ignored) &&
+	       sf_bound_filter_reads_waker_stack(bound);
+}
+
+/* As a filter on stack implies -g. */
+static void imply_waker_stack(struct sf_record_options *options, size_t index)
+{
+	options->waker_stack |= options->trigger && reads_waker_stack(options->trigger);
+	sf_vec_for_each(filter, &options->filters)
+		if (sf_filter_option_binds(filter, index))
+			options->waker_stack |= reads_waker_stack(filter->text);
+}
+
 static int complete_events(const struct parser *parser, struct sf_error *err)
 {
 	struct sf_record_options *options = parser->options;
@@ -437,9 +458,12 @@ static int complete_events(const struct parser *parser, struct sf_error *err)
 		ret = sf_event_parse(&options->events, "offcpu", err);
 	else if (by_default)
 		ret = sf_event_parse(&options->events, sf_event_default(), err);
-	for (size_t i = 0; !ret && i < options->events.count; i++)
+	for (size_t i = 0; !ret && i < options->events.count; i++) {
+		if (options->events.at[i].class == SF_CLASS_OFFCPU)
+			imply_waker_stack(options, i);
 		if (options->events.at[i].may_leave_ibs)
 			ret = settle_ibs(options, i, by_default, err);
+	}
 	return ret;
 }
 

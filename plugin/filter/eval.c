@@ -199,11 +199,25 @@ static enum answer ask_cgroup(const struct sf_bound_filter *bound, struct sf_tes
 	return ask_name(test, path);
 }
 
+static bool is_of_waker_stack(const struct sf_test *test)
+{
+	return test->field.type == SF_TYPE_STACK && test->field.needs & SF_HAS_WAKER;
+}
+
+bool sf_bound_filter_reads_waker_stack(const struct sf_bound_filter *bound)
+{
+	sf_vec_for_each(test, &bound->tests)
+		if (is_of_waker_stack(test))
+			return true;
+	return false;
+}
+
 /* Whether the record's value is one that the test names. */
 static enum answer ask(const struct sf_bound_filter *bound, struct sf_test *test,
 		       const struct sf_record *record)
 {
 	const struct sf_field *field = &test->field;
+	const struct sf_stack *stack;
 	const struct sf_name *name;
 	const char *chars;
 	size_t len;
@@ -220,7 +234,8 @@ static enum answer ask(const struct sf_bound_filter *bound, struct sf_test *test
 	case SF_TYPE_EVENT:
 		return test->event_matches ? YES : NO;
 	case SF_TYPE_STACK:
-		return record->stack.depth ? ask_stack(test, &record->stack) : ABSENT;
+		stack = is_of_waker_stack(test) ? &record->wait.waker.stack : &record->stack;
+		return stack->depth ? ask_stack(test, stack) : ABSENT;
 	case SF_TYPE_SYM:
 		return ask_function(test, record->frame);
 	case SF_TYPE_CGROUP:
@@ -297,9 +312,11 @@ static bool would_come_out(const struct sf_bound_filter *bound, const struct sf_
 
 	if (node->kind == SF_NODE_LEAF) {
 		struct sf_test *test = sf_leaf_test(bound, node);
+		u64 needs =
+			is_of_waker_stack(test) ? SF_HAS_WAKER : test->field.needs & ~SF_HAS_WAKER;
 
 		/* A match stands: naming more frames cannot take a function off the stack. */
-		if ((test->field.needs & unnamed) && ask_once(bound, test, record) != YES)
+		if ((needs & unnamed) && ask_once(bound, test, record) != YES)
 			return lucky;
 		return comes_out(bound, node, want, record);
 	}

@@ -15,6 +15,9 @@ struct sf_bound_filter; /* checked against one event */
  * Errors here and from binding are usage errors, and show a caret.
  */
 int sf_filter_parse(struct sf_filter **filter, const char *text, struct sf_error *err);
+/* Makes the filter that keeps what has one of @count @names, which may be any text, as @field. */
+int sf_filter_of_names(struct sf_filter **filter, const char *field, const char *const *names,
+		       size_t count, struct sf_error *err);
 void sf_filter_free(struct sf_filter *filter);
 
 enum sf_bind_mode {
@@ -40,6 +43,7 @@ void sf_bound_filter_warn_sparse(const struct sf_bound_filter *bound, u64 sparse
 
 /* SF_HAS_*: what it reads. */
 u64 sf_bound_filter_needs(const struct sf_bound_filter *bound);
+bool sf_bound_filter_reads_waker_stack(const struct sf_bound_filter *bound);
 /* Whether it names @event, which is of one kind of core, by the name that all kinds share. */
 bool sf_bound_filter_joins_cores(const struct sf_bound_filter *bound, const struct sf_event *event);
 /* The filter as it is understood, on one line. Parsing that gives the same filter. */
@@ -65,7 +69,7 @@ void sf_bound_filter_forget(struct sf_bound_filter *bound);
 
 /*
  * Whether the @verdict just given to @record could change if the fields in @unnamed (SF_HAS_*) were
- * known.
+ * known. There, SF_HAS_WAKER stands for the waker's stack.
  */
 bool sf_bound_filter_rests_on(struct sf_bound_filter *bound, const struct sf_record *record,
 			      unsigned int verdict, u64 unnamed);

@@ -311,3 +311,23 @@ void sf_filter_free(struct sf_filter *filter)
 	free(filter->sources.at);
 	free(filter);
 }
+
+int sf_filter_of_names(struct sf_filter **filter, const char *field, const char *const *names,
+		       size_t count, struct sf_error *err)
+{
+	struct sf_out out = { .fd = SF_OUT_MEMORY };
+	sf_cleanup(free) char *text = NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		sf_out_printf(&out, "%s%s == \"", i ? " || " : "", field);
+		for (const u8 *byte = (const u8 *)names[i]; *byte; byte++)
+			if (*byte < ' ' || *byte > '~')
+				sf_out_printf(&out, "\\x%02x", *byte);
+			else
+				sf_out_printf(&out, "%s%c", strchr("\"\\", *byte) ? "\\" : "",
+					      *byte);
+		sf_out_char(&out, '"');
+	}
+	text = sf_out_take(&out);
+	return sf_filter_parse(filter, text, err);
+}

@@ -206,11 +206,15 @@ static const char *arg_chars(const struct sf_field *field, const struct sf_recor
 const char *sf_field_chars(const struct sf_field *field, const struct sf_record *record,
 			   size_t *len)
 {
+	static const char interrupt[SF_COMM_LEN] = SF_INTERRUPT;
 	const char *chars = sf_field_member(field, record);
 	size_t room = SF_COMM_LEN;
 
 	if (field->arg)
 		chars = arg_chars(field, record, &room);
+	else if (field->needs == SF_HAS_WAKER && sf_record_has(record, SF_HAS_WAKER) &&
+		 record->wait.waker.interrupt)
+		chars = interrupt;
 	if (!chars || !sf_record_has(record, field->needs))
 		return NULL;
 	*len = strnlen(chars, room);

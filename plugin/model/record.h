@@ -93,13 +93,13 @@ struct sf_raw_stack {
 	const u64 *ips; /* in this machine's byte order, with perf's PERF_CONTEXT_* markers */
 	u32 nr_ips;
 	u32 max_ips;	 /* the depth at which the kernel stops; 0 if unknown */
-	u64 regs_abi;	 /* PERF_SAMPLE_REGS_ABI_* */
 	u64 regs_mask;	 /* which of perf's user registers @regs holds */
 	const u64 *regs; /* in this machine's byte order */
 	const u8 *user;	 /* the user stack, from its stack pointer up */
 	u64 user_size;
 	const u8 *outer; /* holds the last @outer_size of those bytes, a multiple of 8, instead */
 	u64 outer_size;
+	u32 regs_abi;	/* PERF_SAMPLE_REGS_ABI_* */
 	bool has_holes; /* @user has zeros in place of pages that could not be read */
 	u8 truncated;	/* enum sf_truncation, if the source knows that the stack lacks a part */
 	const struct sf_frame_records *records; /* or NULL */
@@ -164,6 +164,9 @@ enum sf_flag {
 	SF_FLAG_INTR_DISABLED = 1 << 13,
 	SF_FLAG_INTR_TOGGLED = 1 << 14,
 };
+
+/* The name of a waker that is an interrupt. */
+#define SF_INTERRUPT "<interrupt>"
 
 /* A wait starts at v.time - v.duration. Its last v.runnable nanoseconds were spent runnable. */
 struct sf_wait {
@@ -257,6 +260,7 @@ struct sf_record {
 	const struct sf_name *mapping;	   /* "heap", "stack", "anon" or a path */
 	const struct sf_name *data_sym;	   /* the variable at v.addr, or NULL */
 	const struct sf_name *cgroup_path; /* of v.cgroup, or NULL */
+	const struct sf_name *cmdline;	   /* of its process, with spaces between; or NULL */
 	const struct sf_name *span;	   /* the event of the innermost kept span that holds it */
 	u64 span_duration;
 	struct sf_stack stack;

@@ -158,6 +158,18 @@ void sf_session_forget_frames(struct sf_session *session)
 	session->frames.count = 0;
 }
 
+bool sf_frame_is_scheduler(const struct sf_frame *frame)
+{
+	static const char *const prefixes[] = {
+		"__schedule", "schedule", "io_schedule", "preempt_schedule", "__cond_resched",
+	};
+
+	for (size_t i = 0; frame->kernel && frame->sym && i < ARRAY_SIZE(prefixes); i++)
+		if (!strncmp(frame->sym->text, prefixes[i], strlen(prefixes[i])))
+			return true;
+	return false;
+}
+
 const char *sf_cut_name(unsigned int cut)
 {
 	return !cut ? NULL : cut == SF_CUT_START ? "start" : cut == SF_CUT_END ? "end" : "both";

@@ -61,6 +61,7 @@ struct sf_event {
 	u8 quirks;		      /* enum sf_quirk, for a source that parses its samples */
 	struct tep_event *tracepoint; /* with SF_RAW_TRACEPOINT; owned by the session's tep */
 	char *filter;		      /* every filter that its records have passed, or NULL */
+	bool hidden; /* the pipeline passes on none of its records, since others were asked for */
 	/* The pipeline keeps these. A record without a CPU counts in the total alone. */
 	struct sf_counts total;
 	SF_VEC(struct sf_counts) cpus;
@@ -87,6 +88,9 @@ static inline bool sf_frame_is_own(const struct sf_frame *frame)
 	return frame->kernel && frame->sym && frame->sym->text[0] == '[' &&
 	       !strcmp(frame->sym->text, SF_OWN_FRAME);
 }
+
+/* Whether every wait has such a frame, so that it says nothing of any. */
+bool sf_frame_is_scheduler(const struct sf_frame *frame);
 
 /* How many bytes at the start of its id a piece from "trace-cmd split" shares with the whole. */
 #define SF_ID_SHARED 8

@@ -28,7 +28,7 @@ enum sf_field_id {
 	FIELD_LOCK, FIELD_BLK, FIELD_DURATION, FIELD_RUNNABLE, FIELD_STATE, FIELD_EVT_TYPE,
 	FIELD_VECTOR, FIELD_IFLAG, FIELD_CUT, FIELD_ARG0, FIELD_ARG1, FIELD_ARG2, FIELD_ARG3,
 	FIELD_ARG4, FIELD_ARG5, FIELD_RETVAL, FIELD_SPAN, FIELD_SPAN_DURATION,
-	FIELD_INSTANCE,
+	FIELD_INSTANCE, FIELD_WAKER, FIELD_WAKER_STACK,
 	SF_NAMED_FIELDS,
 	/* What is only written out. */
 	FIELD_KIND = SF_NAMED_FIELDS, FIELD_MODE, FIELD_DATA_SRC, FIELD_CGROUP_PATH, FIELD_DATA_SYM,
@@ -164,6 +164,10 @@ static const struct sf_field sf_field_table[SF_FIELDS] = {
 	[FIELD_INSTANCE] = { "instance", AT(trace.instance), HAS(INSTANCE), AS(NAME),
 		FILTER(INSTANCE, "the ftrace instance, in a file of stock trace-cmd"),
 		.yields = true, .schema = 2 },
+	[FIELD_WAKER] = { "waker", IN(wait.waker.comm), HAS(WAKER), .option = "--off-cpu",
+		FILTER(COMM, "the name of the thread that ended a wait"), .yields = true },
+	[FIELD_WAKER_STACK] = { "waker_stack", HAS(WAKER) | SF_HAS_STACK, .option = "--waker-stack",
+		FILTER(STACK, "any function on that thread's stack"), .yields = true },
 
 	[FIELD_KIND] = { "kind", IN(kind), AS(KIND) },
 	[FIELD_MODE] = { "mode", IN(v.mode), HAS(MODE), AS(MODE), FROM(SAMPLE) },

@@ -250,8 +250,10 @@ static void read_branches(struct sf_cursor *cur, u64 type, struct sf_perf_scratc
 static void read_user_regs(struct sf_cursor *cur, u64 mask, struct sf_perf_scratch *scratch,
 			   struct sf_raw_stack *stack)
 {
-	stack->regs_abi = sf_cursor_u64(cur);
-	if (stack->regs_abi == PERF_SAMPLE_REGS_ABI_NONE)
+	u64 abi = sf_cursor_u64(cur);
+
+	stack->regs_abi = sf_min(abi, (u64)UINT32_MAX);
+	if (abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return;
 	stack->regs_mask = mask;
 	stack->regs = read_words(cur, __builtin_popcountll(mask), scratch->regs);

@@ -102,6 +102,21 @@ static struct sf_event *join(struct sf_pipeline *pipeline, const struct sf_event
 	return joint;
 }
 
+static int select_event(const struct sf_pipeline_options *options, struct sf_event *event,
+			struct sf_error *err)
+{
+	sf_cleanup(sf_bound_filter_free) struct sf_bound_filter *bound = NULL;
+	int ret;
+
+	if (!options->selection || !sf_kind_is_data(event->kind) ||
+	    !(options->selected_kinds >> event->kind & 1))
+		return 0;
+	ret = sf_filter_bind(options->selection, event, SF_BIND_FILE, &bound, err);
+	event->hidden = !ret && sf_bound_filter_test(
+					bound, &(struct sf_record){ .event = event }) != SF_KEEP;
+	return ret;
+}
+
 /* Catches up with the session, to which a pipe may add events at any time. */
 static int add_events(struct sf_pipeline *pipeline, struct sf_error *err)
 {
@@ -109,12 +124,14 @@ static int add_events(struct sf_pipeline *pipeline, struct sf_error *err)
 		struct sf_event *event = pipeline->session->events.at[pipeline->events.count];
 		const struct sf_filter *filter = filter_of(&pipeline->options, event->index);
 		struct event_state *state = sf_vec_add(&pipeline->events);
-		int ret;
+		int ret = select_event(&pipeline->options, event, err);
 
+		if (ret)
+			return ret;
 		if (event->tracepoint && pipeline->options.source->machine)
 			tep_set_function_resolver(event->tracepoint->tep, find_function,
 						  pipeline->options.source);
-		if (!filter || !sf_kind_is_data(event->kind) ||
+		if (!filter || !sf_kind_is_data(event->kind) || event->hidden ||
 		    find_joint(pipeline, event->name) == event)
 			continue;
 		ret = sf_filter_bind(filter, event, SF_BIND_FILE, &state->filter, err);
@@ -254,6 +271,16 @@ static u64 unnamed_fields(const struct sf_record *record, u64 needs)
 	return needs & unnamed;
 }
 
+/* @stack is truncated, and @field is its bit for sf_bound_filter_rests_on(). */
+static void count_doubt(struct event_state *state, const struct sf_record *record,
+			unsigned int verdict, const struct sf_stack *stack, u64 field)
+{
+	bool rests = sf_bound_filter_rests_on(state->filter, record, verdict, field);
+
+	record->event->doubts.truncated += rests;
+	state->truncations[stack->truncated] += rests;
+}
+
 static bool passes(struct sf_pipeline *pipeline, struct event_state *state,
 		   struct sf_record *record)
 {
@@ -268,12 +295,11 @@ static bool passes(struct sf_pipeline *pipeline, struct event_state *state,
 	if (sf_unlikely(unnamed))
 		state->doubtful +=
 			sf_bound_filter_rests_on(state->filter, record, verdict, unnamed);
-	if (state->needs & record->v.has & SF_HAS_STACK && sf_unlikely(record->stack.truncated)) {
-		bool rests = sf_bound_filter_rests_on(state->filter, record, verdict, SF_HAS_STACK);
-
-		record->event->doubts.truncated += rests;
-		state->truncations[record->stack.truncated] += rests;
-	}
+	if (state->needs & record->v.has & SF_HAS_STACK && sf_unlikely(record->stack.truncated))
+		count_doubt(state, record, verdict, &record->stack, SF_HAS_STACK);
+	if (sf_unlikely(state->needs & record->v.has & SF_HAS_WAKER) &&
+	    record->wait.waker.stack.truncated)
+		count_doubt(state, record, verdict, &record->wait.waker.stack, SF_HAS_WAKER);
 	if (verdict == SF_KEEP)
 		return true;
 	state->rejected[verdict]++;
@@ -320,6 +346,8 @@ int sf_pipeline_push(struct sf_pipeline *pipeline, struct sf_record *record, str
 	if (sf_unlikely(record->v.cpu >= SF_MAX_CPUS))
 		record->v.has &= ~SF_HAS_CPU;
 	keep_time(pipeline, record);
+	if (sf_unlikely(record->event->hidden))
+		return 0;
 	state = &pipeline->events.at[record->event->index];
 	if (sf_unlikely(record->kind == SF_KIND_GAP) && record->gap.detail)
 		state->cut_off |= !strcmp(record->gap.detail->text, SF_CUT_OFF);
@@ -358,8 +386,8 @@ static int send_cut_gaps(struct sf_pipeline *pipeline, struct sf_error *err)
 	for (size_t i = 0; !ret && i < pipeline->events.count; i++) {
 		record.event = session->events.at[i];
 		/* A --trace glob names many events that never happen. */
-		if (!pipeline->events.at[i].cut_off && !pipeline->events.at[i].joined &&
-		    !sf_event_is_side_band(record.event) &&
+		if (!pipeline->events.at[i].cut_off && !record.event->hidden &&
+		    !pipeline->events.at[i].joined && !sf_event_is_side_band(record.event) &&
 		    (record.event->kind != SF_KIND_TRACE || record.event->total.kept))
 			ret = deliver(pipeline, &record, err);
 	}
@@ -450,6 +478,8 @@ int sf_pipeline_open(const struct sf_pipeline_options *options, struct sf_pipeli
 	pipeline->session = &options->source->session;
 	if (options->filter)
 		ret = sf_filter_check_session(options->filter, pipeline->session, err);
+	if (!ret && options->selection)
+		ret = sf_filter_check_session(options->selection, pipeline->session, err);
 	if (!ret)
 		ret = add_events(pipeline, err);
 	pipeline->input.wants |= sf_pipeline_needs(pipeline);

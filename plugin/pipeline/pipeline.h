@@ -23,6 +23,9 @@ struct sf_pipeline_options {
 	/* Or, in its place, one for each of the first nr_event_filters events. */
 	struct sf_event_filter *event_filters;
 	size_t nr_event_filters;
+	/* If set, a filter on event alone, which hides the others that are of @selected_kinds. */
+	const struct sf_filter *selection;
+	u32 selected_kinds; /* a bit for each enum sf_kind */
 	/* What to call the work in a progress line on a terminal; NULL for no such line. */
 	const char *progress;
 	/* The sink gets one event for those of a hybrid CPU that the filter names together. */

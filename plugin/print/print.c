@@ -139,7 +139,11 @@ static void print_wait(struct sf_out *out, const struct sf_record *record)
 		print_word(out, "cut", sf_cut_name(record->v.cut));
 	if (!sf_record_has(record, SF_HAS_WAKER))
 		return;
-	print_word(out, "waker", wait->waker.interrupt ? "interrupt in " : "");
+	if (wait->waker.interrupt) {
+		print_word(out, "waker", SF_INTERRUPT);
+		return;
+	}
+	print_word(out, "waker", "");
 	sf_print_comm(out, wait->waker.comm);
 	sf_out_printf(out, ":%d", (int)wait->waker.tid);
 }

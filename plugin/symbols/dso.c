@@ -304,6 +304,8 @@ static void search_for(struct sf_dsos *dsos, const struct sf_mapping *mapping, u
 	    consider(&search, sf_debuginfod_fetch(dsos->debuginfod, SF_DEBUGINFOD_EXECUTABLE,
 						  search.id, dso->key.path->text)))
 		return;
+	if (dsos->options.silent)
+		return;
 	if (search.saw_another) {
 		report_change(dso);
 	} else if (search.id->size && !dsos->told_of_missing) {

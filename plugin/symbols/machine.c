@@ -6,6 +6,8 @@
 
 /* The heap starts at a random place, at most this far above the program. */
 #define HEAP_REACH (1025 * 1024 * 1024ULL)
+/* Names are never freed, and a build server has no end of command lines. */
+#define MAX_CMDLINE_BYTES (32 * 1024 * 1024UL)
 
 struct sf_machine *sf_machine_new(struct sf_session *session,
 				  const struct sf_machine_options *options)
@@ -167,6 +169,17 @@ void sf_machine_root(struct sf_machine *machine, u32 pid, const char *root)
 	sf_tasks_process(&machine->tasks, pid)->root = sf_session_str(machine->session, root);
 }
 
+void sf_machine_cmdline(struct sf_machine *machine, u32 pid, const char *cmdline)
+{
+	size_t known = machine->session->names.count;
+
+	if (machine->cmdline_bytes > MAX_CMDLINE_BYTES)
+		return;
+	sf_tasks_process(&machine->tasks, pid)->cmdline = sf_session_str(machine->session, cmdline);
+	if (machine->session->names.count > known)
+		machine->cmdline_bytes += strlen(cmdline);
+}
+
 void sf_machine_inner_pid(struct sf_machine *machine, u32 pid, u32 inner_pid)
 {
 	sf_tasks_process(&machine->tasks, pid)->inner_pid = inner_pid;
@@ -189,10 +202,23 @@ u32 sf_machine_pid_of(struct sf_machine *machine, u32 tid)
 	return task ? task->process->pid : tid;
 }
 
-const u8 *sf_machine_code(struct sf_machine *machine, u32 pid, u64 addr, size_t *len)
+static const struct sf_mapping *code_at(struct sf_machine *machine, u32 pid, u64 addr)
 {
 	const struct sf_process *process = sf_map_get(&machine->tasks.processes, pid);
-	const struct sf_mapping *mapping = process ? sf_process_code_at(process, addr) : NULL;
+
+	return process ? sf_process_code_at(process, addr) : NULL;
+}
+
+const struct sf_binary *sf_machine_binary(struct sf_machine *machine, u32 pid, u64 addr)
+{
+	const struct sf_mapping *mapping = code_at(machine, pid, addr);
+
+	return mapping ? sf_dso_open(&machine->dsos, mapping, pid) : NULL;
+}
+
+const u8 *sf_machine_code(struct sf_machine *machine, u32 pid, u64 addr, size_t *len)
+{
+	const struct sf_mapping *mapping = code_at(machine, pid, addr);
 	const struct sf_binary *binary = mapping ? sf_dso_open(&machine->dsos, mapping, pid) : NULL;
 	u64 offset;
 

@@ -43,6 +43,8 @@ struct sf_machine_options {
 	bool hurry;
 	/* Show what the recorder's BPF programs do as the one frame SF_OWN_FRAME. */
 	bool own_frames;
+	/* Say nothing of files that are missing or have changed. */
+	bool silent;
 	/* Set while the recorded programs run, so that their files may still change. */
 	struct sf_held *held;
 	/* If set, it is told of generated code that gets its name, or another, after it was
@@ -75,6 +77,7 @@ void sf_machine_build_id(struct sf_machine *machine, const char *path,
 			 const struct sf_build_id *id);
 /* The paths of @pid and of its later children lie under @root, as in a container. */
 void sf_machine_root(struct sf_machine *machine, u32 pid, const char *root);
+void sf_machine_cmdline(struct sf_machine *machine, u32 pid, const char *cmdline);
 /* What the running process @pid calls itself, in its own PID namespace; 0 if it is gone. */
 u32 sf_inner_pid(u32 pid);
 /* The id that @pid has in its own PID namespace, which names its map of generated code. */
@@ -94,8 +97,9 @@ u32 sf_machine_pid_of(struct sf_machine *machine, u32 tid);
 
 /*
  * Adds to @record what it lacks of @wants (see struct sf_sink), and sets the bits in v.has. With
- * SF_HAS_FRAME comes a branch's target, and with SF_HAS_STACK a waker's stack; cgroup_path comes
- * always. Stacks hold until the next record. An unknown address still gets a frame, without names.
+ * SF_HAS_FRAME comes a branch's target, and with SF_HAS_STACK a waker's stack; cgroup_path and
+ * cmdline come always. Stacks hold until the next record. An unknown address still gets a frame,
+ * without names.
  */
 void sf_machine_resolve(struct sf_machine *machine, struct sf_record *record, u64 wants);
 
@@ -136,6 +140,8 @@ void sf_machine_expect(struct sf_machine *machine, u32 pid, u64 ip);
  * the machine. sf_machine_generation() changes whenever any answer may have.
  */
 const u8 *sf_machine_code(struct sf_machine *machine, u32 pid, u64 addr, size_t *len);
+/* The file of that code, or NULL. */
+const struct sf_binary *sf_machine_binary(struct sf_machine *machine, u32 pid, u64 addr);
 u64 sf_machine_generation(const struct sf_machine *machine);
 
 #endif

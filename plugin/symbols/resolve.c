@@ -20,10 +20,6 @@ static const char *const hook_prefixes[] = {
 	"__traceiter_",	 "trace_call_bpf", "kprobe_",
 };
 
-static const char *const scheduler_prefixes[] = {
-	"__schedule", "schedule", "io_schedule", "preempt_schedule", "__cond_resched",
-};
-
 static bool starts_with_any(const struct sf_frame *frame, const char *const *prefixes, size_t count)
 {
 	for (size_t i = 0; frame->sym && i < count; i++)
@@ -58,8 +54,7 @@ static const struct sf_frame *waiting_frame(const struct sf_stack *stack)
 		if (!stack->frames[i]->kernel)
 			return stack->frames[i];
 	for (u32 i = 0; i < stack->depth; i++)
-		if (!starts_with_any(stack->frames[i], scheduler_prefixes,
-				     ARRAY_SIZE(scheduler_prefixes)))
+		if (!sf_frame_is_scheduler(stack->frames[i]))
 			return stack->frames[i];
 	return stack->depth ? stack->frames[0] : NULL;
 }
@@ -284,6 +279,7 @@ void sf_machine_resolve(struct sf_machine *machine, struct sf_record *record, u6
 	struct sf_values *v = &record->v;
 	struct sf_process *process = v->has & SF_HAS_TID ? add_task(machine, v) : &machine->nobody;
 
+	record->cmdline = process->cmdline;
 	if (v->has & SF_HAS_CGROUP && !record->cgroup_path)
 		record->cgroup_path = sf_map_get(&machine->cgroups, v->cgroup);
 	if (wants & (SF_HAS_FRAME | SF_HAS_STACK) ||

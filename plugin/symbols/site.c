@@ -10,7 +10,7 @@
 #define MIN_SITES 1024
 #define MAX_SITES (256 * 1024UL)
 #define HUGE_PAGE (2048 * 1024UL)
-#define GROWTH	  4
+#define GROWTH	  16
 
 /* A large table gets huge pages: it is read at random, and TLB misses cost the most. */
 static struct sf_site *alloc_sites(size_t count)

@@ -47,6 +47,7 @@ struct sf_machine {
 	const struct sf_name *bpf; /* the dso of BPF programs, with options.own_frames */
 	u64 now;		   /* the time of the record in hand */
 	u64 wall_time;
+	size_t cmdline_bytes;
 	u64 next_sweep;
 	u64 sweeps;
 	u64 swept_deaths; /* how many tasks had died by the last sweep */

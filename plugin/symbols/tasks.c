@@ -105,7 +105,7 @@ void sf_tasks_comm(struct sf_tasks *tasks, u32 pid, u32 tid, const char *comm, b
 	sf_space_drop(process->before_exec);
 	process->before_exec = sf_take(process->space);
 	process->in_exec = process->awaits_heap = true;
-	process->program = NULL;
+	process->program = process->cmdline = NULL;
 	sf_generated_exec(process);
 	sf_tasks_restamp(tasks, process);
 }
@@ -121,6 +121,7 @@ void sf_tasks_fork(struct sf_tasks *tasks, u32 pid, u32 tid, u32 ppid, u32 ptid,
 	if (!thread && from) {
 		process->space = sf_space_share(from->space);
 		process->root = from->root;
+		process->cmdline = from->cmdline;
 		process->awaits_heap = from->awaits_heap;
 		process->program = from->program;
 		sf_generated_fork(process, from, time);

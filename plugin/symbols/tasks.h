@@ -28,6 +28,7 @@ struct sf_process {
 	bool awaits_heap;	       /* since an exec */
 	const struct sf_name *program; /* the first file mapped since then, or NULL */
 	const struct sf_name *root;    /* or NULL */
+	const struct sf_name *cmdline; /* or NULL */
 	/* These are symbols/generated.c's. */
 	struct sf_generated *generated; /* or NULL */
 	bool has_dump;

@@ -22,9 +22,6 @@
 	}
 #endif
 
-/* What stands for the waker when that was no task. */
-#define INTERRUPT_COMM "<interrupt>"
-
 /*
  * Unpacking the C library's lines would take longer than a short recording did. But inlined calls
  * come with the lines, and a filter on a stack must see those however long the recording was.
@@ -190,7 +187,7 @@ static void set_wait(struct sf_record *record, const struct sf_wait_event *from)
 		memcpy(wait->waker.comm, from->waker.comm, SF_COMM_LEN - 1);
 	} else if (from->woken_by == SF_WAKER_INTERRUPT) {
 		wait->waker.interrupt = true;
-		memcpy(wait->waker.comm, INTERRUPT_COMM, sizeof(INTERRUPT_COMM));
+		memcpy(wait->waker.comm, SF_INTERRUPT, sizeof(SF_INTERRUPT));
 	}
 }
 
@@ -514,6 +511,9 @@ static int take_note(struct sf_decoder *decoder, struct sf_cursor cur, struct sf
 		return take_span(&cur, &record, sink, err);
 	case SF_NOTE_HISTOGRAM:
 		return take_histogram(&cur, &record, sink, err);
+	case SF_NOTE_CMDLINE:
+		sf_machine_cmdline(source->machine, note.pid, sf_cursor_string(&cur));
+		return 0;
 	case SF_NOTE_ROOT:
 		if (!decoder->manifest.live)
 			return 0;

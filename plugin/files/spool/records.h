@@ -13,7 +13,7 @@
  */
 #define SF_SOURCE_COUNTS       (-1)
 #define SF_SOURCE_FTRACE       (-2)
-#define SF_SOURCE_ROOTS	       (-3)
+#define SF_SOURCE_PROCESSES    (-3)
 #define SF_SOURCE_LIVE_THREADS (-4)
 #define SF_SOURCE_AUX	       (-5) /* holds no records: see struct sf_aux_chunk */
 #define SF_SOURCE_CONTROL      (-6)
@@ -37,6 +37,7 @@ enum sf_note_type {
 	SF_NOTE_OPEN_SPAN,
 	SF_NOTE_CUT_SPAN,
 	SF_NOTE_HISTOGRAM, /* a row of struct sf_bucket */
+	SF_NOTE_CMDLINE,   /* of a process, with spaces between its words */
 };
 
 /* How each of our own records starts. Its time lies where a sample's does. */

@@ -283,6 +283,8 @@ static sf_always_inline bool get_number(struct sf_dat_decoder *decoder, unsigned
 		return (record->data_sym = name_at(decoder, value));
 	case SF_DAT_TAG_CGROUP_PATH:
 		return (record->cgroup_path = name_at(decoder, value));
+	case SF_DAT_TAG_CMDLINE:
+		return (record->cmdline = name_at(decoder, value));
 	case SF_DAT_TAG_SPAN:
 		return (record->span = name_at(decoder, value));
 	case SF_DAT_TAG_INSTANCE:

@@ -492,6 +492,7 @@ static u8 *put_tail(struct sf_dat_encoder *encoder, u8 *to, const struct sf_reco
 	if (record->target)
 		to = put_number(to, SF_DAT_TAG_TARGET, frame_entry(encoder, record->target));
 	to = put_name(encoder, to, SF_DAT_TAG_CGROUP_PATH, record->cgroup_path);
+	to = put_name(encoder, to, SF_DAT_TAG_CMDLINE, record->cmdline);
 	return put_items_of_kind(encoder, to, record);
 }
 

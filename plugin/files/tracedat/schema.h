@@ -71,6 +71,7 @@ enum sf_dat_tag {
 	SF_DAT_TAG_BUCKETS = 15,
 	SF_DAT_TAG_INSTANCE = 16,
 	SF_DAT_TAG_TEXT = 17,
+	SF_DAT_TAG_CMDLINE = 18,
 	/* From 32 on they are the tags of fields. */
 };
 

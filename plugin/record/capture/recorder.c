@@ -158,7 +158,7 @@ static void synthesize_existing(struct sf_recorder *recorder)
 		sf_proc_processes(&all);
 	if (!recorder->target.is_command) {
 		sf_vec_for_each(pid, any ? &all : &recorder->target.processes) {
-			sf_watch_root(&recorder->watch, SF_NO_CPU, *pid, 0);
+			sf_watch_process(&recorder->watch, SF_NO_CPU, *pid, NULL, 0);
 			sf_synthesize_process(&records, &event->attr, *pid);
 			pass_synthesized(recorder, stream, &records);
 		}

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "record/capture/watch.h"
 
+#include <fcntl.h>
+
 #include "base/file.h"
 #include "symbols/side-band.h"
+
+#define MAX_CMDLINE 2048
 
 void sf_watch_init(struct sf_watch *watch, const struct sf_plan *plan, struct sf_backlog *backlog,
 		   struct sf_held *held)
@@ -16,22 +20,50 @@ void sf_watch_release(struct sf_watch *watch)
 	sf_map_release(&watch->streams, NULL);
 }
 
-void sf_watch_root(struct sf_watch *watch, int cpu, u32 pid, u64 time)
+static void add_note(struct sf_watch *watch, int cpu, struct sf_note note, const char *text)
 {
 	struct sf_stream *stream = sf_map_get(&watch->streams, cpu);
-	struct sf_note note = { { SF_NOTE_ROOT }, .pid = pid, .time = time };
-	struct sf_held_path root = { "" };
 
-	if (watch->usable)
-		root = sf_held_add_root(watch->held, pid);
-	if (!*root.text)
-		return;
 	if (!stream) {
-		stream = sf_backlog_add_stream(watch->backlog, SF_SOURCE_ROOTS, cpu);
+		stream = sf_backlog_add_stream(watch->backlog, SF_SOURCE_PROCESSES, cpu);
 		sf_map_add(&watch->streams, cpu, stream);
 	}
+	sf_stream_note(stream, note, text, strlen(text) + 1, NULL, 0);
+}
+
+/* False if the process is gone, or is no longer called @comm and so may run another program. */
+static bool read_cmdline(u32 pid, const char *comm, char text[MAX_CMDLINE])
+{
+	sf_cleanup(free) char *path = sf_format("/proc/%u/cmdline", pid);
+	sf_cleanup(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t len = fd < 0 ? 0 : read(fd, text, MAX_CMDLINE - 1);
+	sf_cleanup(free) char *now = len > 0 && comm ? sf_read_line("/proc/%u/comm", pid) : NULL;
+
+	while (len > 0 && !text[len - 1])
+		len--;
+	if (len <= 0 || (comm && (!now || strcmp(now, comm) != 0)))
+		return false;
+	for (text[len] = '\0'; len--;)
+		text[len] = (char)(text[len] ?: ' ');
+	return true;
+}
+
+void sf_watch_process(struct sf_watch *watch, int cpu, u32 pid, const char *comm, u64 time)
+{
+	struct sf_note note = { { SF_NOTE_CMDLINE }, .pid = pid, .time = time };
+	char cmdline[MAX_CMDLINE];
+	struct sf_held_path root;
+
+	if (!watch->usable)
+		return;
+	root = sf_held_add_root(watch->held, pid);
+	if (read_cmdline(pid, comm, cmdline))
+		add_note(watch, cpu, note, cmdline);
+	if (!*root.text)
+		return;
+	note.header.type = SF_NOTE_ROOT;
 	note.tid = sf_inner_pid(pid);
-	sf_stream_note(stream, note, root.text, strlen(root.text) + 1, NULL, 0);
+	add_note(watch, cpu, note, root.text);
 }
 
 static void hold_file(struct sf_watch *watch, struct sf_perf_record *view)
@@ -79,7 +111,9 @@ void sf_watch_record(void *context, int cpu, const struct perf_event_header *rec
 		hold_file(watch, &view);
 	} else if (record->type == PERF_RECORD_COMM &&
 		   (record->misc & PERF_RECORD_MISC_COMM_EXEC)) {
-		sf_watch_root(watch, cpu, pid, sf_perf_time(&watch->side_band->attr, &view) + 1);
+		sf_cursor_u32(&cur); /* the thread */
+		sf_watch_process(watch, cpu, pid, sf_cursor_string(&cur),
+				 sf_perf_time(&watch->side_band->attr, &view) + 1);
 	} else if (record->type == PERF_RECORD_EXIT) {
 		sf_cursor_u32(&cur); /* the parent */
 		if (sf_cursor_u32(&cur) == pid)

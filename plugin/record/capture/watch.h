@@ -11,7 +11,7 @@ struct sf_watch {
 	const struct sf_event_plan *side_band;
 	struct sf_backlog *backlog;
 	struct sf_held *held;
-	struct sf_map streams; /* of roots, by CPU */
+	struct sf_map streams; /* of those notes, by CPU */
 	u64 mapped;	       /* how many mappings of code it has seen */
 	u64 forks;
 	bool usable; /* /proc is ours */
@@ -25,8 +25,11 @@ void sf_watch_release(struct sf_watch *watch);
 /* For the sampler of the side-band event, with the watch as its context. */
 sf_watch_fn sf_watch_record;
 
-/* Notes the root of @pid, from @time on, if it is not ours. */
-void sf_watch_root(struct sf_watch *watch, int cpu, u32 pid, u64 time);
+/*
+ * Notes the command line of @pid from @time on, and its root if that is not ours. @comm is the name
+ * that an exec has just given it, or NULL.
+ */
+void sf_watch_process(struct sf_watch *watch, int cpu, u32 pid, const char *comm, u64 time);
 
 /* Warns, once, that events no longer follow @name. */
 void sf_watch_setuid(struct sf_watch *watch, const char *name);
