@@ -113,6 +113,8 @@ static int put_table(struct sf_display *display, const struct sf_status *status)
 	out->len = 0;
 	if (!display->options->json)
 		sf_out_printf(out, "%s\n\n", heading);
+	if (display->on_screen)
+		sf_terminal_measure(&display->report);
 	ret = display->sink->flush(display->sink, &ignored);
 	while (display->next_table <= sf_now())
 		display->next_table += TABLE_INTERVAL;

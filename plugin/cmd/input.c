@@ -123,6 +123,8 @@ int sf_input_run(const struct sf_input *input, struct sf_source *source, struct 
 		.source = source,
 		.sink = sink,
 		.filter = input->filter,
+		.selection = input->selection,
+		.selected_kinds = input->selected_kinds,
 		.progress = progress,
 		.joins_cores = input->joins_cores,
 		.lists_records = input->lists_records,
@@ -139,4 +141,5 @@ int sf_input_run(const struct sf_input *input, struct sf_source *source, struct 
 void sf_input_release(struct sf_input *input)
 {
 	sf_filter_free(sf_take(input->filter));
+	sf_filter_free(sf_take(input->selection));
 }

@@ -12,8 +12,10 @@ struct sf_input {
 	const char *path; /* NULL for the default */
 	struct sf_filter *filter;
 	struct sf_read_options options;
-	bool joins_cores;   /* as in struct sf_pipeline_options */
-	bool lists_records; /* likewise; it also obeys an --itrace without e, as totals must not */
+	struct sf_filter *selection; /* these four are as in struct sf_pipeline_options */
+	u32 selected_kinds;
+	bool joins_cores;
+	bool lists_records; /* it also obeys an --itrace without e, as totals must not */
 };
 
 /* The functions of the rows below. Each stores into a struct sf_input. */

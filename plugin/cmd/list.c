@@ -8,6 +8,7 @@
 #include "event/catalog.h"
 #include "filter/show.h"
 #include "model/fields.h"
+#include "output/report/terminal.h"
 #include "probe/probes.h"
 
 #define NAME_WIDTH 34
@@ -128,9 +129,11 @@ static void print_topics_json(struct sf_out *out, const struct topic *first, siz
 static int print_topics(const struct topic *first, size_t count, const struct request *request,
 			struct sf_error *err)
 {
+	bool page = !request->json && isatty(STDOUT_FILENO);
 	struct sf_out out;
+	int ret;
 
-	sf_out_init(&out, STDOUT_FILENO);
+	sf_out_init(&out, page ? SF_OUT_MEMORY : STDOUT_FILENO);
 	if (request->json) {
 		print_topics_json(&out, first, count, request);
 	} else {
@@ -139,7 +142,9 @@ static int print_topics(const struct topic *first, size_t count, const struct re
 			first[i].list(&out, request);
 		}
 	}
-	return sf_out_finish(&out, "standard output", err);
+	ret = page ? sf_terminal_page(&out, err) : sf_out_finish(&out, "standard output", err);
+	sf_out_release(&out);
+	return ret;
 }
 
 static int print_probes(char **word, struct request *request, struct sf_error *err)

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "output/aggregate/chains.h"
 
-#include <fnmatch.h>
-
 #define INDENTATION "      "
 
 struct wanted_chain {
@@ -126,19 +124,33 @@ static bool chain_matches(const void *value, const void *key)
 		!memcmp(chain->frames, wanted->frames, chain->depth * sizeof(u32)));
 }
 
-struct sf_chain *sf_chains_add(struct sf_chains *chains, const struct sf_record *record)
+static void skip_scheduler(struct sf_stack *stack)
 {
-	struct sf_stack stack = { &record->frame,
-				  sf_record_has(record, SF_HAS_FRAME) && record->frame };
+	for (; stack->depth > 1 && sf_frame_is_scheduler(*stack->frames); stack->depth--)
+		stack->frames++;
+}
+
+struct sf_stack sf_chains_stack_of(const struct sf_chains *chains, const struct sf_record *record)
+{
+	struct sf_stack stack = record->stack;
+
+	if (!sf_record_has(record, SF_HAS_STACK) || !stack.depth)
+		return (struct sf_stack){ &record->frame,
+					  sf_record_has(record, SF_HAS_FRAME) && record->frame };
+	if (record->kind == SF_KIND_OFFCPU && chains->skips_scheduler)
+		skip_scheduler(&stack);
+	return stack;
+}
+
+struct sf_chain *sf_chains_add_stack(struct sf_chains *chains, const struct sf_stack *stack)
+{
 	struct wanted_chain wanted;
 	struct sf_chain *chain;
 	u64 hash;
 
-	if (sf_record_has(record, SF_HAS_STACK) && record->stack.depth)
-		stack = record->stack;
-	wanted.depth = fill_scratch(chains, &stack);
+	wanted.depth = fill_scratch(chains, stack);
 	wanted.frames = chains->scratch.at;
-	wanted.truncated = stack.truncated;
+	wanted.truncated = stack->truncated;
 	hash = sf_hash_bytes(wanted.frames, wanted.depth * sizeof(u32));
 	chain = sf_map_find(&chains->index, hash, chain_matches, &wanted);
 	if (chain)
@@ -153,10 +165,23 @@ struct sf_chain *sf_chains_add(struct sf_chains *chains, const struct sf_record 
 	return chain;
 }
 
+struct sf_chain *sf_chains_add(struct sf_chains *chains, const struct sf_record *record)
+{
+	struct sf_stack stack = sf_chains_stack_of(chains, record);
+
+	return sf_chains_add_stack(chains, &stack);
+}
+
 static bool is_in_libc(const struct sf_frame *frame)
 {
-	return frame->dso &&
-	       !fnmatch("@(libc|libpthread|ld-musl)[-.]*", sf_base_name(frame->dso), FNM_EXTMATCH);
+	static const char *const names[] = { "libc", "libpthread", "ld-musl" };
+	const char *name = frame->dso ? sf_base_name(frame->dso) : "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (!strncmp(name, names[i], strlen(names[i])) &&
+		    (name[strlen(names[i])] == '-' || name[strlen(names[i])] == '.'))
+			return true;
+	return false;
 }
 
 const struct sf_frame *sf_chain_caller(const struct sf_chains *chains, const struct sf_chain *chain)
@@ -168,6 +193,18 @@ const struct sf_frame *sf_chain_caller(const struct sf_chains *chains, const str
 			return frame;
 	}
 	return chain->depth ? sf_chain_frame(chains, chain, 0) : NULL;
+}
+
+const struct sf_frame *sf_record_caller(const struct sf_record *record)
+{
+	struct sf_stack stack =
+		sf_chains_stack_of(&(struct sf_chains){ .skips_scheduler = true }, record);
+
+	for (u32 level = 0; level < stack.depth; level++)
+		if (!stack.frames[level]->kernel && !is_in_libc(stack.frames[level]))
+			return stack.frames[level];
+	return stack.depth && stack.frames[stack.depth - 1]->kernel ? stack.frames[0] :
+								      sf_record_frame(record);
 }
 
 static void put_json(const struct sf_chains *chains, const struct sf_chain *chain,

@@ -26,6 +26,7 @@ struct sf_chain {
 struct sf_chains {
 	struct sf_session *store; /* holds the frames; may be the records' own session */
 	enum sf_grain grain;
+	bool skips_scheduler; /* the stack of a wait starts at what called the scheduler */
 	struct sf_map index;
 	SF_VEC(u32) stored; /* by a record's frame id: 1 + where its frames start in @runs */
 	SF_VEC(u32) runs;   /* a count, then that many ids */
@@ -38,6 +39,9 @@ void sf_chains_forget_input(struct sf_chains *chains);
 
 /* The chain of the record's stack, or else of its own frame alone, or else an empty one. */
 struct sf_chain *sf_chains_add(struct sf_chains *chains, const struct sf_record *record);
+struct sf_chain *sf_chains_add_stack(struct sf_chains *chains, const struct sf_stack *stack);
+/* The stack that sf_chains_add() takes, which holds as long as @record. */
+struct sf_stack sf_chains_stack_of(const struct sf_chains *chains, const struct sf_record *record);
 
 static inline const struct sf_frame *sf_chain_frame(const struct sf_chains *chains,
 						    const struct sf_chain *chain, u32 level)
@@ -48,6 +52,8 @@ static inline const struct sf_frame *sf_chain_frame(const struct sf_chains *chai
 /* The innermost frame outside the kernel and the C library, or else the innermost; or NULL. */
 const struct sf_frame *sf_chain_caller(const struct sf_chains *chains,
 				       const struct sf_chain *chain);
+/* The same for a record, where the scheduler is no caller either. */
+const struct sf_frame *sf_record_caller(const struct sf_record *record);
 /* Adds the cell @name to the table's row. In text its frames go below the row. */
 void sf_chain_put(const struct sf_chains *chains, const struct sf_chain *chain, const char *name,
 		  struct sf_table *table);
@@ -63,7 +69,6 @@ static inline u64 sf_record_weight(const struct sf_record *record)
 	return sf_record_has(record, SF_HAS_PERIOD) ? record->v.period : 1;
 }
 
-#define SF_INTERRUPT "<interrupt>"
 #define SF_TRUNCATED "[truncated]"
 
 #endif

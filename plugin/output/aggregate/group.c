@@ -34,6 +34,18 @@ void sf_group_release(struct sf_group *group)
 	*group = (struct sf_group){ 0 };
 }
 
+u64 sf_group_wants(const struct sf_group *group, const struct sf_session *session)
+{
+	u64 wants = sf_keys_wants(group->keys);
+
+	/* A wait's function is found on its stack. */
+	sf_vec_for_each(event, &session->events)
+		if ((*event)->kind == SF_KIND_OFFCPU &&
+		    sf_keys_follow_frames(group->keys, &(enum sf_grain){ 0 }))
+			wants |= SF_HAS_STACK;
+	return wants;
+}
+
 struct sf_rows *sf_group_rows(struct sf_group *group, const struct sf_event *event)
 {
 	while (sf_unlikely(group->events.count <= event->index))
@@ -70,13 +82,17 @@ static struct sf_row *find_row(struct sf_group *group, const struct sf_event *ev
 	return row;
 }
 
-struct sf_row *sf_group_add(struct sf_group *group, const struct sf_record *record)
+struct sf_row *sf_group_add(struct sf_group *group, struct sf_record *record)
 {
 	struct sf_rows *rows = sf_group_rows(group, record->event);
 	u64 weight = sf_record_weight(record);
 	struct sf_key_values values;
 	struct sf_row *row;
 
+	if (record->kind == SF_KIND_OFFCPU) {
+		record->frame = sf_record_frame(record);
+		record->v.has |= record->frame ? SF_HAS_FRAME : 0;
+	}
 	sf_keys_read(group->keys, record, &values);
 	row = find_row(group, record->event, &values);
 	row->samples++;

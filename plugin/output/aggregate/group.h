@@ -39,13 +39,17 @@ struct sf_group {
 	SF_VEC(struct sf_rows) events;
 };
 
-/* A sink that feeds the group should want sf_keys_wants(group->keys). */
 int sf_group_init(struct sf_group *group, struct sf_session *session,
 		  const struct sf_group_config *config, struct sf_error *err);
 void sf_group_release(struct sf_group *group); /* accepts a zeroed one */
+/* SF_HAS_*: what a sink that feeds it should want. */
+u64 sf_group_wants(const struct sf_group *group, const struct sf_session *session);
 
-/* Counts a data record in its row, and returns the row, which lasts as long as the group. */
-struct sf_row *sf_group_add(struct sf_group *group, const struct sf_record *record);
+/*
+ * Counts a data record in its row, and returns the row, which lasts as long as the group. Sets a
+ * wait's record->frame to its innermost user frame.
+ */
+struct sf_row *sf_group_add(struct sf_group *group, struct sf_record *record);
 /* The row that @row's records would have had in @frame. An empty one is made if need be. */
 struct sf_row *sf_group_move(struct sf_group *group, const struct sf_row *row,
 			     const struct sf_frame *frame);

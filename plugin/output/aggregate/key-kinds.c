@@ -2,6 +2,7 @@
 #include "output/aggregate/key-kinds.h"
 
 #include "filter/show.h"
+#include "model/tables.h"
 #include "print/print.h"
 
 /* In a value of sym, above the id of a name. */
@@ -29,15 +30,19 @@ void sf_key_release(struct sf_key *key)
 	sf_map_release(&key->tasks, free);
 }
 
+static bool read_function(const struct sf_frame *frame, u64 *value)
+{
+	if (!frame || (!frame->sym && !frame->label))
+		return false;
+	*value = frame->sym ? frame->sym->id : IS_LABEL | frame->label->id;
+	return true;
+}
+
 static bool read_field(struct sf_key *key, const struct sf_record *record, u64 *value)
 {
-	if (sf_field_key(&key->field, key->session, record, value))
-		return true;
-	if (key->field.type != SF_TYPE_SYM || !sf_record_has(record, SF_HAS_FRAME) ||
-	    !record->frame || !record->frame->label)
-		return false;
-	*value = IS_LABEL | record->frame->label->id;
-	return true;
+	if (key->field.type == SF_TYPE_SYM)
+		return sf_record_has(record, SF_HAS_FRAME) && read_function(record->frame, value);
+	return sf_field_key(&key->field, key->session, record, value);
 }
 
 static void put_name(const struct sf_key *key, u64 id, struct sf_table *table)
@@ -188,14 +193,54 @@ static void put_srcline(const struct sf_key *key, u64 value, struct sf_table *ta
 	put_path(key, (u32)value, table);
 }
 
-static bool read_stack(struct sf_key *key, const struct sf_record *record, u64 *value)
+static bool read_chain(struct sf_key *key, const struct sf_chain *chain, u64 *value)
 {
-	const struct sf_chain *chain = sf_chains_add(&key->chains, record);
-
 	if (chain->id == key->objects.count)
 		*sf_vec_add(&key->objects) = chain;
 	*value = chain->id;
 	return chain->depth;
+}
+
+static bool read_stack(struct sf_key *key, const struct sf_record *record, u64 *value)
+{
+	return read_chain(key, sf_chains_add(&key->chains, record), value);
+}
+
+static bool read_waker_stack(struct sf_key *key, const struct sf_record *record, u64 *value)
+{
+	return sf_record_has(record, SF_HAS_WAKER) &&
+	       read_chain(key, sf_chains_add_stack(&key->chains, &record->wait.waker.stack), value);
+}
+
+static bool read_caller(struct sf_key *key, const struct sf_record *record, u64 *value)
+{
+	return read_function(sf_record_caller(record), value);
+}
+
+static void put_caller(const struct sf_key *key, u64 value, struct sf_table *table)
+{
+	put_name(key, (u32)value, table);
+}
+
+static bool read_waker_comm(struct sf_key *key, const struct sf_record *record, u64 *value)
+{
+	return sf_field_key(&sf_fields[FIELD_WAKER], key->session, record, value);
+}
+
+/* As ps does, it puts the name in brackets where the command line is not known. */
+static bool read_cmdline(struct sf_key *key, const struct sf_record *record, u64 *value)
+{
+	char name[SF_COMM_LEN + 2];
+
+	if (record->cmdline) {
+		*value = record->cmdline->id;
+		return true;
+	}
+	if (!sf_record_has(record, SF_HAS_PROCESS))
+		return false;
+	snprintf(name, sizeof(name), "[%.*s]", SF_COMM_LEN - 1, record->v.process);
+	*value = sf_session_str(key->session, name)->id;
+	return true;
 }
 
 static void put_stack(const struct sf_key *key, u64 id, struct sf_table *table)
@@ -312,9 +357,14 @@ static bool read_data_sym(struct sf_key *key, const struct sf_record *record, u6
 
 const struct sf_key_kind sf_key_kinds[] = {
 	{ "srcline", SF_HAS_FRAME, SF_HAS_SRCLINE, read_srcline, put_srcline },
-	{ "stack", SF_HAS_STACK, SF_HAS_FRAME, read_stack, put_stack, put_no_stack },
+	{ "stack", SF_HAS_STACK, SF_HAS_FRAME, read_stack, put_stack, put_no_stack, true },
 	{ "task", SF_HAS_TID, SF_HAS_COMM, read_task, put_task },
 	{ "waker", SF_HAS_WAKER, 0, read_waker, put_task },
+	{ "waker_comm", SF_HAS_WAKER, 0, read_waker_comm, put_name },
+	{ "waker_stack", SF_HAS_WAKER, SF_HAS_STACK, read_waker_stack, put_stack, put_no_stack,
+	  true },
+	{ "caller", SF_HAS_FRAME, SF_HAS_STACK, read_caller, put_caller },
+	{ "cmdline", SF_HAS_PROCESS, 0, read_cmdline, put_name },
 	{ "page", SF_HAS_ADDR, 0, read_page, put_address, put_no_address },
 	{ "cacheline", SF_HAS_ADDR, 0, read_cache_line, put_address, put_no_address },
 	{ "data_sym", SF_HAS_ADDR, SF_HAS_MAPPING, read_data_sym, put_name },

@@ -31,6 +31,7 @@ struct sf_key_kind {
 	bool (*read)(struct sf_key *key, const struct sf_record *record, u64 *value);
 	void (*put)(const struct sf_key *key, u64 value, struct sf_table *table);
 	void (*put_none)(const struct sf_key *key, struct sf_table *table); /* may be NULL */
+	bool below; /* text has it under the row */
 };
 
 /* The keys that are no filter field, or that differ from the field of their name. */

@@ -83,7 +83,7 @@ static int refuse_unknown(const struct sf_session *session, const char *typed, s
 				     our_name(nearest));
 	return sf_fail_usage(
 		err,
-		"unknown sort key '%s'; --sort takes the fields that 'list fields' shows, a tracepoint's fields, and srcline, task, waker, page, cacheline and data_sym",
+		"unknown sort key '%s'; --sort takes the fields that 'list fields' shows, a tracepoint's fields, and srcline, caller, task, cmdline, waker_comm, page, cacheline and data_sym",
 		typed);
 }
 
@@ -233,6 +233,14 @@ void sf_keys_free(struct sf_keys *keys)
 	free(keys);
 }
 
+void sf_keys_shape_stacks(struct sf_keys *keys, enum sf_grain grain, bool skips_scheduler)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		keys->at[i].chains.grain = grain;
+		keys->at[i].chains.skips_scheduler = skips_scheduler;
+	}
+}
+
 size_t sf_keys_count(const struct sf_keys *keys)
 {
 	return keys->count;
@@ -299,17 +307,42 @@ int sf_keys_compare(const struct sf_keys *keys, const struct sf_key_values *a,
 	return 0;
 }
 
+static void put_key(const struct sf_keys *keys, size_t i, const struct sf_key_values *values,
+		    struct sf_table *table)
+{
+	const struct sf_key *key = &keys->at[i];
+
+	if (!(values->lacking >> i & 1))
+		key->kind->put(key, values->at[i], table);
+	else if (key->kind->put_none)
+		key->kind->put_none(key, table);
+	else
+		sf_table_none(table, key->label, SF_ALIGN_LEFT);
+}
+
 void sf_keys_put(const struct sf_keys *keys, const struct sf_key_values *values,
 		 struct sf_table *table)
 {
-	for (size_t i = 0; i < keys->count; i++) {
-		const struct sf_key *key = &keys->at[i];
+	for (size_t i = 0; i < keys->count; i++)
+		put_key(keys, i, values, table);
+}
 
-		if (!(values->lacking >> i & 1))
-			key->kind->put(key, values->at[i], table);
-		else if (key->kind->put_none)
-			key->kind->put_none(key, table);
-		else
-			sf_table_none(table, key->label, SF_ALIGN_LEFT);
+void sf_keys_put_blanks(const struct sf_keys *keys, struct sf_table *table)
+{
+	for (size_t i = 0; !table->json && i < keys->count; i++)
+		sf_table_cell(table, keys->at[i].label,
+			      keys->at[i].kind->below ? SF_ALIGN_BELOW : SF_ALIGN_LEFT);
+}
+
+char *sf_keys_text(const struct sf_keys *keys, const struct sf_key_values *values,
+		   const struct sf_event *event)
+{
+	struct sf_table table = { .text.fd = SF_OUT_MEMORY, .event = event };
+
+	for (size_t i = 0; i < keys->count; i++) {
+		put_key(keys, i, values, &table);
+		sf_out_char(&table.text, '\n');
 	}
+	free(table.cells.at);
+	return sf_out_take(&table.text);
 }

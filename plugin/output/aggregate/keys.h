@@ -28,6 +28,10 @@ int sf_keys_new(struct sf_session *session, const char *sort, const char *fallba
 		const char *columns, struct sf_keys **keys, struct sf_error *err);
 void sf_keys_free(struct sf_keys *keys);
 
+/* Before any record: how the keys that are stacks keep those. The default grain is SF_GRAIN_SITE.
+ */
+void sf_keys_shape_stacks(struct sf_keys *keys, enum sf_grain grain, bool skips_scheduler);
+
 size_t sf_keys_count(const struct sf_keys *keys);
 u64 sf_keys_wants(const struct sf_keys *keys); /* SF_HAS_* */
 
@@ -46,5 +50,10 @@ int sf_keys_compare(const struct sf_keys *keys, const struct sf_key_values *a,
 /* Adds a cell for each key to the table's row. */
 void sf_keys_put(const struct sf_keys *keys, const struct sf_key_values *values,
 		 struct sf_table *table);
+/* Likewise for a row that has no values at all. */
+void sf_keys_put_blanks(const struct sf_keys *keys, struct sf_table *table);
+/* Those cells as a terminal would show them, with newlines between, for the caller to free. */
+char *sf_keys_text(const struct sf_keys *keys, const struct sf_key_values *values,
+		   const struct sf_event *event);
 
 #endif

@@ -32,6 +32,15 @@ struct sf_report_options {
 	enum sf_graph graph;
 	bool has_percent_limit;
 	double percent_limit; /* rows with a smaller share are left out */
+	u64 top;	      /* how many rows a table has at most; 0 for no limit */
+	bool idle;	      /* text has the threads that never ran too */
+	u32 width;	      /* of the terminal that it is for; else 0 */
+	u32 height;
+
+	u64 step;	   /* of --timeline; 0 to choose one */
+	bool narrows_time; /* a filter reads the time, so the steps need not cover the recording */
+	const char *function; /* of --annotate */
+	const char *symfs;
 };
 
 #endif

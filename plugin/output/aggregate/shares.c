@@ -57,11 +57,13 @@ int sf_shares_init(struct sf_shares *shares, struct sf_session *session,
 	};
 	int ret;
 
-	*shares = (struct sf_shares){ .options = *options, .waits = waits };
+	*shares = (struct sf_shares){ .options = options, .waits = waits };
 	ret = sf_group_init(&shares->group, session, &config, err);
 	if (ret)
 		return ret;
 	shares->chains.store = session;
+	shares->chains.skips_scheduler = !options->json;
+	sf_keys_shape_stacks(shares->group.keys, SF_GRAIN_SITE, !options->json);
 	shares->follow_frames = sf_keys_follow_frames(shares->group.keys, &shares->chains.grain);
 	shares->keep_paths = options->graph ||
 			     (shares->follow_frames && options->children != SF_CHILDREN_HIDDEN);
@@ -79,15 +81,8 @@ void sf_shares_release(struct sf_shares *shares)
 
 u64 sf_shares_wants(const struct sf_shares *shares)
 {
-	u64 wants = sf_keys_wants(shares->group.keys);
-
-	if (shares->keep_paths)
-		return wants | SF_HAS_FRAME | SF_HAS_STACK;
-	/* A wait's function is found on its stack. */
-	sf_vec_for_each(event, &shares->chains.store->events)
-		if ((*event)->kind == SF_KIND_OFFCPU && shares->follow_frames)
-			wants |= SF_HAS_STACK;
-	return wants;
+	return sf_group_wants(&shares->group, shares->chains.store) |
+	       (shares->keep_paths ? SF_HAS_FRAME | SF_HAS_STACK : 0);
 }
 
 static bool path_matches(const void *value, const void *wanted)
@@ -128,10 +123,6 @@ void sf_shares_add(struct sf_shares *shares, struct sf_record *record)
 	bool wait = record->kind == SF_KIND_OFFCPU;
 	struct sf_row *row;
 
-	if (wait) {
-		record->frame = sf_record_frame(record);
-		record->v.has |= record->frame ? SF_HAS_FRAME : 0;
-	}
 	row = sf_group_add(&shares->group, record);
 	if (wait) {
 		struct share *share = row->data;
@@ -192,7 +183,7 @@ static void count_children(struct sf_shares *shares, const struct sf_event *even
 		struct share *share = (*row)->data;
 
 		share->seen = NULL;
-		if (shares->options.children == SF_CHILDREN_RANKED)
+		if (shares->options->children == SF_CHILDREN_RANKED)
 			(*row)->rank = share->children_weight;
 	}
 }
@@ -214,8 +205,8 @@ static void add_tree_stack(struct sf_row *row, const struct path *path, s32 leve
  */
 static void add_to_trees(struct sf_shares *shares, const struct path *path, u64 least)
 {
-	bool callers = shares->options.graph == SF_GRAPH_CALLERS;
-	bool all_rows = shares->options.children == SF_CHILDREN_RANKED;
+	bool callers = shares->options->graph == SF_GRAPH_CALLERS;
+	bool all_rows = shares->options->children == SF_CHILDREN_RANKED;
 	s32 depth = (s32)path->chain->depth, step = callers ? 1 : -1;
 	s32 first = callers ? 0 : depth - 1;
 
@@ -281,10 +272,7 @@ static void put_wait_sums(const struct sf_row *row, struct sf_table *table)
 static void put_sums(const struct sf_row *row, struct sf_table *table)
 {
 	sf_table_count(table, "samples", row->samples);
-	if (!strcmp(row->event->unit, "ns"))
-		sf_table_duration(table, "period", row->period);
-	else
-		sf_table_count(table, "period", row->period);
+	sf_table_amount(table, "period", row->period, row->event->unit);
 }
 
 static void put_row(struct sf_shares *shares, const struct sf_row *row, const struct sf_tree *tree,
@@ -292,8 +280,8 @@ static void put_row(struct sf_shares *shares, const struct sf_row *row, const st
 {
 	bool stacks = shares->keep_paths && row->event->fields & SF_HAS_STACK;
 	bool children =
-		stacks && shares->follow_frames && shares->options.children != SF_CHILDREN_HIDDEN;
-	bool ranked = shares->options.children == SF_CHILDREN_RANKED;
+		stacks && shares->follow_frames && shares->options->children != SF_CHILDREN_HIDDEN;
+	bool ranked = shares->options->children == SF_CHILDREN_RANKED;
 	struct share *share = row->data;
 
 	sf_table_row(table, row->event);
@@ -315,7 +303,7 @@ static void put_row(struct sf_shares *shares, const struct sf_row *row, const st
 size_t sf_shares_put(struct sf_shares *shares, const struct sf_event *event, size_t max_rows,
 		     struct sf_table *table)
 {
-	const struct sf_report_options *options = &shares->options;
+	const struct sf_report_options *options = shares->options;
 	struct sf_tree tree = {
 		.chains = &shares->chains,
 		.graph = options->graph,

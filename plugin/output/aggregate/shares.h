@@ -6,7 +6,7 @@
 #include "output/aggregate/group.h"
 
 struct sf_shares {
-	struct sf_report_options options;
+	const struct sf_report_options *options;
 	bool waits; /* rows have the columns of report --off-cpu */
 	bool follow_frames;
 	bool keep_paths;
@@ -15,14 +15,14 @@ struct sf_shares {
 	struct sf_map paths; /* each pair of a row and a stack */
 };
 
-/* @fallback has the sort keys for options that name none. */
+/* @fallback has the sort keys for @options that name none. Those must outlive @shares. */
 int sf_shares_init(struct sf_shares *shares, struct sf_session *session,
 		   const struct sf_report_options *options, const char *fallback, bool waits,
 		   struct sf_error *err);
 void sf_shares_release(struct sf_shares *shares); /* accepts a zeroed one */
 
 u64 sf_shares_wants(const struct sf_shares *shares);
-/* Takes a data record. Sets a wait's record->frame to its innermost user frame. */
+/* Takes a data record, as sf_group_add() does. */
 void sf_shares_add(struct sf_shares *shares, struct sf_record *record);
 
 /*

@@ -8,6 +8,12 @@
 /* A longer cell pushes the rest of its own row aside, and leaves the other rows narrow. */
 #define MAX_COLUMN 60
 #define BAR_WIDTH  40
+/* On a terminal, other columns of text are cut down to this for the sake of the function's name. */
+#define NARROWEST 10
+/* If that has less than this even so, the period and then the count are left out. */
+#define ENOUGH	 32
+#define GAP	 2
+#define LEFT_OUT SIZE_MAX
 
 void sf_table_init(struct sf_table *table, const struct sf_session *session,
 		   const struct sf_report_options *options)
@@ -16,6 +22,7 @@ void sf_table_init(struct sf_table *table, const struct sf_session *session,
 		.out = options->out,
 		.json = options->json,
 		.color = options->color,
+		.width = options->width,
 		.cut = session->origin.cut,
 		.writer = { .out = options->out, .spaced = true },
 	};
@@ -67,17 +74,34 @@ static size_t length_of(const struct sf_table *table, const struct sf_table_cell
 	return (last ? table->text.len : cell[1].start) - cell->start;
 }
 
+/* The columns that say what a row is. */
+static bool is_main(const struct sf_table_cell *cell)
+{
+	static const char *const names[] = { "sym",  "caller", "cmdline", "srcline",
+					     "insn", "source", "levels",  "" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (!strcmp(cell->name, names[i]))
+			return true;
+	return false;
+}
+
 /* Padding waits in @owed until text follows it, so that no line ends in spaces. */
 static void put_aligned(struct sf_table *table, const struct sf_table_cell *cell, const char *text,
 			size_t len, size_t width, size_t *owed)
 {
 	size_t pad = width - sf_min(width, width_of(text, len));
+	bool cut = table->width && cell->align == SF_ALIGN_LEFT && !is_main(cell) &&
+		   width_of(text, len) > width;
 
-	*owed += 2 + (cell->align == SF_ALIGN_RIGHT ? pad : 0);
+	while (cut && (width_of(text, len) > width - 2 || (text[len] & 0xc0) == 0x80))
+		len--;
+	*owed += GAP + (cell->align == SF_ALIGN_RIGHT ? pad : 0);
 	if (len) {
 		for (; *owed; --*owed)
 			sf_out_char(table->out, ' ');
 		put_styled(table, cell->style, text, len);
+		sf_out_str(table->out, cut ? ".." : "");
 	}
 	*owed += cell->align == SF_ALIGN_RIGHT ? 0 : pad;
 }
@@ -94,7 +118,7 @@ static size_t put_row(struct sf_table *table, size_t first, const size_t *widths
 
 		if (headings)
 			cell.style = SF_STYLE_DIM;
-		if (cell.align != SF_ALIGN_BELOW)
+		if (cell.align != SF_ALIGN_BELOW && widths[end - first] != LEFT_OUT)
 			put_aligned(table, &cell, text, len, widths[end - first], &owed);
 	} while (++end < table->cells.count && !table->cells.at[end].first);
 	sf_out_char(table->out, '\n');
@@ -104,6 +128,44 @@ static size_t put_row(struct sf_table *table, size_t first, const size_t *widths
 			sf_out_bytes(table->out, table->text.data + cell->start,
 				     length_of(table, cell));
 	return end;
+}
+
+/* How many more characters than the terminal has the columns need, if no main one has over @most.
+ */
+static size_t excess(const struct sf_table *table, const size_t *widths, size_t count, size_t most)
+{
+	size_t sum = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (table->cells.at[i].align != SF_ALIGN_BELOW && widths[i] != LEFT_OUT)
+			sum += GAP +
+			       (is_main(&table->cells.at[i]) ? sf_min(widths[i], most) : widths[i]);
+	return sum - sf_min(sum, table->width);
+}
+
+static bool is_share(const struct sf_table_cell *cell)
+{
+	return !strcmp(cell->name, "self") || !strcmp(cell->name, "children") ||
+	       !strcmp(cell->name, "percent");
+}
+
+static void fit_terminal(const struct sf_table *table, size_t *widths, size_t count)
+{
+	static const char *const dispensable[] = { "period", "samples" };
+	const struct sf_table_cell *cells = table->cells.at;
+	bool has_main = false;
+
+	for (size_t i = 0; i < count; i++)
+		has_main |= is_main(&cells[i]);
+	for (size_t most = MAX_COLUMN;
+	     has_main && most >= NARROWEST && excess(table, widths, count, SIZE_MAX); most--)
+		for (size_t i = 0; i < count; i++)
+			if (cells[i].align == SF_ALIGN_LEFT && !is_main(&cells[i]))
+				widths[i] = sf_min(widths[i], sf_max(most, strlen(cells[i].name)));
+	for (size_t step = 0; has_main && step < ARRAY_SIZE(dispensable); step++)
+		for (size_t i = 1; i < count && excess(table, widths, count, ENOUGH); i++)
+			if (!strcmp(cells[i].name, dispensable[step]) && is_share(cells))
+				widths[i] = LEFT_OUT;
 }
 
 static void flush_text(struct sf_table *table)
@@ -121,6 +183,8 @@ static void flush_text(struct sf_table *table)
 		width = sf_max(sf_min(width, MAX_COLUMN), strlen(cell->name));
 		widths[column] = sf_max(widths[column], width);
 	}
+	if (table->width)
+		fit_terminal(table, widths, column + 1);
 	if (table->printed)
 		sf_out_char(table->out, '\n');
 	put_row(table, 0, widths, true);
@@ -336,6 +400,11 @@ void sf_table_duration(struct sf_table *table, const char *name, u64 ns)
 		sf_out_str(sf_table_cell(table, name, SF_ALIGN_RIGHT), sf_duration_text(ns).text);
 }
 
+void sf_table_amount(struct sf_table *table, const char *name, u64 amount, const char *unit)
+{
+	(strcmp(unit, "ns") ? sf_table_count : sf_table_duration)(table, name, amount);
+}
+
 void sf_table_address(struct sf_table *table, const char *name, u64 address)
 {
 	if (table->json)
@@ -352,9 +421,9 @@ void sf_table_text(struct sf_table *table, const char *name, const char *text)
 		sf_out_text(sf_table_cell(table, name, SF_ALIGN_LEFT), text, strlen(text));
 }
 
-void sf_table_bar(struct sf_table *table, u64 part, u64 whole)
+static void put_bar(struct sf_table *table, u64 part, u64 whole, size_t width, const char *end)
 {
-	size_t len = (size_t)(sf_percent(sf_min(part, whole), whole) * BAR_WIDTH / 100 + 0.5);
+	size_t len = (size_t)(sf_percent(sf_min(part, whole), whole) * (double)width / 100 + 0.5);
 	struct sf_out *out;
 
 	if (table->json)
@@ -362,6 +431,17 @@ void sf_table_bar(struct sf_table *table, u64 part, u64 whole)
 	out = sf_table_cell(table, "", SF_ALIGN_LEFT);
 	for (len = part && !len ? 1 : len; len; len--)
 		sf_out_char(out, '#');
+	sf_out_str(out, end);
+}
+
+void sf_table_bar(struct sf_table *table, u64 part, u64 whole)
+{
+	put_bar(table, part, whole, BAR_WIDTH, "");
+}
+
+void sf_table_short_bar(struct sf_table *table, u64 part, u64 whole, bool marked)
+{
+	put_bar(table, part, whole, BAR_WIDTH / 2, marked ? "!" : "");
 }
 
 void sf_table_none(struct sf_table *table, const char *name, enum sf_align align)

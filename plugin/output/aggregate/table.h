@@ -48,6 +48,7 @@ struct sf_table {
 	bool json;
 	bool color;
 	bool cut;
+	u32 width;		      /* of the terminal, or 0 */
 	bool printed;		      /* a line of text, or a JSON list */
 	bool in_row;		      /* the JSON object of a row is open */
 	const struct sf_event *event; /* of the open row */
@@ -81,10 +82,14 @@ void sf_table_count(struct sf_table *table, const char *name, u64 count);
 void sf_table_decimal(struct sf_table *table, const char *name, double value);
 void sf_table_percent(struct sf_table *table, const char *name, u64 part, u64 whole);
 void sf_table_duration(struct sf_table *table, const char *name, u64 ns);
+/* A count of @unit, or a duration if that is "ns". */
+void sf_table_amount(struct sf_table *table, const char *name, u64 amount, const char *unit);
 void sf_table_address(struct sf_table *table, const char *name, u64 address);
 void sf_table_text(struct sf_table *table, const char *name, const char *text);
 /* Text only: a bar whose length is @part's share of @whole. */
 void sf_table_bar(struct sf_table *table, u64 part, u64 whole);
+/* Half as long, for a row with more after it. With @marked it ends in "!". */
+void sf_table_short_bar(struct sf_table *table, u64 part, u64 whole, bool marked);
 /* A value that the row lacks: a dash in text, and no key in JSON. */
 void sf_table_none(struct sf_table *table, const char *name, enum sf_align align);
 /* Any other cell. The caller writes one JSON value or escaped text, as table->json says. */

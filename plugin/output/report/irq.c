@@ -282,7 +282,7 @@ static void print_rows(const struct irq_report *report, struct sf_table *table,
 	sf_table_title(table,
 		       "Interrupts and other events: %llu, with the time from entry to return",
 		       report->entries);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < sf_min(count, report->options->top ?: SIZE_MAX); i++)
 		print_row(table, evt, &rows[i], report->entries);
 	free(rows);
 }

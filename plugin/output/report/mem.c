@@ -5,7 +5,6 @@
 #include "output/report/mem-lines.h"
 #include "output/report/report.h"
 
-#define MEMORY_FIELDS (SF_HAS_DATA_SRC | SF_HAS_ADDR | SF_HAS_WEIGHT)
 #define COLUMNS	      "weight,timed,mean,p50,p90,p99,max"
 #define TOP_ROWS      10
 #define JSON_TOP_ROWS 100
@@ -59,11 +58,6 @@ struct mem {
 	SF_VEC(struct event_state) events;
 };
 
-static bool is_memory_event(const struct sf_event *event)
-{
-	return event->kind == SF_KIND_SAMPLE && (event->fields & MEMORY_FIELDS);
-}
-
 static struct event_state *state_of(struct mem *mem, const struct sf_event *event)
 {
 	while (sf_unlikely(mem->events.count <= event->index))
@@ -76,7 +70,7 @@ static struct event_state *state_of(struct mem *mem, const struct sf_event *even
  * section's sort keys.
  */
 static inline void count_in(struct mem *mem, size_t section, uintptr_t tag,
-			    const struct sf_record *record, u64 period, u64 weight)
+			    struct sf_record *record, u64 period, u64 weight)
 {
 	struct memo *memo =
 		&mem->memos[section][sf_hash_mix(record->event->index, tag) >> (64 - MEMO_BITS)];
@@ -93,8 +87,7 @@ static inline void count_in(struct mem *mem, size_t section, uintptr_t tag,
 	sf_latency_add(row->data, weight);
 }
 
-static void count_in_overview(struct mem *mem, const struct sf_record *record, u64 period,
-			      u64 weight)
+static void count_in_overview(struct mem *mem, struct sf_record *record, u64 period, u64 weight)
 {
 	struct sf_mem source =
 		sf_record_has(record, SF_HAS_DATA_SRC) ? record->v.mem : (struct sf_mem){ 0 };
@@ -120,7 +113,7 @@ static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf
 	u64 period = sf_record_weight(record);
 	struct event_state *state;
 
-	if (record->kind != SF_KIND_SAMPLE || !is_memory_event(record->event))
+	if (record->kind != SF_KIND_SAMPLE || !sf_is_memory_event(record->event))
 		return 0;
 	state = state_of(mem, record->event);
 	state->period += period;
@@ -167,7 +160,9 @@ static struct sf_cache_lines_view view_of(struct mem *mem, const struct sf_event
 	return (struct sf_cache_lines_view){
 		.event = event,
 		.period = state_of(mem, event)->period,
-		.max_rows = options->has_percent_limit ? SIZE_MAX : top,
+		.max_rows = options->top		       ?:
+				    options->has_percent_limit ? SIZE_MAX :
+								 top,
 		.percent_limit = options->has_percent_limit ? options->percent_limit : 0,
 		.timed = state_of(mem, event)->latency.count,
 	};
@@ -206,7 +201,8 @@ static void put_sorted(struct mem *mem, const struct sf_event *event, struct sf_
 	const struct sf_rows *rows = sf_group_sorted(mem->groups, event);
 	struct sf_cache_lines_view view = view_of(mem, event);
 
-	put_rows(mem->groups, rows, rows_to_show(rows, &view, SIZE_MAX), &view, table);
+	put_rows(mem->groups, rows, rows_to_show(rows, &view, mem->options->top ?: SIZE_MAX), &view,
+		 table);
 }
 
 static bool all_unknown(const struct sf_group *group, const struct sf_rows *rows)
@@ -286,7 +282,7 @@ static bool put_events(struct mem *mem, struct sf_table *table,
 	bool any = false;
 
 	sf_vec_for_each(event, &mem->session->events) {
-		if (is_memory_event(*event) && sf_counts_any(&(*event)->total)) {
+		if (sf_is_memory_event(*event) && sf_counts_any(&(*event)->total)) {
 			put(mem, *event, table);
 			any = true;
 		}
@@ -338,7 +334,7 @@ static void release_row(void *data)
 static int check_events(const struct sf_session *session, struct sf_error *err)
 {
 	sf_vec_for_each(event, &session->events)
-		if (is_memory_event(*event))
+		if (sf_is_memory_event(*event))
 			return 0;
 	return sf_fail(
 		err, -ENODATA,

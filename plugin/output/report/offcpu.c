@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* report --off-cpu: where threads waited, how long the waits were, and each thread's whole time. */
+#include "output/aggregate/idle.h"
 #include "output/aggregate/shares.h"
 #include "output/report/report.h"
 
-#define DEFAULT_KEYS "comm,sym"
-#define MAIN_ROWS    25
+#define DEFAULT_KEYS  "comm,sym"
+#define OVERVIEW_KEYS "comm,caller"
+#define MAIN_ROWS     25
 
 /* What the text report shows beside its main table, unless --sort asks for one table alone. */
 static const struct view {
@@ -25,6 +27,7 @@ struct histogram {
 	u64 duration[BUCKETS];
 	u64 total;
 	u64 cut;
+	struct sf_idle idle;
 };
 
 struct thread {
@@ -70,8 +73,11 @@ static void add_wait(struct offcpu *report, struct sf_record *record)
 {
 	struct histogram *histogram = histogram_of(report, record->event);
 	u64 duration = sf_record_weight(record);
+	const struct sf_report_options *options = report->main.options;
 	size_t bucket = 0;
 
+	if (!options->json && !options->idle && sf_idle_takes(&histogram->idle, record))
+		return;
 	while (bucket + 1 < BUCKETS && bucket_start(bucket + 1) <= duration)
 		bucket++;
 	histogram->waits[bucket]++;
@@ -111,9 +117,11 @@ static int take_record(struct sf_sink *sink, struct sf_record *record, struct sf
 static void put_view(struct sf_shares *shares, const struct sf_event *event, const char *keys,
 		     size_t max_rows, struct sf_table *table)
 {
-	size_t more = sf_shares_put(shares, event, max_rows, table);
+	size_t more = sf_shares_put(shares, event, shares->options->top ?: max_rows, table);
 
-	if (more)
+	if (more && shares->options->top)
+		sf_table_note(table, "  ... and %zu more", more);
+	else if (more)
 		sf_table_note(table, "  ... and %zu more; --sort %s shows all", more, keys);
 }
 
@@ -125,12 +133,15 @@ static void put_waits(struct offcpu *report, const struct sf_event *event, struc
 	if (!event->total.kept)
 		return;
 	sf_table_note(table, "duration: %s in all", sf_duration_text(histogram->total).text);
+	if (histogram->idle.threads)
+		sf_table_note(table, SF_IDLE_NOTE, histogram->idle.threads,
+			      sf_duration_text(histogram->idle.duration).text);
 	if (histogram->cut)
 		sf_table_note(
 			table,
 			"cut: %llu began before the recording or outlasted it, and lasted longer than shown",
 			histogram->cut);
-	put_view(&report->main, event, DEFAULT_KEYS, report->overview ? MAIN_ROWS : SIZE_MAX,
+	put_view(&report->main, event, OVERVIEW_KEYS, report->overview ? MAIN_ROWS : SIZE_MAX,
 		 table);
 	for (size_t i = 0; report->overview && i < ARRAY_SIZE(views); i++) {
 		if (!(event->fields & views[i].needs))
@@ -172,10 +183,11 @@ static void put_histogram(struct offcpu *report, const struct sf_event *event,
 
 static void put_threads(struct offcpu *report, const struct sf_event *event, struct sf_table *table)
 {
-	bool first = true;
+	bool folds = histogram_of(report, event)->idle.threads, first = true;
 
 	sf_vec_for_each(thread, &report->threads) {
-		if (thread->event != event)
+		if (thread->event != event ||
+		    (folds && !thread->time.running && !thread->time.runnable))
 			continue;
 		if (first)
 			sf_table_title(table, "Each thread's wall-clock time, whatever the filter");
@@ -239,12 +251,14 @@ static int print_report(struct sf_sink *sink, struct sf_error *err)
 	if (report->threads.count)
 		qsort(report->threads.at, report->threads.count, sizeof(struct thread),
 		      compare_threads);
-	sf_table_init(&table, report->session, &report->main.options);
+	sf_table_init(&table, report->session, report->main.options);
 	together = table.json ? 1 : ARRAY_SIZE(sections);
 	for (size_t first = 0; first < ARRAY_SIZE(sections); first += together) {
 		sf_table_list(&table, sections[first].name);
 		sf_vec_for_each(event, &report->session->events)
-			for (size_t i = 0; (*event)->kind == SF_KIND_OFFCPU && i < together; i++)
+			for (size_t i = 0;
+			     (*event)->kind == SF_KIND_OFFCPU && !(*event)->hidden && i < together;
+			     i++)
 				sections[first + i].put(report, *event, &table);
 	}
 	sf_table_finish(&table);
@@ -274,7 +288,6 @@ static int check_waits(const struct sf_session *session, struct sf_error *err)
 int sf_report_offcpu(struct sf_session *session, const struct sf_report_options *options,
 		     struct sf_sink **sink, struct sf_error *err)
 {
-	struct sf_report_options plain = { .percent_limit = options->percent_limit };
 	struct offcpu *report = sf_new(struct offcpu);
 	int ret = check_waits(session, err);
 
@@ -282,9 +295,10 @@ int sf_report_offcpu(struct sf_session *session, const struct sf_report_options 
 	report->overview = !options->sort && !options->json && !options->graph &&
 			   options->children != SF_CHILDREN_RANKED;
 	if (!ret)
-		ret = sf_shares_init(&report->main, session, options, DEFAULT_KEYS, true, err);
+		ret = sf_shares_init(&report->main, session, options,
+				     report->overview ? OVERVIEW_KEYS : DEFAULT_KEYS, true, err);
 	for (size_t i = 0; !ret && report->overview && i < ARRAY_SIZE(views); i++)
-		ret = sf_shares_init(&report->views[i], session, &plain, views[i].key, true, err);
+		ret = sf_shares_init(&report->views[i], session, options, views[i].key, true, err);
 	if (ret) {
 		destroy(&report->sink);
 		return ret;

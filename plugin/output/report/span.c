@@ -328,7 +328,7 @@ static int print_report(struct sf_sink *sink, struct sf_error *err)
 		sf_vec_for_each(event, &report->session->events) {
 			const struct spans *spans = sf_map_get(&report->spans, (*event)->index);
 
-			for (size_t i = 0; spans && i < together; i++)
+			for (size_t i = 0; spans && !(*event)->hidden && i < together; i++)
 				sections[first + i].put(report, spans, &table);
 		}
 	}
@@ -364,7 +364,7 @@ int sf_report_span(struct sf_session *session, const struct sf_report_options *o
 		  .destroy = destroy },
 		session,
 		options,
-		.causes.chains.store = session,
+		.causes.chains = { .store = session, .skips_scheduler = !options->json },
 	};
 	sf_vec_for_each(event, &session->events) {
 		struct spans *spans;

@@ -115,7 +115,7 @@ static void put_doubts(struct sf_out *out, const struct sf_session *session)
 /* An event without data records is listed only if it has counts, and side-band never is. */
 static bool is_listed(const struct sf_event *event)
 {
-	return sf_kind_is_data(event->kind) ||
+	return (sf_kind_is_data(event->kind) && !event->hidden) ||
 	       (!sf_event_is_side_band(event) && !is_zero(&event->total));
 }
 

@@ -17,6 +17,16 @@ bool sf_terminal_has_color(void)
 	return sf_screen_is_capable(STDOUT_FILENO) && !(no_color && *no_color);
 }
 
+void sf_terminal_measure(struct sf_report_options *options)
+{
+	struct winsize size = { 0 };
+
+	if (!options->json)
+		ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+	options->width = size.ws_col;
+	options->height = size.ws_row;
+}
+
 static bool fits_on_screen(const struct sf_out *text)
 {
 	struct winsize size;

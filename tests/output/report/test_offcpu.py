@@ -99,7 +99,7 @@ def test_text_has_every_view():
     for line in [
         "offcpu: kept 4 of 24 waits (16.67%), 20 filtered (7.00 ms in all), 0 lost",
         "filter: duration > 1ms",
-        "25.00% 25.00% 10.0 ms 3 5.00 ms 0 ns 1 app save",
+        "25.00% 10.0 ms 3 5.00 ms 0 ns 1 app save",
         "75.00% 30.0 ms 1 30.0 ms 1.00 ms - S",
         "75.00% 30.0 ms 1 30.0 ms 1.00 ms - boss 7/7",
         "futex_wait [k]",
@@ -115,7 +115,7 @@ def test_the_overview_says_what_it_leaves_out():
     for number in range(30):
         recording.add(event, f"f{number}", duration=1000 + number, state="S")
     text = sf("report", "--off-cpu", "-i", recording.write()).stdout
-    assert "and 5 more; --sort comm,sym shows all" in text and "f0\n" not in text
+    assert "and 5 more; --sort comm,caller shows all" in text and "f0\n" not in text
     assert "f0\n" in sf("report", "--off-cpu", "--sort", "comm,sym").stdout
     assert len(rows("--off-cpu")) == 30
 
