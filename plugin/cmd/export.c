@@ -2,6 +2,7 @@
 /* The verb "export": feeds each input in turn to one of the formats. */
 #include "output/export/export.h"
 
+#include <fnmatch.h>
 #include <sys/stat.h>
 
 #include "base/out.h"
@@ -11,16 +12,22 @@
 static const struct format {
 	const char *name;
 	sf_export_fn *create;
+	const char *targets;	    /* the pattern of those that choose it without --format */
 	const char *default_target; /* NULL if -o is needed */
+	bool compares;		    /* it takes --diff */
 } formats[] = {
-	{ "flamegraph", sf_export_flamegraph }, { "folded", sf_export_folded, "-" },
-	{ "pprof", sf_export_pprof },		{ "perfetto", sf_export_perfetto },
-	{ "sqlite", sf_export_sqlite },		{ "postgresql", sf_export_postgresql },
+	{ "flamegraph", sf_export_flamegraph, "*.@(html|htm)?(.gz)", .compares = true },
+	{ "folded", sf_export_folded, "*.folded?(.gz)", "-", .compares = true },
+	{ "pprof", sf_export_pprof, "*.@(pb|pprof|pgo)?(.gz)" },
+	{ "perfetto", sf_export_perfetto, "*.json?(.gz)" },
+	{ "sqlite", sf_export_sqlite, "*.@(db|sqlite|sqlite3)" },
+	{ "postgresql", sf_export_postgresql, "postgres?(ql)://*" },
 };
 
 struct request {
 	struct sf_input input;
 	SF_VEC(const char *) paths;
+	const char *base; /* of --diff */
 	const char *format;
 	struct sf_export_options options;
 };
@@ -42,14 +49,19 @@ static int refuse_format(const char *typed, struct sf_error *err)
 		sf_out_printf(&list, "%s%s", i ? ", " : "", formats[i].name);
 	names = sf_out_take(&list);
 	if (!typed)
-		return sf_fail_usage(err, "export needs --format, which takes: %s", names);
+		return sf_fail_usage(
+			err,
+			"export needs --format, which takes: %s; or an -o that ends in .html, .folded, .pb.gz, .json, .json.gz or .db",
+			names);
 	return sf_fail_usage(err, "unknown format '%s'; --format takes: %s", typed, names);
 }
 
-static const struct format *find_format(const char *name)
+static const struct format *find_format(const char *name, const char *target)
 {
-	for (size_t i = 0; name && i < ARRAY_SIZE(formats); i++)
-		if (!strcasecmp(name, formats[i].name))
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (name ? !strcasecmp(name, formats[i].name) :
+			   target && !fnmatch(formats[i].targets, target,
+					      FNM_EXTMATCH | FNM_CASEFOLD))
 			return &formats[i];
 	return NULL;
 }
@@ -66,12 +78,14 @@ static int parse_options(struct request *request, int argc, char **argv, struct 
 {
 	/* clang-format off */
 	const struct sf_option rows[] = {
-		{ .help = "usage: trace-cmd sample-filter export [-i FILE]... --format FORMAT -o TARGET\n" },
+		{ .help = "usage: trace-cmd sample-filter export [-i FILE]... [--format FORMAT] -o TARGET\n" },
 		{ 0, "format", "FORMAT", "flamegraph, folded, pprof, perfetto, sqlite or postgresql",
 		  .text = &request->format },
 		{ 'o', "output", "TARGET", "a file, - for standard output, or a libpq connection string",
 		  .text = &request->options.target },
 		{ 'i', "input", "FILE", SF_INPUT_HELP "; may repeat", .call = add_path, .to = request },
+		{ 0, "diff", "BASE", "compare the input with the recording BASE", .text = &request->base },
+		{ 0, "idle", NULL, "draw the threads that never ran too", .set = &request->options.idle },
 		{ 0, "inline", NULL, "give inlined calls frames of their own",
 		  .set = &request->options.inlined },
 		SF_INPUT_ROWS(&request->input),
@@ -88,6 +102,15 @@ static int parse_options(struct request *request, int argc, char **argv, struct 
 				     *table.operands);
 	if (!request->paths.count)
 		*sf_vec_add(&request->paths) = SF_DEFAULT_FILE;
+	if (request->base && request->paths.count > 1)
+		return sf_fail_usage(err, "--diff compares one input with the base; give -i once");
+	if (request->base) {
+		const char *input = request->paths.at[0];
+
+		*sf_vec_add(&request->paths) = input;
+		request->paths.at[0] = request->base;
+		request->options.diff = true;
+	}
 	request->options.nr_inputs = request->paths.count;
 	return 0;
 }
@@ -134,12 +157,15 @@ static int load(struct sf_exporter *exporter, const struct sf_input *input, bool
 static int export_all(struct request *request, struct sf_error *err)
 {
 	sf_cleanup(exporter_free) struct sf_exporter *exporter = NULL;
-	const struct format *format = find_format(request->format);
+	const struct format *format = find_format(request->format, request->options.target);
 	bool damaged = false;
 	int ret;
 
 	if (!format)
 		return refuse_format(request->format, err);
+	if (request->base && !format->compares)
+		return sf_fail_usage(err, "--diff needs the format flamegraph or folded, not %s",
+				     format->name);
 	if (!request->options.target)
 		request->options.target = format->default_target;
 	if (!request->options.target)

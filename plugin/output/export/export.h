@@ -9,6 +9,8 @@ struct sf_export_options {
 	const char *target; /* a path, "-", or a connection string */
 	size_t nr_inputs;
 	bool inlined; /* inlined calls are frames of their own */
+	bool idle;    /* a flame graph has the threads that never ran too */
+	bool diff;    /* the first input is the base that the second is compared with */
 };
 
 /*

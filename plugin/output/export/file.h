@@ -5,33 +5,23 @@
 
 #include "base/out.h"
 #include "base/outfile.h"
+#include "base/thread.h"
 
+/* It must not move. */
 struct sf_export_file {
 	struct sf_outfile file;
 	struct sf_out out;
+	/* With gzip, @out goes through a pipe to a thread that compresses it. */
+	bool compressing;
+	pthread_t thread;
+	int from;
+	int error;
 };
 
-static inline int sf_export_file_open(struct sf_export_file *target, const char *path,
-				      struct sf_error *err)
-{
-	int ret =
-		sf_outfile_prepare(&target->file, path, err) ?: sf_outfile_open(&target->file, err);
-
-	sf_out_init(&target->out, target->file.fd);
-	return ret;
-}
-
-static inline int sf_export_file_commit(struct sf_export_file *target, struct sf_error *err)
-{
-	int ret = sf_out_finish(&target->out, target->file.label, err);
-
-	return ret ? ret : sf_outfile_commit(&target->file, err);
-}
-
-static inline void sf_export_file_release(struct sf_export_file *target)
-{
-	sf_out_release(&target->out);
-	sf_outfile_release(&target->file);
-}
+/* The output is compressed if @gzip is set, or if @path ends in ".gz". */
+int sf_export_file_open(struct sf_export_file *target, const char *path, bool gzip,
+			struct sf_error *err);
+int sf_export_file_commit(struct sf_export_file *target, struct sf_error *err);
+void sf_export_file_release(struct sf_export_file *target);
 
 #endif

@@ -58,7 +58,7 @@ static void put_series(struct sf_stacks *stacks, const struct sf_labels *labels,
 		       const struct sf_series *series, struct sf_out *out)
 {
 	const struct sf_name *root = root_of(stacks, series);
-	u64 weight = 0;
+	u64 weight = 0, base = 0;
 
 	for (size_t i = 0; i < series->sums.count; i++) {
 		const struct sf_stack_sum *sum = series->sums.at[i];
@@ -66,15 +66,18 @@ static void put_series(struct sf_stacks *stacks, const struct sf_labels *labels,
 
 		/* Functions of one name in different DSOs make one line. */
 		weight += sum->weight;
+		base += sum->base_weight;
 		if (i + 1 < series->sums.count &&
 		    sf_paths_shared(stacks, labels, sum, *next) == sf_path_length(*next))
 			continue;
 		if (root)
 			sf_out_printf(out, "%s;", root->text);
 		put_path(stacks, labels, sum, out);
+		if (stacks->options->diff)
+			sf_out_printf(out, "%llu ", base);
 		sf_out_u64(out, weight);
 		sf_out_char(out, '\n');
-		weight = 0;
+		weight = base = 0;
 	}
 }
 
@@ -103,6 +106,9 @@ static int write_folded(struct sf_stacks *stacks, struct sf_out *out, struct sf_
 int sf_export_folded(const struct sf_export_options *options, struct sf_exporter **exporter,
 		     struct sf_error *err)
 {
-	return sf_stacks_create(options, options->inlined ? SF_GRAIN_INLINE : SF_GRAIN_FUNCTION,
-				write_folded, exporter, err);
+	return sf_stacks_create(
+		options,
+		(struct sf_stacks_format){ options->inlined ? SF_GRAIN_INLINE : SF_GRAIN_FUNCTION,
+					   write_folded },
+		exporter, err);
 }

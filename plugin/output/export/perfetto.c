@@ -526,7 +526,7 @@ int sf_export_perfetto(const struct sf_export_options *options, struct sf_export
 		       struct sf_error *err)
 {
 	struct timeline *timeline = sf_new(struct timeline);
-	int ret = sf_export_file_open(&timeline->target, options->target, err);
+	int ret = sf_export_file_open(&timeline->target, options->target, false, err);
 
 	timeline->exporter = (struct sf_exporter){
 		.keeps_damaged = true,

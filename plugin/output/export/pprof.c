@@ -1,14 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* pprof's profile.proto, compressed with gzip. */
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include "model/text-map.h"
 #include "output/export/stacks.h"
-
-#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
-#define GZIP_MEM_LEVEL	 8
-#define CHUNK		 65536
 
 enum {
 	WIRE_VARINT = 0,
@@ -389,38 +382,20 @@ static void put_profile(struct writer *writer)
 		put_bytes(&writer->profile, PROFILE_STRING, (*string)->text, (*string)->len);
 }
 
-static int compress_into(struct sf_out *out, const struct sf_out *plain, struct sf_error *err)
-{
-	z_stream stream = { .next_in = (const u8 *)plain->data, .avail_in = plain->len };
-	int status;
-
-	if (plain->len > INT32_MAX)
-		return sf_fail(err, -EFBIG,
-			       "the profile is over pprof's limit of 2 GiB; use --filter");
-	status = deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEM_LEVEL,
-			      Z_DEFAULT_STRATEGY);
-	while (status == Z_OK) {
-		stream.next_out = (u8 *)sf_out_reserve(out, CHUNK);
-		stream.avail_out = CHUNK;
-		status = deflate(&stream, Z_FINISH);
-		out->len += CHUNK - stream.avail_out;
-	}
-	deflateEnd(&stream);
-	if (status != Z_STREAM_END)
-		return sf_fail(err, -EIO, "cannot compress the profile: %s", zError(status));
-	return 0;
-}
-
 static int write_pprof(struct sf_stacks *stacks, struct sf_out *out, struct sf_error *err)
 {
 	struct writer writer = { .stacks = stacks };
 	struct sf_out *buffers[] = { &writer.profile, &writer.outer, &writer.inner, &writer.text };
-	int ret;
+	int ret = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(buffers); i++)
 		sf_out_init(buffers[i], SF_OUT_MEMORY);
 	put_profile(&writer);
-	ret = compress_into(out, &writer.profile, err);
+	if (writer.profile.len > INT32_MAX)
+		ret = sf_fail(err, -EFBIG,
+			      "the profile is over pprof's limit of 2 GiB; use --filter");
+	else
+		sf_out_bytes(out, writer.profile.data, writer.profile.len);
 	for (size_t i = 0; i < ARRAY_SIZE(buffers); i++)
 		sf_out_release(buffers[i]);
 	sf_map_release(&writer.functions, free);
@@ -435,5 +410,7 @@ int sf_export_pprof(const struct sf_export_options *options, struct sf_exporter 
 {
 	if (!strcmp(options->target, "-") && isatty(STDOUT_FILENO))
 		return sf_fail_usage(err, "pprof's format is binary; name a file with -o");
-	return sf_stacks_create(options, SF_GRAIN_ADDRESS, write_pprof, exporter, err);
+	return sf_stacks_create(
+		options, (struct sf_stacks_format){ SF_GRAIN_ADDRESS, write_pprof, .gzip = true },
+		exporter, err);
 }

@@ -4,8 +4,20 @@
 #define SF_EXPORT_STACKS_H
 
 #include "output/aggregate/chains.h"
+#include "output/aggregate/idle.h"
+#include "output/aggregate/outline.h"
 #include "output/export/export.h"
 #include "output/export/file.h"
+
+/* No more steps of time than this are told apart. */
+#define SF_STACK_STEPS 400
+
+/* What a sum had in one step. */
+struct sf_stack_step {
+	u64 step; /* it starts at this many steps of elapsed time */
+	u64 samples;
+	u64 weight;
+};
 
 /* The sum of the records that have one event, one comm and one stack. */
 struct sf_stack_sum {
@@ -14,6 +26,9 @@ struct sf_stack_sum {
 	u32 thread; /* the pseudo frame that is named after the comm */
 	u64 samples;
 	u64 weight;
+	u64 base_samples; /* with --diff */
+	u64 base_weight;
+	SF_VEC(struct sf_stack_step) steps; /* for a page; one step may come several times */
 };
 
 /* One event, over all inputs. */
@@ -27,12 +42,23 @@ struct sf_series {
 	SF_VEC(const struct sf_name *) filters; /* each that an input had; "none" for none */
 	size_t input;				/* the last input with it, from 1 */
 	u64 weight;
+	u64 base_weight;
+	char *base_about; /* with --diff, sf_series_describe() of the base, if that has the event */
+	struct sf_idle idle;
 	SF_VEC(struct sf_stack_sum *) sums;
 };
 
 struct sf_stacks;
 
 typedef int sf_stacks_write_fn(struct sf_stacks *stacks, struct sf_out *out, struct sf_error *err);
+
+struct sf_stacks_format {
+	enum sf_grain grain;
+	sf_stacks_write_fn *write;
+	bool gzip;
+	/* It is for people: it has times and wakers, but no idle threads and no scheduler. */
+	bool is_page;
+};
 
 struct sf_stacks {
 	struct sf_exporter exporter;
@@ -44,9 +70,15 @@ struct sf_stacks {
 	u64 duration;			   /* of the inputs whose end is known */
 	u32 truncated;			   /* the frame that stands for the lost end of a stack */
 	const struct sf_name *thread_dso;  /* the dso of the frames that stand for threads */
+	const struct sf_name *waker_dso;   /* and of those that a waker's stack stands on */
+	u64 step;			   /* in nanoseconds; 0 if times are not kept */
+	u64 first;			   /* the elapsed times that the records cover */
+	u64 last;
 
 	struct sf_export_file target;
-	sf_stacks_write_fn *write;
+	struct sf_stacks_format format;
+	struct sf_outline base;
+	struct sf_outline now;
 	struct sf_map index;
 	/* The state of the current input. */
 	struct sf_sink sink;
@@ -54,11 +86,12 @@ struct sf_stacks {
 	SF_VEC(struct sf_series *) by_event;
 	char comm[SF_COMM_LEN];
 	u32 comm_frame;
+	u64 last_time;
+	SF_VEC(const struct sf_frame *) joined; /* a waker's stack and a wait's */
 };
 
-int sf_stacks_create(const struct sf_export_options *options, enum sf_grain grain,
-		     sf_stacks_write_fn *write, struct sf_exporter **exporter,
-		     struct sf_error *err);
+int sf_stacks_create(const struct sf_export_options *options, struct sf_stacks_format format,
+		     struct sf_exporter **exporter, struct sf_error *err);
 
 /* A sum's path is the comm, then [truncated] if it applies, then the frames, outermost first. */
 static inline u32 sf_path_length(const struct sf_stack_sum *sum)

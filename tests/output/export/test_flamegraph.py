@@ -1,11 +1,16 @@
 """The flame graph, as Chromium shows it."""
 
+import random
+import shlex
 from pathlib import Path
 
 import pytest
 from output.export.browser import chromium
 from output.report import forge
 from output.report.forge import Recording
+from output.report.test_culprits import server  # noqa: F401
+from output.report.test_diff import forged
+from output.report.test_timeline import planted
 from support import sf
 
 
@@ -158,3 +163,63 @@ def test_hostile_names_stay_text(page):
 def test_no_samples(page):
     page.open("-i", forge.service(), "--filter", "pid == 99")
     assert page.text("#details") == "There are no samples."
+
+
+def test_dragging_over_the_strip_narrows_the_graph_as_the_filter_that_it_shows(page):
+    from selenium.webdriver import ActionChains
+
+    page.open("-i", planted())
+    whole, strip = page.frames(), page.find("#strip")[0]
+    tenth = strip.size["width"] // 10
+    drag = ActionChains(page.driver).move_to_element_with_offset(strip, -tenth, 0).click_and_hold()
+    drag.move_by_offset(tenth // 2, 0).release().perform()
+    narrowed, total, option = page.frames(), page.text("#about b"), shlex.split(page.text("#range"))
+    assert dict((name, width) for name, _, width in narrowed)["storm"] > 80
+    page.click("#whole")
+    assert page.frames() == whole and not page.text("#range")
+    page.open(*option)
+    assert (page.frames(), page.text("#about b")) == (narrowed, total)
+
+
+def test_a_comparison_shows_what_vanished_and_colours_by_change(page):
+    forged("base.dat", {"main;gone": [50], "main;same": [25]})
+    page.open(
+        "-i", forged("trace.dat", {"main;fresh": [25], "main;same": [25]}), "--diff", "base.dat"
+    )
+    assert page.frames()[3:] == [("fresh", 0, 25), ("gone", 25, 50), ("same", 75, 25)]
+    assert page.hover("gone")[-1] == "base: 50 cycles; -50 cycles (gone)"
+    shade = (
+        "const [r, g, b] = arguments[0].style.background.match(/\\d+/g); return Math.sign(r - b)"
+    )
+    names = ("gone", "same", "fresh")
+    assert [page.driver.execute_script(shade, *page.find(".frame", n)) for n in names] == [-1, 0, 1]
+
+
+def test_wakers_stand_on_their_waits(page):
+    page.open("-i", forge.service(), "--filter", "event == offcpu")
+    assert not page.find(".frame", "woken by boss")
+    page.click("#wakers")
+    assert {("futex_wait", 25, 75), ("woken by boss", 25, 75)} < set(page.frames())
+
+
+def test_idle_threads_and_the_scheduler_are_left_out(page, server):  # noqa: F811
+    page.open()
+    assert not page.find(".frame", "pool") and not page.find(".frame", "schedule")
+    assert page.find(".frame", "pipe_read") and "2 threads never ran" in page.text("#about")
+    page.open("--idle")
+    assert page.find(".frame", "pool")
+
+
+@pytest.mark.unsanitized
+def test_a_large_page_joins_thin_branches_and_keeps_every_total(page):
+    chance, recording = random.Random(1), Recording()
+    event = recording.samples("cycles")
+    for number in range(24000):
+        tail = [f"{chance.getrandbits(64):x}" * 12 for _ in range(2)]
+        recording.add(event, ["main", "left" if number % 4 else "right", *tail], period=1)
+    page.open("-i", recording.write())
+    assert Path("flame.html").stat().st_size < 10_000_000
+    assert "cycles: 24,000 events" in page.text("#about") and "branches under 1/" in page.text(
+        "#about"
+    )
+    assert {("left", 0, 75), ("right", 75, 25), ("[thin branches]", 75, 25)} < set(page.frames())

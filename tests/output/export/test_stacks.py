@@ -1,5 +1,6 @@
 """Folded stacks as flamegraph.pl reads them, profiles as pprof does, and the verb itself."""
 
+import gzip
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -180,3 +181,24 @@ def test_bad_usage(argv, message):
     before = Path(forge.service()).read_bytes()
     assert message in sf("export", *argv, status=2).stderr
     assert Path("trace.dat").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "name, start",
+    [
+        ("a.html", b"<!DOCTYPE"),
+        ("a.folded", b"cpu-clock"),
+        ("a.JSON", b'{"trace'),
+        ("a.db", b"SQLite"),
+    ],
+)
+def test_the_extension_chooses_the_format(name, start):
+    sf("export", "-i", forge.service(), "-o", name)
+    assert Path(name).read_bytes().startswith(start)
+
+
+def test_a_name_that_ends_in_gz_is_compressed_once():
+    for name in ("a.json", "a.json.gz", "profile.pb.gz"):
+        sf("export", "-i", forge.service(), "-o", name)
+    assert gzip.decompress(Path("a.json.gz").read_bytes()) == Path("a.json").read_bytes()
+    assert b"cycles_samples" in gzip.decompress(Path("profile.pb.gz").read_bytes())
