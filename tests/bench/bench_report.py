@@ -17,9 +17,9 @@ REPORT = [TRACE_CMD, "sample-filter", "report", "--children", "--callers", "-i"]
 FOLDED = [TRACE_CMD, "sample-filter", "export", "--format", "folded", "-i"]
 
 
-def record(path, samples, *command):
-    options = "-N --no-bpf-event -m 64M -e page-faults -c 1 -g".split()
-    run(PERF, "record", *options, "-o", path, *command)
+def record(path, samples, *command, perf=PERF, ring="64M"):
+    options = f"-N --no-bpf-event -m {ring} -e page-faults -c 1 -g".split()
+    run(perf, "record", *options, "-o", path, *command)
     kept = sum(event["kept"] for event in stat("-i", path).values())
     assert samples <= kept < samples * 1.03, kept
     return path
