@@ -105,10 +105,8 @@ static int parse_options(struct request *request, int argc, char **argv, struct 
 	if (request->base && request->paths.count > 1)
 		return sf_fail_usage(err, "--diff compares one input with the base; give -i once");
 	if (request->base) {
-		const char *input = request->paths.at[0];
-
-		*sf_vec_add(&request->paths) = input;
-		request->paths.at[0] = request->base;
+		sf_vec_assign(&request->paths,
+			      ((const char *[]){ request->base, request->paths.at[0] }), 2);
 		request->options.diff = true;
 	}
 	request->options.nr_inputs = request->paths.count;

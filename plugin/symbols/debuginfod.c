@@ -30,10 +30,10 @@ struct request {
 
 /* The library brings libcurl and TLS with it, which take longer to load than a short recording. */
 struct library {
-	__typeof__(debuginfod_begin) *begin;
-	__typeof__(debuginfod_end) *end;
-	__typeof__(debuginfod_find_debuginfo) *find[2]; /* by enum sf_debuginfod_file */
-	__typeof__(debuginfod_set_progressfn) *set_progressfn;
+	__typeof__(&debuginfod_begin) begin;
+	__typeof__(&debuginfod_end) end;
+	__typeof__(&debuginfod_find_debuginfo) find[2]; /* by enum sf_debuginfod_file */
+	__typeof__(&debuginfod_set_progressfn) set_progressfn;
 };
 
 struct sf_debuginfod {

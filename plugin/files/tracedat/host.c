@@ -43,6 +43,7 @@ static struct child child;
 
 static void leave(int signal_number)
 {
+	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it only calls write(). */
 	sf_out_flush(&child.out);
 	_exit(signal_number != 0);
 }

@@ -28,17 +28,17 @@ struct sf_report_options {
 	const char *sort;   /* keys with commas between, or NULL for the report's own */
 	bool json;
 	bool color;
+	bool idle;	   /* text has the threads that never ran too */
+	bool narrows_time; /* a filter reads the time, so --timeline need not cover the recording */
+	bool has_percent_limit;
 	enum sf_children children;
 	enum sf_graph graph;
-	bool has_percent_limit;
 	double percent_limit; /* rows with a smaller share are left out */
 	u64 top;	      /* how many rows a table has at most; 0 for no limit */
-	bool idle;	      /* text has the threads that never ran too */
 	u32 width;	      /* of the terminal that it is for; else 0 */
 	u32 height;
 
-	u64 step;	   /* of --timeline; 0 to choose one */
-	bool narrows_time; /* a filter reads the time, so the steps need not cover the recording */
+	u64 step;	      /* of --timeline; 0 to choose one */
 	const char *function; /* of --annotate */
 	const char *symfs;
 };

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "output/report/diff.h"
 
-#include <math.h>
-
 #include "output/aggregate/group.h"
 #include "output/aggregate/idle.h"
 #include "output/aggregate/outline.h"
@@ -182,8 +180,9 @@ static int largest_first(const void *left, const void *right)
 
 static bool is_noise(const struct change *change)
 {
-	return change->variance > 0 &&
-	       (double)size_of(change) <= DEVIATIONS * sqrt(change->variance);
+	double size = (double)size_of(change);
+
+	return change->variance > 0 && size * size <= DEVIATIONS * DEVIATIONS * change->variance;
 }
 
 static void put_delta(const struct change *change, const char *unit, struct sf_table *table)

@@ -38,6 +38,6 @@ int main(int argc, char **argv)
 	steady();
 	changed();
 	if (argc == 2)
-		burst(atol(argv[1]));
-	return argc == 3 && !spin(atol(argv[2]));
+		burst(strtol(argv[1], NULL, 10));
+	return argc == 3 && !spin(strtol(argv[2], NULL, 10));
 }
