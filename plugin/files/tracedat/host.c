@@ -24,15 +24,21 @@ struct message {
 	u32 text_size;
 };
 
+/* Offsets of records. */
+struct cpu {
+	u64 last;   /* the latest that was sent, or 0 */
+	u64 resume; /* those before it are in the text of an earlier one */
+};
+
 struct buffer {
 	const char *name;
-	/* By CPU: after a funcgraph_entry, the offset of the next record to print; else 0. */
-	SF_VEC(u64) resume;
+	SF_VEC(struct cpu) cpus;
 };
 
 struct child {
 	struct sf_out out;
 	bool with_text;
+	bool restart; /* the iterator still points at a record that a handler has freed */
 	struct trace_seq text;
 	u64 records;
 	SF_VEC(struct tracecmd_input *) handles;
@@ -53,36 +59,53 @@ static void restart_watchdog(void)
 	setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = WATCHED_SECONDS }, NULL);
 }
 
-/*
- * To print a leaf call on one line, the handler of funcgraph_entry consumes the funcgraph_exit.
- * This puts that record back, and returns the offset at which the handler had left off.
- */
-static u64 step_back(struct tracecmd_input *handle, const struct tep_record *entry)
+/* Puts a CPU's cursor after its last record again, and returns the offset at which it was. */
+static u64 step_back(struct tracecmd_input *handle, struct buffer *buffer, size_t cpu)
 {
-	struct tep_record *next = tracecmd_read_data(handle, entry->cpu);
+	struct tep_record *next = tracecmd_read_data(handle, (int)cpu);
 	u64 offset = next ? next->offset : UINT64_MAX;
 
 	tracecmd_free_record(next);
-	tracecmd_free_record(tracecmd_read_at(handle, entry->offset, NULL));
+	tracecmd_free_record(tracecmd_read_at(handle, buffer->cpus.at[cpu].last, NULL));
 	return offset;
+}
+
+/*
+ * To print a leaf call on one line, the handler of funcgraph_entry consumes the funcgraph_exit.
+ * This puts that record back. In libtracecmd 1.3 it is on another CPU if the task has moved.
+ */
+static void restore_exit(struct tracecmd_input *handle, struct buffer *buffer, size_t own)
+{
+	struct cpu *cpus = buffer->cpus.at;
+
+	child.restart = true;
+	cpus[own].resume = step_back(handle, buffer, own);
+	if (step_back(handle, buffer, own) != cpus[own].resume)
+		return;
+	for (size_t cpu = 0; cpu < buffer->cpus.count; cpu++)
+		if (cpus[cpu].last)
+			cpus[cpu].resume = step_back(handle, buffer, cpu);
 }
 
 static void print(struct tracecmd_input *handle, struct tep_record *record, struct buffer *buffer)
 {
 	struct tep_handle *tep = tracecmd_get_tep(handle);
 	const struct tep_event *event = tep_find_event_by_record(tep, record);
-	u64 *resume;
+	struct cpu *cpu;
 
-	while (buffer->resume.count <= (size_t)record->cpu)
-		sf_vec_add(&buffer->resume);
-	resume = &buffer->resume.at[record->cpu];
-	if (!event || record->offset < *resume)
+	while (buffer->cpus.count <= (size_t)record->cpu)
+		sf_vec_add(&buffer->cpus);
+	cpu = &buffer->cpus.at[record->cpu];
+	cpu->last = record->offset;
+	if (!event || record->offset < cpu->resume)
 		return;
 	tep_print_event(tep, &child.text, record, "%s", TEP_PRINT_INFO);
 	if (child.text.len && child.text.buffer[child.text.len - 1] == '\n')
 		child.text.len--;
-	if (!strcmp(event->name, "funcgraph_entry") || !strcmp(event->name, "fgraph_retaddr_entry"))
-		*resume = step_back(handle, record);
+	if ((!strcmp(event->name, "funcgraph_entry") ||
+	     !strcmp(event->name, "fgraph_retaddr_entry")) &&
+	    !memchr(child.text.buffer, '{', child.text.len))
+		restore_exit(handle, buffer, record->cpu);
 }
 
 static int send_record(struct tracecmd_input *handle, struct tep_record *record, int cpu,
@@ -102,7 +125,7 @@ static int send_record(struct tracecmd_input *handle, struct tep_record *record,
 	sf_out_bytes(&child.out, buffer->name, message.name_size);
 	sf_out_bytes(&child.out, record->data, message.size);
 	sf_out_bytes(&child.out, child.text.buffer, message.text_size);
-	return child.out.error;
+	return child.restart ? -1 : child.out.error;
 }
 
 static void add_buffer(struct tracecmd_input *handle, const char *name)
@@ -121,6 +144,7 @@ static void run_child(int input, int output, bool with_text)
 	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGABRT, SIGVTALRM };
 	int nowhere = open("/dev/null", O_WRONLY);
 	struct tracecmd_input *top;
+	int ret;
 
 	/* The libraries print their complaints, and a file's bytes with them. */
 	dup2(nowhere, STDOUT_FILENO);
@@ -136,8 +160,12 @@ static void run_child(int input, int output, bool with_text)
 	for (int i = 0; i < tracecmd_buffer_instances(top); i++)
 		add_buffer(tracecmd_buffer_instance_handle(top, i),
 			   tracecmd_buffer_instance_name(top, i));
-	leave(tracecmd_iterate_events_multi(child.handles.at, (int)child.handles.count, send_record,
-					    NULL));
+	do {
+		child.restart = false;
+		ret = tracecmd_iterate_events_multi(child.handles.at, (int)child.handles.count,
+						    send_record, NULL);
+	} while (child.restart && !child.out.error);
+	leave(ret);
 }
 
 /* Fills @item, whose bytes go to @bytes. False at the end of the messages. */

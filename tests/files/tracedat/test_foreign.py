@@ -59,10 +59,12 @@ def option(number, text):
     return struct.pack("<H", number) + sized("I", text + "\0")
 
 
-def write_file(cpus):
+def write_file(cpus, ftrace_formats=()):
     front = b"\x17\x08\x44tracing6\0\0\x08" + struct.pack("<I", PAGE)
     front += b"header_page\0" + sized("Q", HEADER_PAGE) + b"header_event\0" + sized("Q", "\n")
-    front += struct.pack("<II", 0, 1) + b"demo\0" + struct.pack("<I", 2)
+    front += struct.pack("<I", len(ftrace_formats))
+    front += b"".join(sized("Q", text) for text in ftrace_formats)
+    front += struct.pack("<I", 1) + b"demo\0" + struct.pack("<I", 2)
     front += sized("Q", FORMAT.format(name="tick", id=300))
     front += sized("Q", FORMAT.format(name="unused", id=301))
     front += sized("I", "ffffffff81000000 T do_tick\nffffffff81000100 T other\n")
@@ -148,3 +150,35 @@ def test_a_format_that_crashes_libtraceevent_is_named(foreign):
     done = sf("script", "-i", path, status=None)
     # Not every version of the library crashes on it.
     assert done.returncode == 0 or (done.returncode == 1 and "is damaged" in done.stderr)
+
+
+def graph_format(name, number, *fields):
+    head = FORMAT.format(name=name, id=number).split("\n\n")[0]
+    lines = [
+        f"\tfield:u64 {field};\toffset:{8 + 8 * at};\tsize:8;\tsigned:0;\n"
+        for at, field in enumerate(("func", "depth", *fields))
+    ]
+    return f'{head}\n\n{"".join(lines)}\nprint fmt: "%ps", REC->func\n'
+
+
+def test_a_call_that_returns_on_another_cpu_keeps_its_records_in_order():
+    def call(number, delta, *times):
+        data = struct.pack(f"<HHiQQ{len(times)}Q", number, 0, 42, 0xFFFFFFFF81000000, 0, *times)
+        return word(len(data) // 4, delta) + data
+
+    leaf = call(11, 100) + call(10, 1, 0, 1)
+    write_file(
+        [
+            page(1000, leaf + call(11, 200) + leaf + leaf),
+            page(1050, leaf + call(10, 160, 0, 10) + leaf + leaf),
+        ],
+        [
+            graph_format("funcgraph_entry", 11),
+            graph_format("funcgraph_exit", 10, "calltime", "rettime"),
+        ],
+    )
+    shown = re.findall(r"\[(\d+)\] +0\.(\d{9}): (\w+)", "\n".join(report("-t", "-N", "-R")))
+    assert len(shown) == 14
+    assert [(r["cpu"], r["time"], r["event"]) for r in script()] == [
+        (int(cpu), int(time), f"ftrace:{name}") for cpu, time, name in shown
+    ]

@@ -20,8 +20,10 @@ SPEAK = "echo 1 >/sys/module/sf_printk/parameters/speak"
 def record(guest, options):
     guest.load_module(HERE / "sf_printk.c")
     command = f"{MARK}; {SPEAK}; ls / >/dev/null; sleep 0.1"
+    # When a task moves during a leaf call, trace-cmd report gets the order of the records wrong.
     guest.sh(
-        f"cd /tmp && trace-cmd record -o stock.dat {options} sh -c '{command}' >/dev/null"
+        f"cd /tmp && taskset -c 0 trace-cmd record -o stock.dat {options}"
+        f" taskset -c 1 sh -c '{command}' >/dev/null"
         f" && mv stock.dat {Path.cwd()}/trace.dat && trace-cmd reset"
     )
 
@@ -49,6 +51,11 @@ def scripted(path):
         for r in script("-i", path, kind="trace")
         if r["text"]
     ]
+
+
+def plain(entry):
+    """Without its instance. In one of our files, an address with no name is its own name."""
+    return (*entry[1:-1], re.sub(r"0x(\w+) \(\1\)", r"\1", entry[-1]))
 
 
 def check_instances(expected):
@@ -159,4 +166,4 @@ def test_a_stock_file_reads_as_trace_cmd_reports_it(guest, name):
     # One of our files has one buffer, so trace-cmd shows no instances in it.
     sf("import", "trace.dat", "--filter", "cpu < 100", "-o", "filtered.dat")
     assert script("-i", "filtered.dat") == script()
-    assert sorted(e[1:] for e in reported("filtered.dat")) == sorted(e[1:] for e in expected)
+    assert sorted(map(plain, reported("filtered.dat"))) == sorted(map(plain, expected))
