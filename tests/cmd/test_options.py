@@ -17,6 +17,7 @@ VALUES = {
     "--switch-output": "1h",
     "--trigger-after": "1s",
     "--symfs": "/",
+    "--timeline": "1s",
     ("script", "-F"): "comm",
 }
 # These need tracefs, or an earlier --trace. Their own refusal shows that they were recognised.

@@ -245,7 +245,13 @@ static void each_fields_value_prints_as_a_filter_that_keeps_it(void **state)
 
 		if (field->type == SF_TYPE_STACK)
 			continue;
-		assert_true(sf_field_key(field, &rig->session, &record, &key));
+		/* These two share a union. */
+		if (field->type == SF_TYPE_INSTANCE)
+			record.trace.instance = odd;
+		else
+			record.wait = (struct sf_wait){ .waker.comm = "a \"b\"*" };
+		if (!sf_field_key(field, &rig->session, &record, &key))
+			fail_msg("%s has no value", field->name);
 		sf_out_init(&out, SF_OUT_MEMORY);
 		sf_out_printf(&out, "%s == ", field->name);
 		sf_field_print(&out, field, &rig->session, key);
